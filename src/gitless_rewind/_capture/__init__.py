@@ -1,0 +1,1 @@
+"""Turning the workspace on disk into a state."""

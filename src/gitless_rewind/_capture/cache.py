@@ -1,0 +1,123 @@
+"""What the last snapshot found in each folder. It can be deleted at any time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+from isal import isal_zlib
+
+from .._paths import join
+from .._state.listing import RuleTexts
+from .._store.store import Store
+from .._system.files import STAMP, read_file
+from .user_git import Repository
+
+_MAGIC = b"rewind cache 1\n"
+CACHE_FILE = "cache"
+
+
+class Folder(msgspec.Struct, array_like=True, gc=False):
+    inherited: bytes
+    """The key of the rules that held above it."""
+    stamp: bytes = b""
+    mode: int = 0
+    left_out: str = ""
+    """Why the folder as a whole is left out, where only a look inside could tell."""
+    texts: RuleTexts = RuleTexts()
+    repository: bytes = b""
+    names: bytes = b""
+    """The files whose stamps matter, joined by NUL. The next two fields follow the same order."""
+    stamps: bytes = b""
+    ids: bytes = b""
+    subfolders: dict[bytes, str] = {}
+    """Each with its verdict, which is empty unless it is entered only for some of its contents."""
+    unknown: dict[bytes, str] = {}
+    verdicts: dict[bytes, str] = {}
+    """What the rules leave out, before exceptions. A subfolder's name ends in `/`; its own is empty."""
+    pinned: list[bytes] = []
+    """The names among those that were kept because they are tracked, or were named by a tool."""
+    has_hard_links: bool = False
+    tree: str = ""
+    meta: str = ""
+    objects: list[str] = []
+    files: int = 0
+    size: int = 0
+    skipped: list[tuple[bytes, str]] = []
+    """This, `files` and `size` count everything below the folder."""
+
+    def watched_names(self) -> list[bytes]:
+        return self.names.split(b"\0") if self.names else []
+
+    def known_files(self) -> dict[bytes, tuple[bytes, str]]:
+        """Each watched name's stamp and id. The id is empty for a file that is not covered."""
+        names = self.watched_names()
+        digits = self.ids.hex()
+        step, width = STAMP.size, len(digits) // max(len(names), 1)
+        blank = "0" * width
+        return {
+            name: (
+                self.stamps[number * step : (number + 1) * step],
+                "" if (oid := digits[number * width : (number + 1) * width]) == blank else oid,
+            )
+            for number, name in enumerate(names)
+        }
+
+
+class Cache(msgspec.Struct, array_like=True):
+    algorithm: str = ""
+    epoch: str = ""
+    """The store's epoch in which every object named here was known to be there."""
+    folders: dict[bytes, Folder] = {}
+    repositories: dict[bytes, Repository] = {}
+    pins: bytes = b""
+
+    def subtree(self, top: bytes) -> Iterator[bytes]:
+        pending = [top]
+        while pending:
+            path = pending.pop()
+            yield path
+            if folder := self.folders.get(path):
+                pending += [join(path, name) for name in folder.subfolders]
+
+    def forget_missing(self, present: set[str]) -> set[bytes]:
+        """Stop vouching for objects that are not in `present`. Gives the folders to scan again."""
+        doubtful = set()
+        for path, folder in self.folders.items():
+            files = folder.known_files()
+            lost = {name for name, (_, oid) in files.items() if oid and oid not in present}
+            if lost or not present.issuperset(folder.objects):
+                self.distrust(path, lost)
+                folder.objects = []
+                doubtful.add(path)
+        return doubtful
+
+    def distrust(self, path: bytes, names: set[bytes]) -> None:
+        """Make the next scan list this folder and read these files again."""
+        if folder := self.folders.get(path):
+            folder.stamp = b""
+            folder.stamps = b"".join(
+                bytes(STAMP.size) if name in names else stamp for name, (stamp, _) in folder.known_files().items()
+            )
+
+
+def load_cache(store: Store) -> Cache:
+    with suppress(OSError, msgspec.DecodeError):
+        data = memoryview(read_file(os.path.join(store.local, CACHE_FILE)) or b"")
+        body = data[len(_MAGIC) + 4 :]
+        if data[: len(_MAGIC) + 4] == _header(body):
+            return msgspec.msgpack.decode(body, type=Cache)
+    return Cache()
+
+
+def save_cache(store: Store, cache: Cache) -> None:
+    body = msgspec.msgpack.encode(cache)
+    with suppress(OSError):  # the checkpoint is safe without it
+        store.write_local(CACHE_FILE, _header(body) + body)
+
+
+def _header(body: bytes | memoryview) -> bytes:
+    checksum: int = isal_zlib.crc32(body)
+    return _MAGIC + checksum.to_bytes(4, "big")

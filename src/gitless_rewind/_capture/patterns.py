@@ -1,0 +1,187 @@
+"""One ignore file, with git's meaning.
+
+pathspec compiles each line. It differs from git on brackets, blanks and bytes, and lets a pattern match
+whatever lies below a match. So those parts are handed to it as placeholders, and an end mark on both
+pattern and path lets a pattern match the entry itself and nothing else.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+_END = "\0"
+_FIRST_PLACEHOLDER = 0xE000
+_LONGEST_LINE = 4096
+_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "blank": r" \t",
+    "cntrl": r"\x01-\x1f\x7f",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r" \t\n\r",
+    "upper": "A-Z",
+    "xdigit": "0-9A-Fa-f",
+}
+
+
+class _Pattern(NamedTuple):
+    segments: list[list[str]]
+    """Tokens between slashes: `*`, `?`, a bracket as a regex, or a backslash and one literal character."""
+    excludes: bool
+    folders_only: bool
+    is_anchored: bool
+
+
+class PatternFile:
+    def __init__(self, text: bytes, fold_case: bool) -> None:
+        # Latin-1 gives one character for each byte, and git matches bytes.
+        lines = text.removeprefix(b"\xef\xbb\xbf").decode("latin-1").split("\n")
+        self._patterns = [pattern for line in lines if (pattern := _parse(line))]
+        self._flags = re.DOTALL | re.ASCII | (re.IGNORECASE if fold_case else 0)
+        self._matchers: dict[tuple[bytes, bool], list[tuple[bool, re.Pattern[str], list[int]]]] = {}
+        self._regexes: dict[int, str] = {}
+
+    def verdict(self, path: bytes, is_folder: bool) -> bool | None:
+        """True if the last matching line excludes `path`, False if it brings it back, None if none matches."""
+        key = (path[-1:].lower(), is_folder)
+        if key not in self._matchers:
+            self._matchers[key] = self._compile(*key)
+        text, last = path.decode("latin-1") + _END, -1
+        for is_anchored, matcher, numbers in self._matchers[key]:
+            if match := matcher.match(text if is_anchored else text.rpartition("/")[2]):
+                last = max(last, numbers[(match.lastindex or 0) - 1])
+        return None if last < 0 else self._patterns[last].excludes
+
+    def reaches_into(self, folder: bytes) -> bool:
+        """Whether a `!` line spells out a way to something below `folder`."""
+        names = folder.decode("latin-1").split("/")
+        for pattern in self._patterns:
+            if pattern.is_anchored and not pattern.excludes and not _is_double_star(pattern.segments[0]):
+                way = pattern.segments[: len(names)]
+                stars = [depth for depth, segment in enumerate(way) if _is_double_star(segment)]
+                if stars or len(pattern.segments) > len(names):
+                    way = way[: stars[0]] if stars else way
+                    if re.match(_regex(way), "/".join(names[: len(way)]) + _END, self._flags):
+                        return True
+        return False
+
+    def _compile(self, last_byte: bytes, is_folder: bool) -> list[tuple[bool, re.Pattern[str], list[int]]]:
+        """Join the lines that could match a name with this last byte, latest first. Most cannot."""
+        matchers = []
+        for is_anchored in (False, True):
+            numbers = [
+                number
+                for number, pattern in reversed(list(enumerate(self._patterns)))
+                if pattern.is_anchored == is_anchored
+                and (is_folder or not pattern.folders_only)
+                and _may_end_with(pattern, last_byte)
+            ]
+            for number in numbers:
+                if number not in self._regexes:
+                    self._regexes[number] = _regex(self._patterns[number].segments)
+            if numbers:
+                joined = "|".join(f"(?:{self._regexes[number]})()" for number in numbers)
+                matchers.append((is_anchored, re.compile(joined, self._flags), numbers))
+        return matchers
+
+
+@lru_cache(maxsize=512)
+def pattern_file(text: bytes, fold_case: bool) -> PatternFile:
+    return PatternFile(text, fold_case)
+
+
+def _may_end_with(pattern: _Pattern, last_byte: bytes) -> bool:
+    token = pattern.segments[-1][-1]
+    return token[0] != "\\" or token[1].encode("latin-1").lower() == last_byte
+
+
+def _is_double_star(segment: list[str]) -> bool:
+    return len(segment) > 1 and set(segment) == {"*"}
+
+
+def _parse(line: str) -> _Pattern | None:
+    """None for a line that can match nothing."""
+    line = line.removesuffix("\r").partition("\0")[0]
+    if line.startswith("#") or len(line) > _LONGEST_LINE:
+        return None
+    bare = line.rstrip(" ")
+    line = line[: len(bare) + (len(bare) - len(bare.rstrip("\\"))) % 2]
+    excludes, folders_only = not line.startswith("!"), line.endswith("/")
+    line = line.removeprefix("!").removesuffix("/")
+    segments: list[list[str]] = [[]]
+    position = int(line.startswith("/"))
+    try:
+        while position < len(line):
+            token, position = _token(line, position)
+            if token == "\\/":
+                segments.append([])
+            else:
+                segments[-1].append(token)
+    except (IndexError, KeyError):
+        return None
+    return _Pattern(segments, excludes, folders_only, "/" in line) if all(segments) else None
+
+
+def _token(line: str, position: int) -> tuple[str, int]:
+    character = line[position]
+    if character == "[":
+        return _bracket(line, position + 1)
+    if character == "\\":
+        return "\\" + line[position + 1], position + 2
+    return (character if character in "*?" else "\\" + character), position + 1
+
+
+def _bracket(line: str, position: int) -> tuple[str, int]:
+    is_negated = line[position] in "!^"
+    position += is_negated
+    members, previous = "", ""
+    while not members or line[position] != "]":
+        if named := re.match(r"\[:([^\]]*):\]", line[position:]):
+            members, previous, position = members + _CLASSES[named[1]], "", position + named.end()
+            continue
+        is_range = line[position] == "-" and bool(previous) and line[position + 1] != "]"
+        position += is_range
+        position += line[position] == "\\"
+        character, position = line[position], position + 1
+        if not is_range:
+            members += f"\\x{ord(character):02x}"
+        elif previous <= character:
+            members += f"-\\x{ord(character):02x}"
+        previous = "" if is_range else character
+    return f"(?!/)[{'^' * is_negated}{members}]", position + 1
+
+
+def _regex(segments: list[list[str]]) -> str:
+    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
+    placeholders: dict[int, str] = {}
+
+    def hide(regex: str) -> str:
+        placeholders[_FIRST_PLACEHOLDER + len(placeholders)] = regex
+        return chr(_FIRST_PLACEHOLDER + len(placeholders) - 1)
+
+    def glob(segment: list[str]) -> str:
+        text, stars_left, is_open = "", segment.count("*"), False
+        for token in segment:
+            if token == "*":
+                # Only the last star may backtrack, or `*a*a*a*a*b` would take for ever on a long name.
+                stars_left -= 1
+                text += (hide(")") if is_open else "") + (hide("(?>[^/]*?") if stars_left else "*")
+                is_open = stars_left > 0
+            elif token[0] == "\\":
+                text += token if "!" <= token[1] <= "~" else hide(re.escape(token[1]))
+            else:
+                text += token if token == "?" else hide(token)
+        return text
+
+    globs = ["**" if _is_double_star(segment) else glob(segment) for segment in segments]
+    if globs[-1] == "**":
+        globs[-1:] = ["**", "*"] if len(globs) > 1 else ["*"]
+    regex, _ = GitIgnoreBasicPattern.pattern_to_regex("/" + "/".join(globs) + _END)
+    return (regex or "(?!)").translate(placeholders)

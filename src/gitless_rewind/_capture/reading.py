@@ -1,0 +1,152 @@
+"""Hashing and storing the files that a walk found changed."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from .._state.entries import CHANGING, TOO_LARGE, UNREADABLE
+from .._store.batch import Batch
+from .._store.packing import BLOB, CHUNK_BYTES, FinishedPack, PackWriter, hasher, object_id
+from .._system.cores import core_count, in_parallel
+from .._system.files import READ_FLAGS, is_same_version, settled_stamp
+
+_WHOLE_FILE_BYTES = 4 * 2**20
+_COST_OF_A_FILE = 8_000
+"""Opening a file takes about as long as hashing and compressing this many bytes."""
+_BYTES_PER_WORKER = 8 * 2**20
+_ATTEMPTS = 3
+
+
+class Job(NamedTuple):
+    path: bytes
+    size: int
+    is_forced: bool
+    """A restore will overwrite it: no limit applies, and a stored copy counts only if it reads back."""
+    is_likely_known: bool
+
+
+class Outcome(NamedTuple):
+    """All empty if the file is gone."""
+
+    stamp: bytes = b""
+    oid: str = ""
+    reason: str = ""
+    link_target: bytes = b""
+
+
+class _NotReadError(Exception):
+    """Kept apart from OSError: an unreadable file is a warning, while a failed store ends the snapshot."""
+
+
+def read_files(
+    root: bytes, jobs: list[Job], batch: Batch, *, store: bool, limit: int, progress: Callable[[int, int], None]
+) -> list[Outcome]:
+    """One outcome for each job. Much work is spread over all cores, each with a pack of its own."""
+    total = sum(job.size + _COST_OF_A_FILE for job in jobs)
+    loads = [0] * max(1, min(core_count(), len(jobs), total // _BYTES_PER_WORKER))
+    shares: list[list[int]] = [[] for _ in loads]
+    for number, job in enumerate(jobs):
+        lightest = loads.index(min(loads))
+        shares[lightest].append(number)
+        loads[lightest] += job.size + _COST_OF_A_FILE
+    # Workers share the open packs, and with them a position: only one may read stored objects.
+    if any(job.is_forced for job in jobs) and store:
+        shares, loads = [list(range(len(jobs)))], [total]
+
+    def work(share: int) -> tuple[list[Outcome], FinishedPack | None]:
+        writer = None if not store else batch.writer if len(shares) == 1 else batch.new_writer()
+        reader, outcomes, done = _Reader(root, batch, writer, limit), [], 0
+        try:
+            for number in shares[share]:
+                outcomes.append(reader.read(jobs[number]))
+                if share == 0:
+                    done += jobs[number].size + _COST_OF_A_FILE
+                    progress(done, loads[0])
+            return outcomes, writer.finish() if writer and len(shares) > 1 else None
+        except BaseException:
+            if writer:
+                writer.discard()
+            raise
+
+    results = [Outcome()] * len(jobs)
+    for numbers, (outcomes, pack) in zip(shares, in_parallel(work, len(shares)), strict=True):
+        batch.finished += [pack] if pack else []
+        for number, outcome in zip(numbers, outcomes, strict=True):
+            results[number] = outcome
+    return results
+
+
+class _Reader:
+    def __init__(self, root: bytes, batch: Batch, writer: PackWriter | None, limit: int) -> None:
+        self._root = root + b"/"
+        self._objects = batch.objects
+        self._algorithm = batch.algorithm
+        self._writer = writer
+        self._limit = limit
+
+    def read(self, job: Job) -> Outcome:
+        reason = CHANGING
+        for _ in range(_ATTEMPTS):
+            try:
+                return self._read_once(job)
+            except _NotReadError as error:
+                reason = error.args[0]
+        return Outcome(reason=reason)
+
+    def _read_once(self, job: Job) -> Outcome:
+        path, started_ns = self._root + job.path, time.time_ns()
+        try:
+            status = os.lstat(path)
+            stamp = settled_stamp(status, started_ns)
+            if stat.S_ISLNK(status.st_mode):
+                target = os.readlink(path)
+                return Outcome(stamp, object_id(self._algorithm, BLOB, target), link_target=target)
+            if not stat.S_ISREG(status.st_mode):
+                raise _NotReadError(CHANGING)
+            if status.st_size > self._limit and not job.is_forced:
+                return Outcome(stamp, reason=TOO_LARGE)
+            fd = os.open(path, READ_FLAGS)
+        except (FileNotFoundError, NotADirectoryError):
+            return Outcome()
+        except OSError:
+            raise _NotReadError(UNREADABLE) from None
+        try:
+            return Outcome(stamp, self._take(job, fd, status))
+        finally:
+            with suppress(OSError):
+                os.close(fd)
+
+    def _take(self, job: Job, fd: int, status: os.stat_result) -> str:
+        is_stored = self._objects.is_sound if job.is_forced else self._objects.has
+        if status.st_size <= _WHOLE_FILE_BYTES:
+            data = b"".join(_chunks(fd, status, _WHOLE_FILE_BYTES))
+            oid = object_id(self._algorithm, BLOB, data)
+            if self._writer and not is_stored(oid):
+                self._writer.add(BLOB, oid, data)
+            return oid
+        if not self._writer or job.is_likely_known:
+            digest = hasher(self._algorithm, BLOB, status.st_size)
+            for chunk in _chunks(fd, status, CHUNK_BYTES):
+                digest.update(chunk)
+            if not self._writer or is_stored(digest.hexdigest()):
+                return digest.hexdigest()
+            os.lseek(fd, 0, os.SEEK_SET)
+        return self._writer.add_stream(status.st_size, _chunks(fd, status, CHUNK_BYTES), is_stored)
+
+
+def _chunks(fd: int, status: os.stat_result, step: int) -> Iterator[bytes]:
+    left = status.st_size
+    try:
+        while left and (chunk := os.read(fd, min(left, step))):
+            left -= len(chunk)
+            yield chunk
+        after = os.fstat(fd)
+    except OSError:
+        raise _NotReadError(UNREADABLE) from None
+    if left or not is_same_version(status, after):
+        raise _NotReadError(CHANGING)

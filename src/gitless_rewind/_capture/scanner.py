@@ -1,0 +1,206 @@
+"""A scan from end to end: find what changed, list it, read it, and build the state."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from .._paths import join, split
+from .._state.entries import GIT, LEDGER, State
+from .._state.listing import with_top_tree
+from .._store.batch import Batch
+from .._store.store import Store
+from .assemble import assemble
+from .cache import Cache, Folder, load_cache, save_cache
+from .changes import changed_folders
+from .pins import Pins
+from .reading import read_files
+from .user_git import (
+    GitFolder,
+    Repository,
+    enclosing_git_folder,
+    git_folder,
+    head_commit,
+    read_repository,
+    source_stamp,
+)
+from .walk import Walk, check_limits
+
+
+@dataclass(frozen=True)
+class Request:
+    epoch: str
+    purged: frozenset[bytes]
+    named: frozenset[bytes]
+    store: bool
+    """Whether files are stored, or only hashed."""
+    forced: frozenset[bytes] = frozenset()
+    """Paths to read from the disk, whatever the cache, the ignore rules and the limits say."""
+    has_limits: bool = True
+    look_again: bool = True
+    """False to go by the changes that the last scan found."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    state: State
+    files: int
+    size: int
+    skipped: list[tuple[bytes, str]]
+    git_head: str
+    update: Cache
+    """The records that the cache should take, once the objects that they name are durable."""
+
+
+class Scanner:
+    """Outlives a scan, so that a resident process loads the cache once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._root = os.fsencode(store.root)
+        self._cache: Cache | None = None
+        self._changed: set[bytes] = set()
+        self._is_unsaved = False
+
+    def scan(self, batch: Batch, request: Request, progress: Callable[[int, int], None]) -> Snapshot:
+        cache, settings = self._trusted_cache(batch, request.epoch), self._store.settings
+        if request.look_again:
+            self._look_for_changes(cache)
+        git = enclosing_git_folder(self._root)
+        repositories = self._current_repositories(cache, git)
+        index_stamps = {
+            top: _settled_index_stamp(repository) for top, repository in repositories.items() if repository.index
+        }
+        pins = Pins(request.named, request.forced, repositories, index_stamps)
+        pins_key = _pins_key(request.named, index_stamps)
+        changed = self._changed | pins.forced
+        if not pins_key or pins_key != cache.pins:
+            changed |= {path for path, folder in cache.folders.items() if _pins_differ(path, folder, pins)}
+        protected = self._protected_folders(git)
+        walk = Walk(
+            self._root,
+            settings,
+            cache,
+            pins,
+            repositories,
+            request.purged,
+            request.forced,
+            protected,
+            request.has_limits,
+            self._before_listing,
+        )
+        walk.run(changed)
+        if request.store:
+            self._store.create()
+        outcomes = read_files(
+            self._root, walk.jobs, batch, store=request.store, limit=settings.max_file_bytes, progress=progress
+        )
+        read = list(zip(walk.jobs, outcomes, strict=True))
+        if not request.store:
+            batch.in_workspace |= {
+                outcome.oid: join(self._root, job.path)
+                for job, outcome in read
+                if outcome.oid and not outcome.link_target and not batch.objects.has(outcome.oid)
+            }
+        fresh = assemble(batch, cache.folders, walk.drafts, read)
+        top = fresh.get(b"") or cache.folders[b""]
+        if request.has_limits:
+            check_limits(top.files, top.size, settings)
+        state = with_top_tree(batch, State(top.tree, top.meta))
+        update = Cache(batch.algorithm, request.epoch, fresh, repositories, pins_key)
+        return Snapshot(state, top.files, top.size, sorted(top.skipped), head_commit(git), update)
+
+    def keep(self, snapshot: Snapshot) -> None:
+        """Take over the findings of a scan that forced nothing and whose objects are now durable."""
+        cache, update = self._cache or Cache(), snapshot.update
+        for path, folder in update.folders.items():
+            old = cache.folders.get(path)
+            for name in old.subfolders.keys() - folder.subfolders.keys() if old else ():
+                for gone in list(cache.subtree(join(path, name))):
+                    cache.folders.pop(gone, None)
+                    update.repositories.pop(gone, None)
+        is_news = bool(update.folders) or (cache.pins, cache.repositories) != (update.pins, update.repositories)
+        cache.folders.update(update.folders)
+        cache.repositories, cache.pins = update.repositories, update.pins
+        self._changed = set()
+        if is_news or self._is_unsaved:
+            self.save()
+
+    def save(self) -> None:
+        if self._cache:
+            save_cache(self._store, self._cache)
+            self._is_unsaved = False
+
+    def distrust(self, paths: Collection[bytes]) -> None:
+        """Read these files again next time: their stamps hid a change."""
+        by_folder: dict[bytes, set[bytes]] = {}
+        for path in paths:
+            folder, name = split(path)
+            by_folder.setdefault(folder, set()).add(name)
+        for folder, names in by_folder.items():
+            if self._cache:
+                self._cache.distrust(folder, names)
+            self._changed.add(folder)
+
+    def _look_for_changes(self, cache: Cache) -> None:
+        self._changed |= changed_folders(self._root, cache.folders)
+
+    def _before_listing(self, folder: bytes) -> None:
+        """Where a watcher starts to watch a folder."""
+
+    def _trusted_cache(self, batch: Batch, epoch: str) -> Cache:
+        cache = self._cache or load_cache(self._store)
+        if cache.algorithm != batch.algorithm:
+            cache = Cache(batch.algorithm, epoch)
+        if not epoch or cache.epoch != epoch:
+            if cache.folders:
+                self._changed |= cache.forget_missing(batch.objects.all_ids())
+            cache.epoch, self._is_unsaved = epoch, True
+        self._cache = cache
+        return cache
+
+    def _current_repositories(self, cache: Cache, enclosing: GitFolder | None) -> dict[bytes, Repository]:
+        repositories = {}
+        for path in {b"", *cache.repositories}:
+            top, known = join(self._root, path), cache.repositories.get(path)
+            git = git_folder(top) if path else enclosing
+            is_current = known is not None and known.is_current(git)
+            repositories[path] = known if known and is_current else read_repository(top, git, self._store.settings)
+            if not known or (known.rules, known.location) != (repositories[path].rules, repositories[path].location):
+                self._changed.add(path)
+        return repositories
+
+    def _protected_folders(self, git: GitFolder | None) -> dict[tuple[int, int], str]:
+        places = {os.fsencode(self._store.settings.ledger): LEDGER} | ({git.own: GIT} if git else {})
+        protected = {}
+        for place, reason in places.items():
+            with suppress(OSError):
+                status = os.stat(place)
+                protected[status.st_dev, status.st_ino] = reason
+        return protected
+
+
+def _settled_index_stamp(repository: Repository) -> bytes:
+    """Empty while the index is too fresh for its stamp to be trusted."""
+    settled = source_stamp(repository.index, time.time_ns())
+    return (settled or b"absent") if settled == source_stamp(repository.index) else b""
+
+
+def _pins_key(named: frozenset[bytes], index_stamps: dict[bytes, bytes]) -> bytes:
+    if not all(index_stamps.values()):
+        return b""
+    return hashlib.sha256(msgspec.msgpack.encode((sorted(named), sorted(index_stamps.items())))).digest()
+
+
+def _pins_differ(path: bytes, folder: Folder, pins: Pins) -> bool:
+    return bool(folder.verdicts) and set(folder.pinned) != {
+        key
+        for key, reason in folder.verdicts.items()
+        if pins.holds(join(path, key.rstrip(b"/")), reason, folder.repository)
+    }

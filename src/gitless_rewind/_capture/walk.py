@@ -1,0 +1,213 @@
+"""Listing the folders that may have changed, and deciding what in them is covered."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import msgspec
+
+from .._errors import RefusedError
+from .._paths import is_forbidden, join, with_parents
+from .._settings import Settings
+from .._state import entries
+from .._state.listing import RuleTexts
+from .._system.files import READ_FLAGS, STAMP, OpenFolder, is_real_folder, settled_stamp, stamp
+from .._text import byte_size
+from .cache import Cache, Folder
+from .pins import Pins
+from .reading import Job
+from .rules import Rules
+from .user_git import Repository, git_folder, read_repository
+
+_IGNORE_FILES = (b".gitignore", b".rewindignore")
+_MARKERS = {b"pyvenv.cfg": entries.DEPENDENCIES, b"conda-meta": entries.DEPENDENCIES, b"CACHEDIR.TAG": entries.CACHE}
+_LARGEST_IGNORE_FILE = 100 * 2**20  # as in git
+
+
+@dataclass
+class Draft:
+    """A folder whose record must be written again."""
+
+    path: bytes
+    folder: Folder
+    files: dict[bytes, tuple[bytes, str]] = field(default_factory=dict)
+    is_gone: bool = False
+
+
+@dataclass
+class Walk:
+    root: bytes
+    settings: Settings
+    cache: Cache
+    pins: Pins
+    repositories: dict[bytes, Repository]
+    purged: frozenset[bytes]
+    forced: frozenset[bytes]
+    protected: dict[tuple[int, int], str]
+    """Folders that are never covered, by device and inode, so that no other spelling gets past."""
+    has_limits: bool
+    before_listing: Callable[[bytes], None]
+    drafts: list[Draft] = field(default_factory=list)
+    """Parents first."""
+    jobs: list[Job] = field(default_factory=list)
+    _files: int = 0
+    _size: int = 0
+    _started_ns: int = field(default_factory=time.time_ns)
+
+    def run(self, changed: set[bytes]) -> None:
+        on_the_way = with_parents(changed)
+        policy = (self.settings.max_file_bytes, sorted(self.purged), sorted(self.protected))
+        pending = [(b"", Rules().inside(repr(policy)).inside(""))]
+        while pending:
+            path, inherited = pending.pop()
+            old = self.cache.folders.get(path)
+            if not old or old.inherited != inherited.key or path in changed:
+                draft = self._list(path, inherited, old)
+            elif path in on_the_way:
+                draft = Draft(path, msgspec.structs.replace(old), old.known_files())
+            else:
+                self._count(old.files, old.size)
+                continue
+            self.drafts.append(draft)
+            rules = inherited.enter(path, draft.folder.texts)
+            pending += [(join(path, name), rules.inside(why)) for name, why in draft.folder.subfolders.items()]
+
+    def _list(self, path: bytes, inherited: Rules, old: Folder | None) -> Draft:
+        self.before_listing(path)
+        jobs_before = len(self.jobs)
+        try:
+            with OpenFolder(join(self.root, path)) as opened:
+                draft = Draft(path, Folder(inherited.key, repository=inherited.repository))
+                self._fill(draft, opened, inherited, old)
+                return draft
+        except OSError as error:
+            if not path:
+                raise
+            del self.jobs[jobs_before:]
+            reason = entries.CHANGING if isinstance(error, NotADirectoryError) else entries.UNREADABLE
+            return Draft(path, Folder(inherited.key, left_out=reason), is_gone=isinstance(error, FileNotFoundError))
+
+    def _fill(self, draft: Draft, opened: OpenFolder, inherited: Rules, old: Folder | None) -> None:
+        path, folder, status = draft.path, draft.folder, opened.status()
+        folder.stamp, folder.mode = settled_stamp(status, self._started_ns), stat.S_IMODE(status.st_mode)
+        if path and (reason := self.protected.get((status.st_dev, status.st_ino))):
+            folder.left_out = reason
+            return
+        with os.scandir(opened.path) as found:
+            names = {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
+        marker = self._marker(draft, names, inherited) if path else ""
+        if folder.left_out:
+            return
+        repository = self._repository_rules(draft, names)
+        if folder.left_out:
+            return
+        ignore_texts = [self._read_rules(draft, opened, name) if name in names else b"" for name in _IGNORE_FILES]
+        folder.texts = RuleTexts(ignore_texts[0], ignore_texts[1], repository)
+        rules = inherited.enter(path, folder.texts).inside(marker or inherited.left_out)
+        folder.repository = rules.repository
+        known = old.known_files() if old else {}
+        # Matching patterns is the slow part of a listing, and the same rules give the same verdicts.
+        same = old if old and (old.inherited, old.texts) == (folder.inherited, folder.texts) else None
+        if same and (marker or b"" in same.verdicts):
+            same = None
+        for name, is_folder in sorted(names.items()):
+            key, child = name + b"/" if is_folder else name, join(path, name)
+            if same and (name in same.subfolders if is_folder else known.get(name, (b"", ""))[1]):
+                verdict = same.verdicts.get(key, "")
+            elif name == b".git" or child in self.purged:
+                folder.unknown[name] = entries.GIT if name == b".git" else entries.PURGED
+                continue
+            else:
+                verdict = (same and same.verdicts.get(key)) or rules.verdict(child, is_folder)
+            if verdict and not self._is_excepted(folder, key, child, verdict, rules):
+                folder.unknown[name] = verdict
+                continue
+            with suppress(FileNotFoundError):
+                self._add(draft, name, opened.lstat(name), verdict, known.get(name))
+
+    def _marker(self, draft: Draft, names: dict[bytes, bool], inherited: Rules) -> str:
+        """Why a file in the folder marks it as left out. It is entered only if something in it is excepted."""
+        reason = next((reason for name, reason in _MARKERS.items() if name in names), "")
+        if not reason or inherited.own_verdict(draft.path, True) is False:
+            return ""
+        if not self._is_excepted(draft.folder, b"", draft.path, reason, inherited):
+            draft.folder.left_out = reason
+        return reason
+
+    def _repository_rules(self, draft: Draft, names: dict[bytes, bool]) -> bytes:
+        if draft.path:
+            top = join(self.root, draft.path)
+            git = git_folder(top) if b".git" in names else None
+            if not git or git.own != git.shared:
+                self.repositories.pop(draft.path, None)
+                draft.folder.left_out = entries.WORKTREE if git else ""
+                return b""
+            if draft.path not in self.repositories:
+                self.repositories[draft.path] = read_repository(top, git, self.settings)
+        return self.repositories[draft.path].rules
+
+    def _read_rules(self, draft: Draft, opened: OpenFolder, name: bytes) -> bytes:
+        """Like git, pass over an ignore file that is a link or unreadable. It is watched even if ignored."""
+        with suppress(OSError):
+            status = opened.lstat(name)
+            draft.files[name] = (settled_stamp(status, self._started_ns), "")
+            is_usable = stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_IGNORE_FILE
+            if is_usable and join(draft.path, name) not in self.purged:
+                with open(os.open(opened.at(name), READ_FLAGS, dir_fd=opened.fd), "rb") as file:
+                    return file.read()
+        return b""
+
+    def _is_excepted(self, folder: Folder, key: bytes, path: bytes, verdict: str, rules: Rules) -> bool:
+        folder.verdicts[key] = verdict
+        if self.pins.holds(path, verdict, rules.repository):
+            folder.pinned.append(key)
+            return True
+        return (not key or key.endswith(b"/")) and rules.reach_into(path)
+
+    def _add(
+        self, draft: Draft, name: bytes, status: os.stat_result, verdict: str, known: tuple[bytes, str] | None
+    ) -> None:
+        folder, path, is_link = draft.folder, join(draft.path, name), stat.S_ISLNK(status.st_mode)
+        is_forced = path in self.forced
+        is_unchanged = known is not None and known[1] != "" and known[0] == stamp(status) and not is_forced
+        if not is_unchanged and is_forbidden(name, is_link=is_link, is_folder=stat.S_ISDIR(status.st_mode)):
+            folder.unknown[name] = entries.FORBIDDEN_NAME
+        elif is_real_folder(status):
+            folder.subfolders[name] = verdict
+        elif not is_link and not stat.S_ISREG(status.st_mode):
+            folder.unknown[name] = entries.SPECIAL
+        elif status.st_size > self.settings.max_file_bytes and not is_link and not is_forced:
+            folder.unknown[name] = entries.TOO_LARGE
+            draft.files[name] = (settled_stamp(status, self._started_ns), "")
+        else:
+            self._count(1, status.st_size)
+            folder.has_hard_links |= status.st_nlink > 1
+            if known and is_unchanged:
+                draft.files[name] = known
+            else:
+                is_same_size = known is not None and STAMP.unpack(known[0])[1] == status.st_size
+                self.jobs.append(Job(path, status.st_size, is_forced, is_same_size or is_forced))
+
+    def _count(self, files: int, size: int) -> None:
+        self._files += files
+        self._size += size
+        if self.has_limits:
+            check_limits(self._files, self._size, self.settings)
+
+
+def check_limits(files: int, size: int, settings: Settings) -> None:
+    if files > settings.max_files:
+        limit, name = f"{settings.max_files:,} files", "max_files"
+    elif size > settings.max_total_bytes:
+        limit, name = byte_size(settings.max_total_bytes), "max_total_bytes"
+    else:
+        return
+    raise RefusedError(
+        f"The workspace holds more than {limit}, so nothing was stored.",
+        f"List what is not needed in .rewindignore, or raise {name} (REWIND_{name.upper()}).",
+    )

@@ -1,0 +1,1 @@
+"""Differences between two states, as data and as a patch."""

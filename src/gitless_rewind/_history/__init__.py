@@ -1,0 +1,1 @@
+"""Turns, lineage, and who changed what."""

@@ -1,0 +1,1 @@
+"""Checkpoints and sessions as they are recorded in a store."""

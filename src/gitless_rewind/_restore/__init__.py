@@ -1,0 +1,1 @@
+"""Planning a restore, and applying it all or not at all."""

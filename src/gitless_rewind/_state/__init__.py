@@ -1,0 +1,1 @@
+"""A workspace at one moment: a git tree, and notes on what a tree cannot say."""

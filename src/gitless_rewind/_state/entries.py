@@ -1,0 +1,79 @@
+"""What can be at a path, and why it may be unknown."""
+
+from typing import NamedTuple
+
+FILE, LINK, FOLDER, UNKNOWN = "file", "link", "folder", "unknown"
+
+# Why a path is left out. These words are part of the format.
+GIT = "git"
+LEDGER = "ledger"
+IGNORED = "ignored"
+REWINDIGNORE = "rewindignore"
+DEPENDENCIES = "dependencies"
+CACHE = "cache"
+PURGED = "purged"
+WORKTREE = "worktree"
+TOO_LARGE = "too-large"
+UNREADABLE = "unreadable"
+CHANGING = "changing"
+SPECIAL = "special"
+FORBIDDEN_NAME = "forbidden-name"
+LOST = "lost"
+
+INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST})
+"""Ordinary files that should have been saved."""
+SKIPPED = INCOMPLETE | {WORKTREE, SPECIAL, FORBIDDEN_NAME}
+"""Reasons that no rule of the user's asked for, so each such path is reported."""
+
+EXPLANATIONS = {
+    GIT: "git's own data",
+    LEDGER: "rewind's ledger",
+    IGNORED: "ignored by git's rules",
+    REWINDIGNORE: "ignored by .rewindignore",
+    DEPENDENCIES: "installed packages",
+    CACHE: "a cache folder",
+    PURGED: "purged",
+    WORKTREE: "a linked git worktree",
+    TOO_LARGE: "larger than max_file_bytes",
+    UNREADABLE: "unreadable",
+    CHANGING: "changing while it was read",
+    SPECIAL: "a socket, pipe or device",
+    FORBIDDEN_NAME: "a name that git forbids",
+    LOST: "lost from the store",
+}
+
+
+class Entry(NamedTuple):
+    """One path in one state. None in its place means that nothing was there."""
+
+    kind: str
+    mode: int = 0
+    oid: str = ""
+    reason: str = ""
+
+
+class State(NamedTuple):
+    """The ids of a folder's git tree and of its notes. Either is empty where it would hold nothing."""
+
+    tree: str = ""
+    meta: str = ""
+
+
+def unknown(reason: str) -> Entry:
+    return Entry(UNKNOWN, reason=reason)
+
+
+def is_unknown(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind == UNKNOWN
+
+
+def is_folder(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind == FOLDER
+
+
+def has_content(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind in (FILE, LINK)
+
+
+def explain(reason: str) -> str:
+    return EXPLANATIONS.get(reason, reason)

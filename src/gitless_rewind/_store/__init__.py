@@ -1,0 +1,1 @@
+"""The bare git repository: objects, packs, refs and the lock."""

@@ -1,0 +1,68 @@
+"""Joining small packs. Each checkpoint adds one, and each pack slows every lookup."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from isal import isal_zlib
+
+from .._system.files import flush_folder
+from .objects import Objects
+from .pack import CORRUPTION, Pack
+from .packing import PackWriter
+
+_MOST_SMALL_PACKS = 12
+_SMALL_PACK_BYTES = 2 * 2**20
+
+
+def merge_small_packs(objects: Objects) -> None:
+    """Copy the smallest packs into one. An object is copied again only when its pack can double."""
+    small = sorted((pack for pack in objects.packs if pack.size < _SMALL_PACK_BYTES), key=lambda pack: pack.size)
+    if len(small) <= _MOST_SMALL_PACKS:
+        return
+    writer, merged = PackWriter(objects.pack_folder, objects.algorithm), list[str]()
+    try:
+        for pack in small:
+            if writer.size > _SMALL_PACK_BYTES or (len(merged) > 1 and pack.size > 2 * writer.size):
+                break
+            with suppress(*CORRUPTION):  # a damaged pack stays as it is, for fsck
+                _copy(pack, writer)
+                merged.append(pack.stem)
+        finished = writer.finish()
+    except BaseException:
+        writer.discard()
+        raise
+    if finished:
+        finished.publish()
+        flush_folder(objects.pack_folder)
+        remove_packs(objects, (stem for stem in merged if stem != finished.final))
+
+
+def remove_packs(objects: Objects, stems: Iterable[str]) -> None:
+    doomed = set(stems)
+    for pack in objects.packs:
+        if pack.stem in doomed:
+            pack.close()
+    objects.packs = [pack for pack in objects.packs if pack.stem not in doomed]
+    # Stock git's own indexes over several packs would name what is about to go.
+    paths = [os.path.join(objects.pack_folder, "multi-pack-index")]
+    paths += [stem + suffix for stem in doomed for suffix in (".bitmap", ".rev", ".idx", ".mtimes", ".pack")]
+    for path in paths:
+        with suppress(FileNotFoundError, PermissionError):  # Windows keeps what a reader has open
+            os.unlink(path)
+    objects.refresh()
+
+
+def _copy(pack: Pack, writer: PackWriter) -> None:
+    if not pack.is_whole():
+        raise ValueError("the pack does not match its index")
+    spans = pack.spans()
+    ids = {start: oid for oid, start, _, _ in spans}
+    for oid, start, end, crc in spans:
+        entry, data = pack.entry(start), pack.raw(start, end - start)
+        if isal_zlib.crc32(data) != crc:
+            raise ValueError("an entry does not match its checksum")
+        base = "" if entry.base is None else ids[entry.base]
+        writer.add_compressed(entry.kind, oid, entry.size, [data[entry.start - start :]], base)

@@ -1,0 +1,172 @@
+"""Reading one pack in bounded memory. dulwich would inflate each object whole."""
+
+from __future__ import annotations
+
+import os
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from dulwich.errors import ApplyDeltaError
+from dulwich.object_format import get_object_format
+from dulwich.objects import RawObjectID
+from dulwich.pack import OFS_DELTA, REF_DELTA, PackData, apply_delta, load_pack_index
+from isal import isal_zlib
+
+from .._system.files import write_new
+from .packing import CHUNK_BYTES, index_bytes, temporary_path
+
+# What reading damaged bytes can raise, here and inside dulwich.
+CORRUPTION = (
+    ValueError,
+    LookupError,
+    AssertionError,
+    OverflowError,
+    struct.error,
+    isal_zlib.error,
+    ApplyDeltaError,
+)
+_LONGEST_CHAIN = 10_000
+_BASE_CACHE_BYTES = 16 * 2**20
+
+
+class PackEntry(NamedTuple):
+    kind: int
+    size: int
+    start: int
+    """Where the compressed bytes begin."""
+    base: int | None
+    """For a delta, the offset of its base."""
+
+
+def inflate(parts: Iterable[bytes]) -> Iterator[bytes]:
+    inflater = isal_zlib.decompressobj()
+    for part in parts:
+        while True:
+            chunk = inflater.decompress(part, CHUNK_BYTES)
+            yield chunk
+            if inflater.eof:
+                return
+            part = inflater.unconsumed_tail
+            if not part and len(chunk) < CHUNK_BYTES:
+                break
+    raise ValueError("the compressed data ends early")
+
+
+class Pack:
+    def __init__(self, stem: str, algorithm: str) -> None:
+        self.stem = stem
+        self._format = get_object_format(algorithm)
+        self._index = load_pack_index(stem + ".idx", self._format)
+        try:
+            # Held open, so that a reader outlives the pack's removal by gc.
+            self._file = open(stem + ".pack", "rb", buffering=0)  # noqa: SIM115
+        except OSError:
+            self._index.close()
+            raise
+        status = os.fstat(self._file.fileno())
+        self.size, self.written_ns = status.st_size, status.st_mtime_ns
+        self._bases: dict[int, tuple[int, bytes]] = {}
+        self._base_bytes = 0
+
+    def close(self) -> None:
+        self._index.close()
+        self._file.close()
+
+    def offset_of(self, raw_id: bytes) -> int | None:
+        try:
+            return self._index.object_offset(RawObjectID(raw_id))
+        except CORRUPTION:
+            return None
+
+    def ids(self) -> Iterator[str]:
+        return map(bytes.decode, self._index)
+
+    def spans(self) -> list[tuple[str, int, int, int | None]]:
+        """Each entry's id, start, end and checksum, in the order of the file."""
+        rows = sorted((offset, raw.hex(), crc) for raw, offset, crc in self._index.iterentries())
+        ends = [row[0] for row in rows[1:]] + [self.size - self._format.oid_length]
+        return [(oid, offset, end, crc) for (offset, oid, crc), end in zip(rows, ends, strict=False)]
+
+    def is_whole(self) -> bool:
+        """A quick test: the pack ends with the checksum that its index expects."""
+        length = self._format.oid_length
+        return self.raw(max(self.size - length, 0), length) == self._index.get_pack_checksum()
+
+    def raw(self, offset: int, length: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(length)
+
+    def entry(self, offset: int) -> PackEntry:
+        head = self.raw(offset, 64)
+        kind, size, used = head[0] >> 4 & 7, head[0] & 15, 1
+        while head[used - 1] & 0x80:
+            size |= (head[used] & 0x7F) << (7 * used - 3)
+            used += 1
+        base = None
+        if kind == OFS_DELTA:
+            distance, used = head[used] & 0x7F, used + 1
+            while head[used - 1] & 0x80:
+                distance, used = (distance + 1) << 7 | head[used] & 0x7F, used + 1
+            base = offset - distance
+        elif kind == REF_DELTA:
+            used += self._format.oid_length
+            base = self.offset_of(head[used - self._format.oid_length : used])
+        if kind in (OFS_DELTA, REF_DELTA) and (base is None or base <= 0):
+            raise ValueError("a delta has no base")
+        return PackEntry(kind, size, offset + used, base)
+
+    def open(self, offset: int) -> tuple[int, int, Iterator[bytes]]:
+        """An object's kind, size and contents."""
+        entry = self.entry(offset)
+        if entry.base is None:
+            return entry.kind, entry.size, self._inflate(entry)
+        kind, data = self._resolve(offset)
+        return kind, len(data), iter([data])
+
+    def _inflate(self, entry: PackEntry) -> Iterator[bytes]:
+        def parts() -> Iterator[bytes]:
+            position, step = entry.start, min(entry.size + 128, CHUNK_BYTES // 4)
+            while part := self.raw(position, step):
+                position += len(part)
+                yield part
+
+        return inflate(parts())
+
+    def _resolve(self, offset: int) -> tuple[int, bytes]:
+        deltas: list[tuple[int, PackEntry]] = []
+        while offset not in self._bases and (entry := self.entry(offset)).base is not None:
+            deltas.append((offset, entry))
+            offset = entry.base
+            if len(deltas) > _LONGEST_CHAIN:
+                raise ValueError("deltas form a loop")
+        kind, data = self._bases.get(offset) or (entry.kind, b"".join(self._inflate(entry)))
+        self._remember(offset, kind, data)
+        for offset, delta in reversed(deltas):
+            data = b"".join(apply_delta(data, b"".join(self._inflate(delta))))
+            self._remember(offset, kind, data)
+        return kind, data
+
+    def _remember(self, offset: int, kind: int, data: bytes) -> None:
+        if offset not in self._bases:
+            self._bases[offset] = (kind, data)
+            self._base_bytes += len(data) + 200
+        while self._base_bytes > _BASE_CACHE_BYTES:
+            self._base_bytes -= len(self._bases.pop(next(iter(self._bases)))[1]) + 200
+
+
+def rebuild_index(stem: str, algorithm: str) -> bool:
+    """Index a pack again from its contents. False if the pack itself is damaged."""
+    try:
+        with closing(PackData(stem + ".pack", object_format=get_object_format(algorithm))) as data:
+            data.check()
+            index = index_bytes(data.sorted_entries(), data.get_stored_checksum())
+    except OSError:
+        raise
+    except Exception:  # dulwich's errors for a bad pack share no base class
+        return False
+    temporary = temporary_path(os.path.dirname(stem))
+    write_new(temporary, index)
+    os.replace(temporary, stem + ".idx")
+    return True

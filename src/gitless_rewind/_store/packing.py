@@ -1,0 +1,165 @@
+"""Writing a pack from entries that are compressed here, faster than dulwich's own writer would."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from dulwich.object_format import get_object_format
+from dulwich.pack import OFS_DELTA, pack_object_header, write_pack_header, write_pack_index
+from isal import isal_zlib
+
+from .._system.files import CREATE_FLAGS, write_all, write_new
+
+COMMIT, TREE, BLOB = 1, 2, 3
+KIND_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", 4: b"tag"}
+CHUNK_BYTES = 2**20
+TEMPORARY_PREFIX = "tmp_rewind_"
+_LEVEL = 1
+_HEADER_BYTES = 12
+
+
+def hasher(algorithm: str, kind: int, size: int) -> hashlib._Hash:
+    return hashlib.new(algorithm, b"%s %d\0" % (KIND_NAMES[kind], size))
+
+
+def object_id(algorithm: str, kind: int, data: bytes) -> str:
+    digest = hasher(algorithm, kind, len(data))
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def temporary_path(folder: str) -> str:
+    return os.path.join(folder, TEMPORARY_PREFIX + os.urandom(8).hex())
+
+
+def index_bytes(entries: Iterable[tuple[bytes, int, int | None]], checksum: bytes) -> bytes:
+    index = io.BytesIO()
+    write_pack_index(index, sorted(entries), checksum, version=2)
+    return index.getvalue()
+
+
+class FinishedPack(NamedTuple):
+    """A durable pack and its index, still under temporary names."""
+
+    temporary: str
+    final: str
+
+    def publish(self) -> None:
+        # Readers find a pack by its index, so that comes second.
+        os.replace(self.temporary, self.final + ".pack")
+        os.replace(self.temporary + "_index", self.final + ".idx")
+
+    def discard(self) -> None:
+        for path in (self.temporary, self.temporary + "_index"):
+            with suppress(OSError):
+                os.unlink(path)
+
+
+class PackWriter:
+    """One pack, on disk as it grows. An id that was already added is passed over."""
+
+    def __init__(self, folder: str, algorithm: str) -> None:
+        self._folder = folder
+        self._algorithm = algorithm
+        self._format = get_object_format(algorithm)
+        self._path = temporary_path(folder)
+        self._fd: int | None = None
+        self._buffer = bytearray(_HEADER_BYTES)
+        self._flushed = 0
+        self.entries: dict[str, tuple[int, int]] = {}
+
+    @property
+    def size(self) -> int:
+        return self._flushed + len(self._buffer)
+
+    def add(self, kind: int, oid: str, data: bytes) -> None:
+        if oid not in self.entries:
+            self.add_compressed(kind, oid, len(data), [isal_zlib.compress(data, _LEVEL)])
+
+    def add_compressed(self, kind: int, oid: str, size: int, parts: Iterable[bytes], base: str = "") -> None:
+        """With `base`, the parts are a delta against that earlier entry."""
+        if oid not in self.entries:
+            offset = self.size
+            distance = offset - self.entries[base][0] if base else None
+            self.entries[oid] = (offset, self._append(OFS_DELTA if base else kind, distance, size, parts))
+
+    def add_stream(self, size: int, chunks: Iterable[bytes], is_stored: Callable[[str], bool]) -> str:
+        """Hash and compress a blob in one pass, and take it back if it fails or proves to be known."""
+        digest, deflater, offset = hasher(self._algorithm, BLOB, size), isal_zlib.compressobj(_LEVEL), self.size
+
+        def parts() -> Iterable[bytes]:
+            for chunk in chunks:
+                digest.update(chunk)
+                yield deflater.compress(chunk)
+            yield deflater.flush()
+
+        try:
+            crc = self._append(BLOB, None, size, parts())
+        except Exception:
+            self._cut(offset)
+            raise
+        oid = digest.hexdigest()
+        if oid in self.entries or is_stored(oid):
+            self._cut(offset)
+        else:
+            self.entries[oid] = (offset, crc)
+        return oid
+
+    def finish(self) -> FinishedPack | None:
+        if not self.entries:
+            self.discard()
+            return None
+        fd = self._flush()
+        header = io.BytesIO()
+        write_pack_header(header.write, len(self.entries))
+        os.lseek(fd, 0, os.SEEK_SET)
+        write_all(fd, header.getvalue())
+        digest = hashlib.new(self._algorithm, header.getvalue())
+        while chunk := os.read(fd, min(self._flushed, CHUNK_BYTES)):
+            digest.update(chunk)
+        write_all(fd, digest.digest())
+        os.fsync(fd)
+        self._close()
+        rows = ((bytes.fromhex(oid), offset, crc) for oid, (offset, crc) in self.entries.items())
+        write_new(self._path + "_index", index_bytes(rows, digest.digest()))
+        return FinishedPack(self._path, os.path.join(self._folder, f"pack-{digest.hexdigest()}"))
+
+    def discard(self) -> None:
+        self._close()
+        if self._flushed or self.entries:
+            FinishedPack(self._path, "").discard()
+
+    def _append(self, kind: int, distance: int | None, size: int, parts: Iterable[bytes]) -> int:
+        header = pack_object_header(kind, distance, size, self._format)
+        self._buffer += header
+        crc: int = isal_zlib.crc32(header)
+        for part in parts:
+            self._buffer += part
+            crc = isal_zlib.crc32(part, crc)
+            if len(self._buffer) >= CHUNK_BYTES:
+                self._flush()
+        return crc
+
+    def _flush(self) -> int:
+        if self._fd is None:
+            self._fd = os.open(self._path, CREATE_FLAGS, 0o600)
+        write_all(self._fd, self._buffer)
+        self._flushed += len(self._buffer)
+        self._buffer = bytearray()
+        return self._fd
+
+    def _cut(self, offset: int) -> None:
+        if self._fd is not None and offset < self._flushed:
+            os.ftruncate(self._fd, offset)
+            self._flushed = os.lseek(self._fd, offset, os.SEEK_SET)
+        self._buffer = self._buffer[: offset - self._flushed]
+
+    def _close(self) -> None:
+        if self._fd is not None:
+            os.close(self._fd)
+            self._fd = None

@@ -1,0 +1,96 @@
+"""Refs, loose or packed. They are written under the store's lock, so no `.lock` file can be left behind."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from .._system.files import flush_folder, read_file, write_new
+from .packing import temporary_path
+
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+
+
+class Refs:
+    def __init__(self, store: str, scratch: str) -> None:
+        self._store = store
+        self._scratch = scratch
+
+    def read(self, name: str) -> str | None:
+        """The id that a ref names: None if there is no such ref, and empty if it is garbled."""
+        data = read_file(os.path.join(self._store, name))
+        if data is None:
+            packed = read_file(os.path.join(self._store, "packed-refs")) or b""
+            before, found, _ = packed.partition(b" %s\n" % name.encode())
+            if not found:
+                return None
+            data = before[before.rfind(b"\n") + 1 :]
+        return _as_id(data)
+
+    def all(self) -> dict[str, str]:
+        # Loose ones first: `git pack-refs` moves them from there to the other place.
+        loose = {name: self.read(name) or "" for name in self._loose_names()}
+        packed = {}
+        for line in (read_file(os.path.join(self._store, "packed-refs")) or b"").splitlines():
+            oid, _, name = line.partition(b" ")
+            if name.startswith(b"refs/"):
+                packed[os.fsdecode(name)] = _as_id(oid)
+        return packed | loose
+
+    def write(self, name: str, oid: str) -> None:
+        self._replace(name, oid.encode() + b"\n")
+
+    def flush(self, name: str) -> None:
+        flush_folder(os.path.dirname(os.path.join(self._store, name)))
+
+    def point_head(self, name: str) -> None:
+        content = b"ref: %s\n" % name.encode()
+        if read_file(os.path.join(self._store, "HEAD")) != content:
+            self._replace("HEAD", content)
+
+    def replace_all(self, refs: Mapping[str, str]) -> None:
+        """Make these the only refs, all packed. An interruption leaves each at its old value or its new."""
+        from dulwich.objects import ObjectID
+        from dulwich.refs import Ref, write_packed_refs
+
+        packed = io.BytesIO()
+        write_packed_refs(packed, {Ref(os.fsencode(name)): ObjectID(oid.encode()) for name, oid in refs.items()})
+        self._replace("packed-refs", packed.getvalue())
+        flush_folder(self._store)
+        for name in self._loose_names():
+            with suppress(FileNotFoundError):
+                os.unlink(os.path.join(self._store, name))
+        top = os.path.join(self._store, "refs")
+        for folder, _, _ in os.walk(top, topdown=False):
+            # The loose refs must stay gone, since the objects that they named may go next.
+            with suppress(FileNotFoundError):
+                flush_folder(folder)
+            if top not in (folder, os.path.dirname(folder)):
+                with suppress(OSError):
+                    os.rmdir(folder)
+
+    def _loose_names(self) -> list[str]:
+        return [
+            f"{folder[len(self._store) + 1 :].replace(os.sep, '/')}/{name}"
+            for folder, _, names in os.walk(os.path.join(self._store, "refs"))
+            for name in names
+            if not name.endswith(".lock")
+        ]
+
+    def _replace(self, name: str, content: bytes) -> None:
+        temporary, path = temporary_path(self._scratch), os.path.join(self._store, name)
+        write_new(temporary, content)
+        try:
+            os.replace(temporary, path)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.replace(temporary, path)
+            flush_folder(os.path.dirname(os.path.dirname(path)))
+
+
+def _as_id(data: bytes) -> str:
+    text = data.strip().decode("latin-1")
+    return text if _OBJECT_ID.fullmatch(text) else ""

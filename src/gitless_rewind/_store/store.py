@@ -1,0 +1,183 @@
+"""One workspace's bare repository: where it is, how it is made, and its lock."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .._errors import StorageError
+from .._settings import Settings
+from .._system import places
+from .._system.files import flush_folder, list_folder, read_file, write_all, write_new
+from .._system.lock import exclusive
+from .objects import Objects
+from .pack import rebuild_index
+from .packing import TEMPORARY_PREFIX, temporary_path
+from .refs import Refs
+
+# A workspace may hold any bytes under these names, and the store must still pass `git fsck`.
+_CONTENT_CHECKS = (
+    b"gitmodulesName gitmodulesPath gitmodulesUrl gitmodulesUpdate gitmodulesLarge "
+    b"gitattributesLarge gitattributesLineLength"
+).split()
+# Keeps a workspace's own attributes from changing what `git archive` gives.
+_NO_CONVERSION = b"* -text -eol -ident -filter -working-tree-encoding -export-ignore -export-subst\n"
+
+
+def store_name(root: str) -> str:
+    return hashlib.sha256(os.fsencode(places.comparable(root))).hexdigest()[:32]
+
+
+def store_path(ledger: str, name: str) -> str:
+    return os.path.join(ledger, "stores", name + ".git")
+
+
+class Store:
+    def __init__(self, settings: Settings, root: str, path: str = "") -> None:
+        self.settings = settings
+        self.root = root
+        self.name = store_name(root)
+        self.path = path or store_path(settings.ledger, self.name)
+        self.local = os.path.join(self.path, "rewind")
+        """Files for this machine alone. All can be deleted."""
+        self.refs = Refs(self.path, self.local)
+        self.objects = Objects(os.path.join(self.path, "objects"), settings.object_format)
+
+    def exists(self) -> bool:
+        return os.path.isdir(self.objects.folder)
+
+    def refresh(self) -> None:
+        config = read_file(os.path.join(self.path, "config"))
+        algorithm = self.settings.object_format
+        if config is not None:
+            algorithm = "sha256" if re.search(rb"(?im)^\s*objectformat\s*=\s*sha256", config) else "sha1"
+        if algorithm != self.objects.algorithm:
+            self.objects.close()
+            self.objects.algorithm = algorithm
+        self.objects.refresh()
+
+    def lock_path(self, purpose: str = "write") -> str:
+        folder = os.path.join(self.settings.ledger, "locks")
+        if not os.path.isdir(folder):
+            os.makedirs(self.settings.ledger, 0o700, exist_ok=True)
+            os.chmod(self.settings.ledger, 0o700)
+            os.makedirs(folder, exist_ok=True)
+        return os.path.join(folder, f"{self.name}.{purpose}")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with exclusive(self.lock_path(), self.settings.lock_timeout) as won:
+            if not won:
+                raise StorageError(
+                    f"Another rewind has held this workspace's store for {self.settings.lock_timeout:g} s.",
+                    "Try again when it has finished, or raise REWIND_LOCK_TIMEOUT.",
+                )
+            self.refresh()
+            yield
+
+    def is_locked(self) -> bool:
+        with exclusive(self.lock_path(), 0) as won:
+            return not won
+
+    def create(self) -> None:
+        """Make the repository if it is not there. It appears whole."""
+        if self.exists():
+            return
+        import shutil
+
+        from dulwich.config import StackedConfig
+        from dulwich.repo import Repo
+
+        draft = self.path + ".new"
+        shutil.rmtree(draft, ignore_errors=True)
+        os.makedirs(os.path.join(draft, "rewind"))
+        with Repo.init_bare(
+            draft, config=StackedConfig([]), default_branch=b"main", object_format=self.objects.algorithm
+        ) as repo:
+            config = repo.get_config()
+            config.set(b"gc", b"auto", b"0")
+            config.set(b"core", b"logAllRefUpdates", False)
+            for check in _CONTENT_CHECKS:
+                config.set(b"fsck", check, b"ignore")
+            config.write_to_path()
+        write_new(os.path.join(draft, "info", "attributes"), _NO_CONVERSION)
+        write_new(os.path.join(draft, "rewind", "workspace"), os.fsencode(self.root))
+        for name in ("config", "HEAD"):
+            with open(os.path.join(draft, name), "r+b") as file:
+                os.fsync(file.fileno())
+        for folder in ("objects", "refs", ""):
+            flush_folder(os.path.join(draft, folder))
+        os.rename(draft, self.path)
+        flush_folder(os.path.dirname(self.path))
+        flush_folder(self.settings.ledger)
+
+    def epoch(self) -> str:
+        """A token that stays the same for as long as no object can have gone missing.
+
+        Each writer seals the store as it leaves. The token is empty if the store differs from its
+        seal: a writer was killed or is at work, or another program has been there.
+        """
+        epoch, _, fingerprint = (read_file(os.path.join(self.local, "seal")) or b"").partition(b" ")
+        return epoch.decode("latin-1") if fingerprint == self._fingerprint() else ""
+
+    def seal(self, epoch: str) -> None:
+        # A seal that is lost or torn only makes the next writer check everything.
+        with suppress(OSError):
+            fd = os.open(os.path.join(self.local, "seal"), os.O_WRONLY | os.O_CREAT, 0o600)
+            try:
+                content = epoch.encode() + b" " + self._fingerprint()
+                write_all(fd, content)
+                os.ftruncate(fd, len(content))
+            finally:
+                os.close(fd)
+
+    def sweep(self) -> None:
+        """Clear up after killed writers, and rebuild what was deleted. Needs the lock."""
+        os.makedirs(self.objects.pack_folder, exist_ok=True)
+        os.makedirs(self.local, exist_ok=True)
+        for folder in (self.objects.pack_folder, self.local):
+            for name in list_folder(folder):
+                if name.startswith(TEMPORARY_PREFIX):
+                    with suppress(FileNotFoundError):
+                        os.unlink(os.path.join(folder, name))
+        self.objects.close()
+        self.objects.refresh()
+        suspect = self.objects.unreadable_packs + [pack.stem for pack in self.objects.packs if not pack.is_whole()]
+        if suspect:
+            self.objects.close()
+            for stem in suspect:
+                with suppress(FileNotFoundError):
+                    rebuild_index(stem, self.objects.algorithm)
+            self.objects.refresh()
+        if read_file(os.path.join(self.local, "workspace")) != os.fsencode(self.root):
+            self.write_local("workspace", os.fsencode(self.root))
+
+    def write_local(self, name: str, content: bytes) -> None:
+        temporary = temporary_path(self.local)
+        try:
+            write_new(temporary, content, durable=False)
+            os.replace(temporary, os.path.join(self.local, name))
+        except OSError:
+            with suppress(OSError):
+                os.unlink(temporary)
+            raise
+
+    def disk_bytes(self) -> int:
+        total = 0
+        for folder, _, names in os.walk(self.path):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    total += os.lstat(os.path.join(folder, name)).st_size
+        return total
+
+    def _fingerprint(self) -> bytes:
+        facts = [(name, 0) for name in list_folder(self.local) if name.startswith(TEMPORARY_PREFIX)]
+        with suppress(FileNotFoundError):
+            with os.scandir(self.objects.folder) as entries:
+                facts += [(entry.name, entry.stat().st_mtime_ns) for entry in entries if len(entry.name) == 2]
+            with os.scandir(self.objects.pack_folder) as entries:
+                facts += [(entry.name, entry.stat().st_size) for entry in entries]
+        return hashlib.sha256(repr(sorted(facts)).encode()).hexdigest().encode()

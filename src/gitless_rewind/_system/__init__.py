@@ -1,0 +1,1 @@
+"""Every difference between operating systems."""

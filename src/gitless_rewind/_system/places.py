@@ -1,0 +1,37 @@
+"""Where the ledger and its parts are. Imports nothing that is slow to load."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def home_folder(environ: Mapping[str, str]) -> str:
+    return environ.get("USERPROFILE" if sys.platform == "win32" else "HOME") or os.path.expanduser("~")
+
+
+def ledger_folder(environ: Mapping[str, str]) -> str:
+    home = home_folder(environ)
+    if chosen := environ.get("REWIND_LEDGER"):
+        return os.path.abspath(home + chosen[1:] if chosen[:2] in ("~", "~/", "~" + os.sep) else chosen)
+    if sys.platform == "win32":
+        data = environ.get("LOCALAPPDATA") or os.path.join(home, "AppData", "Local")
+    elif sys.platform == "darwin":
+        data = os.path.join(home, "Library", "Application Support")
+    else:
+        data = environ.get("XDG_DATA_HOME", "")
+        data = data if os.path.isabs(data) else os.path.join(home, ".local", "share")
+    return os.path.join(data, "gitless-rewind")
+
+
+def comparable(real_path: str) -> str:
+    """One spelling for all the ways in which the platform lets a folder be named."""
+    if sys.platform in ("darwin", "win32"):
+        import unicodedata
+
+        return unicodedata.normalize("NFC", real_path).casefold()
+    return real_path
