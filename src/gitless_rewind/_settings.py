@@ -37,6 +37,12 @@ class Settings:
     object_format: str = "sha1"
     lock_timeout: float = 120.0
     archive_original: bool = True
+    keep: int = 200
+    keep_days: int = 30
+    quota_bytes: int = 5 * 2**30
+    auto_gc: bool = True
+    hook_timeout: float = 10.0
+    daemon: bool = True
 
     @classmethod
     def load(cls, environ: Mapping[str, str] | None = None) -> Settings:
@@ -119,4 +125,6 @@ def _parse(name: str, written: str, source: str) -> object:
         if re.fullmatch(r"\d[\d_]{0,17}", text):
             return int(text.replace("_", ""))
         expected = "a whole number, 0 or more"
-    raise InvalidInputError(f"{source} is {written[:80]!r}, which is not understood.", f"Set it to {expected}.")
+    raise InvalidInputError(
+        f"{source} is {written[:80]!r}, which is not understood.", f"Set it to {expected}."
+    )

@@ -64,7 +64,9 @@ def _complete(batch: Batch, draft: Draft, children: dict[bytes, Folder]) -> None
     for name, (stamp, oid) in draft.files.items():
         if oid:
             mode, size, _, _, _ = STAMP.unpack(stamp)
-            listing.entries[name] = Entry(LINK, 0, oid) if stat.S_ISLNK(mode) else Entry(FILE, mode & 0o7777, oid)
+            listing.entries[name] = (
+                Entry(LINK, 0, oid) if stat.S_ISLNK(mode) else Entry(FILE, mode & 0o7777, oid)
+            )
             folder.files += 1
             folder.size += size
     left_out = dict(folder.unknown)

@@ -99,7 +99,8 @@ class Cache(msgspec.Struct, array_like=True):
         if folder := self.folders.get(path):
             folder.stamp = b""
             folder.stamps = b"".join(
-                bytes(STAMP.size) if name in names else stamp for name, (stamp, _) in folder.known_files().items()
+                bytes(STAMP.size) if name in names else stamp
+                for name, (stamp, _) in folder.known_files().items()
             )
 
 

@@ -24,7 +24,10 @@ def changed_among(root: bytes, rows: Iterable[tuple[bytes, Folder]]) -> set[byte
         try:
             with OpenFolder(root + b"/" + path if path else root) as folder:
                 # A folder's own stamp vouches for its names, and for nothing about their contents.
-                if stamp(folder.status()) != known.stamp or folder.stamps(known.watched_names()) != known.stamps:
+                if (
+                    stamp(folder.status()) != known.stamp
+                    or folder.stamps(known.watched_names()) != known.stamps
+                ):
                     changed.add(path)
         except OSError:
             changed.add(path)

@@ -47,7 +47,9 @@ class Pins:
         tracked = self._tracked[top]
         name = join(repository.way_down, path[len(top) + 1 :] if top else path)
         at, below = bisect_left(tracked, name), bisect_left(tracked, name + b"/")
-        return tracked[at : at + 1] == [name] or (below < len(tracked) and tracked[below].startswith(name + b"/"))
+        return tracked[at : at + 1] == [name] or (
+            below < len(tracked) and tracked[below].startswith(name + b"/")
+        )
 
 
 @lru_cache(maxsize=2)

@@ -44,7 +44,13 @@ class _NotReadError(Exception):
 
 
 def read_files(
-    root: bytes, jobs: list[Job], batch: Batch, *, store: bool, limit: int, progress: Callable[[int, int], None]
+    root: bytes,
+    jobs: list[Job],
+    batch: Batch,
+    *,
+    store: bool,
+    limit: int,
+    progress: Callable[[int, int], None],
 ) -> list[Outcome]:
     """One outcome for each job. Much work is spread over all cores, each with a pack of its own."""
     total = sum(job.size + _COST_OF_A_FILE for job in jobs)

@@ -121,7 +121,9 @@ class Coverage:
     def _rules_in(self, folder: bytes, above: Rules) -> Rules:
         if folder not in self._rules:
             texts = self._states.folder(self._top, folder).rule_texts(self._states.batch)
-            self._rules[folder] = above.inside(above.verdict(folder, True) if folder else "").enter(folder, texts)
+            self._rules[folder] = above.inside(above.verdict(folder, True) if folder else "").enter(
+                folder, texts
+            )
         return self._rules[folder]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -75,7 +75,9 @@ class Scanner:
         git = enclosing_git_folder(self._root)
         repositories = self._current_repositories(cache, git)
         index_stamps = {
-            top: _settled_index_stamp(repository) for top, repository in repositories.items() if repository.index
+            top: _settled_index_stamp(repository)
+            for top, repository in repositories.items()
+            if repository.index
         }
         pins = Pins(request.named, request.forced, repositories, index_stamps)
         pins_key = _pins_key(request.named, index_stamps)
@@ -99,7 +101,12 @@ class Scanner:
         if request.store:
             self._store.create()
         outcomes = read_files(
-            self._root, walk.jobs, batch, store=request.store, limit=settings.max_file_bytes, progress=progress
+            self._root,
+            walk.jobs,
+            batch,
+            store=request.store,
+            limit=settings.max_file_bytes,
+            progress=progress,
         )
         read = list(zip(walk.jobs, outcomes, strict=True))
         if not request.store:
@@ -125,12 +132,22 @@ class Scanner:
                 for gone in list(cache.subtree(join(path, name))):
                     cache.folders.pop(gone, None)
                     update.repositories.pop(gone, None)
-        is_news = bool(update.folders) or (cache.pins, cache.repositories) != (update.pins, update.repositories)
+        is_news = bool(update.folders) or (cache.pins, cache.repositories) != (
+            update.pins,
+            update.repositories,
+        )
         cache.folders.update(update.folders)
         cache.repositories, cache.pins = update.repositories, update.pins
         self._changed = set()
         if is_news or self._is_unsaved:
             self.save()
+
+    def reasons_left_out(self, snapshot: Snapshot) -> Iterator[str]:
+        """One for each path that the last scan left out."""
+        now = Cache(folders=(self._cache or Cache()).folders | snapshot.update.folders)
+        for path in now.subtree(b""):
+            folder = now.folders[path]
+            yield from [folder.left_out] if folder.left_out else folder.unknown.values()
 
     def save(self) -> None:
         if self._cache:
@@ -171,8 +188,13 @@ class Scanner:
             top, known = join(self._root, path), cache.repositories.get(path)
             git = git_folder(top) if path else enclosing
             is_current = known is not None and known.is_current(git)
-            repositories[path] = known if known and is_current else read_repository(top, git, self._store.settings)
-            if not known or (known.rules, known.location) != (repositories[path].rules, repositories[path].location):
+            repositories[path] = (
+                known if known and is_current else read_repository(top, git, self._store.settings)
+            )
+            if not known or (known.rules, known.location) != (
+                repositories[path].rules,
+                repositories[path].location,
+            ):
                 self._changed.add(path)
         return repositories
 

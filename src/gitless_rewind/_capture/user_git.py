@@ -96,7 +96,9 @@ def read_repository(folder: bytes, git: GitFolder | None, settings: Settings) ->
             rules = msgspec.json.encode(reader.outer_rules(None))
             return Repository(rules, b"", 0, b"", tuple(git), reader.sources)
     index = os.path.join(git.own, b"index") if git else b""
-    return Repository(msgspec.json.encode(outer), index, reader.id_bytes, way_down, tuple(git or ()), reader.sources)
+    return Repository(
+        msgspec.json.encode(outer), index, reader.id_bytes, way_down, tuple(git or ()), reader.sources
+    )
 
 
 class _Reader:
@@ -147,7 +149,9 @@ class _Reader:
     def _expand(self, path: bytes) -> bytes:
         return self._home + path[1:] if path.startswith(b"~/") else path
 
-    def _read_config(self, path: bytes, git: GitFolder | None, values: dict[bytes, bytes], depth: int = 0) -> None:
+    def _read_config(
+        self, path: bytes, git: GitFolder | None, values: dict[bytes, bytes], depth: int = 0
+    ) -> None:
         text = self._read(path)
         if not text or depth > 10:
             return
@@ -171,10 +175,16 @@ class _Reader:
         kind, _, pattern = condition.partition(b":")
         if not git or kind not in (b"gitdir", b"gitdir/i"):
             return False
-        pattern = os.path.dirname(config) + pattern[1:] if pattern.startswith(b"./") else self._expand(pattern)
-        pattern = (b"" if os.path.isabs(pattern) else b"**/") + pattern + (b"**" if pattern.endswith(b"/") else b"")
+        pattern = (
+            os.path.dirname(config) + pattern[1:] if pattern.startswith(b"./") else self._expand(pattern)
+        )
+        pattern = (
+            (b"" if os.path.isabs(pattern) else b"**/") + pattern + (b"**" if pattern.endswith(b"/") else b"")
+        )
         own = git.own.replace(os.sep.encode(), b"/").lstrip(b"/")
-        return bool(PatternFile(pattern.replace(os.sep.encode(), b"/"), kind == b"gitdir/i").verdict(own, True))
+        return bool(
+            PatternFile(pattern.replace(os.sep.encode(), b"/"), kind == b"gitdir/i").verdict(own, True)
+        )
 
 
 def _follow(folder: bytes, pointer: bytes) -> bytes:

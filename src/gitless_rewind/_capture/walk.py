@@ -25,7 +25,11 @@ from .rules import Rules
 from .user_git import Repository, git_folder, read_repository
 
 _IGNORE_FILES = (b".gitignore", b".rewindignore")
-_MARKERS = {b"pyvenv.cfg": entries.DEPENDENCIES, b"conda-meta": entries.DEPENDENCIES, b"CACHEDIR.TAG": entries.CACHE}
+_MARKERS = {
+    b"pyvenv.cfg": entries.DEPENDENCIES,
+    b"conda-meta": entries.DEPENDENCIES,
+    b"CACHEDIR.TAG": entries.CACHE,
+}
 _LARGEST_IGNORE_FILE = 100 * 2**20  # as in git
 
 
@@ -75,7 +79,9 @@ class Walk:
                 continue
             self.drafts.append(draft)
             rules = inherited.enter(path, draft.folder.texts)
-            pending += [(join(path, name), rules.inside(why)) for name, why in draft.folder.subfolders.items()]
+            pending += [
+                (join(path, name), rules.inside(why)) for name, why in draft.folder.subfolders.items()
+            ]
 
     def _list(self, path: bytes, inherited: Rules, old: Folder | None) -> Draft:
         self.before_listing(path)
@@ -90,7 +96,9 @@ class Walk:
                 raise
             del self.jobs[jobs_before:]
             reason = entries.CHANGING if isinstance(error, NotADirectoryError) else entries.UNREADABLE
-            return Draft(path, Folder(inherited.key, left_out=reason), is_gone=isinstance(error, FileNotFoundError))
+            return Draft(
+                path, Folder(inherited.key, left_out=reason), is_gone=isinstance(error, FileNotFoundError)
+            )
 
     def _fill(self, draft: Draft, opened: OpenFolder, inherited: Rules, old: Folder | None) -> None:
         path, folder, status = draft.path, draft.folder, opened.status()
@@ -106,7 +114,9 @@ class Walk:
         repository = self._repository_rules(draft, names)
         if folder.left_out:
             return
-        ignore_texts = [self._read_rules(draft, opened, name) if name in names else b"" for name in _IGNORE_FILES]
+        ignore_texts = [
+            self._read_rules(draft, opened, name) if name in names else b"" for name in _IGNORE_FILES
+        ]
         folder.texts = RuleTexts(ignore_texts[0], ignore_texts[1], repository)
         rules = inherited.enter(path, folder.texts).inside(marker or inherited.left_out)
         folder.repository = rules.repository

@@ -112,7 +112,9 @@ def write_listing(batch: Batch, listing: Listing) -> tuple[State, list[str]]:
     state = State(
         batch.put(TREE, trees.tree_bytes(rows)) if rows else "", trees.write_tree(batch, meta) if meta else ""
     )
-    return state, [oid for oid in (*state, *(oid for mode, oid in meta.values() if mode == trees.FILE)) if oid]
+    return state, [
+        oid for oid in (*state, *(oid for mode, oid in meta.values() if mode == trees.FILE)) if oid
+    ]
 
 
 def with_top_tree(batch: Batch, state: State) -> State:

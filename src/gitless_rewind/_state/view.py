@@ -52,7 +52,9 @@ class States:
             state = self.listing(state).children.get(name, State())
         return self.listing(state)
 
-    def differences(self, before: State, after: State, within: Collection[bytes] = ()) -> Iterator[Difference]:
+    def differences(
+        self, before: State, after: State, within: Collection[bytes] = ()
+    ) -> Iterator[Difference]:
         """Paths that differ, parents first, at the cost of the folders that differ."""
         on_the_way = with_parents(within)
         # Each side is a state, and what its missing names are: absent, or unknown as their folder is.
@@ -64,7 +66,9 @@ class States:
             if before == after:
                 continue
             old, new = self.listing(before), self.listing(after)
-            changed = (old.entries.items() ^ new.entries.items()) | (old.children.items() ^ new.children.items())
+            changed = (old.entries.items() ^ new.entries.items()) | (
+                old.children.items() ^ new.children.items()
+            )
             for name in sorted({name for name, _ in changed}):
                 path = join(folder, name)
                 if not is_wanted and path not in on_the_way:

@@ -19,7 +19,9 @@ _SMALL_PACK_BYTES = 2 * 2**20
 
 def merge_small_packs(objects: Objects) -> None:
     """Copy the smallest packs into one. An object is copied again only when its pack can double."""
-    small = sorted((pack for pack in objects.packs if pack.size < _SMALL_PACK_BYTES), key=lambda pack: pack.size)
+    small = sorted(
+        (pack for pack in objects.packs if pack.size < _SMALL_PACK_BYTES), key=lambda pack: pack.size
+    )
     if len(small) <= _MOST_SMALL_PACKS:
         return
     writer, merged = PackWriter(objects.pack_folder, objects.algorithm), list[str]()

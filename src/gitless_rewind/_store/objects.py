@@ -89,7 +89,9 @@ class Objects:
 
     def loose_ids(self) -> Iterator[str]:
         for prefix in self._loose_folders:
-            yield from (prefix + name for name in list_folder(os.path.join(self.folder, prefix)) if name.isalnum())
+            yield from (
+                prefix + name for name in list_folder(os.path.join(self.folder, prefix)) if name.isalnum()
+            )
 
     def all_ids(self) -> set[str]:
         return set(itertools.chain(self.loose_ids(), *(pack.ids() for pack in self.packs if pack.is_whole())))

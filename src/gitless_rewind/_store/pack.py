@@ -6,7 +6,7 @@ import os
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from dulwich.errors import ApplyDeltaError
 from dulwich.object_format import get_object_format
@@ -18,13 +18,13 @@ from .._system.files import write_new
 from .packing import CHUNK_BYTES, index_bytes, temporary_path
 
 # What reading damaged bytes can raise, here and inside dulwich.
-CORRUPTION = (
+CORRUPTION: tuple[type[Exception], ...] = (
     ValueError,
     LookupError,
     AssertionError,
     OverflowError,
     struct.error,
-    isal_zlib.error,
+    cast(type[Exception], isal_zlib.error),
     ApplyDeltaError,
 )
 _LONGEST_CHAIN = 10_000

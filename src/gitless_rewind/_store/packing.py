@@ -24,7 +24,8 @@ _HEADER_BYTES = 12
 
 
 def hasher(algorithm: str, kind: int, size: int) -> hashlib._Hash:
-    return hashlib.new(algorithm, b"%s %d\0" % (KIND_NAMES[kind], size))
+    header = b"%s %d\0" % (KIND_NAMES[kind], size)
+    return hashlib.sha1(header) if algorithm == "sha1" else hashlib.sha256(header)
 
 
 def object_id(algorithm: str, kind: int, data: bytes) -> str:
@@ -90,7 +91,11 @@ class PackWriter:
 
     def add_stream(self, size: int, chunks: Iterable[bytes], is_stored: Callable[[str], bool]) -> str:
         """Hash and compress a blob in one pass, and take it back if it fails or proves to be known."""
-        digest, deflater, offset = hasher(self._algorithm, BLOB, size), isal_zlib.compressobj(_LEVEL), self.size
+        digest, deflater, offset = (
+            hasher(self._algorithm, BLOB, size),
+            isal_zlib.compressobj(_LEVEL),
+            self.size,
+        )
 
         def parts() -> Iterable[bytes]:
             for chunk in chunks:

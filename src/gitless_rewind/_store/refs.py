@@ -57,7 +57,9 @@ class Refs:
         from dulwich.refs import Ref, write_packed_refs
 
         packed = io.BytesIO()
-        write_packed_refs(packed, {Ref(os.fsencode(name)): ObjectID(oid.encode()) for name, oid in refs.items()})
+        write_packed_refs(
+            packed, {Ref(os.fsencode(name)): ObjectID(oid.encode()) for name, oid in refs.items()}
+        )
         self._replace("packed-refs", packed.getvalue())
         flush_folder(self._store)
         for name in self._loose_names():

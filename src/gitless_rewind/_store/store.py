@@ -134,6 +134,10 @@ class Store:
             finally:
                 os.close(fd)
 
+    def break_seal(self) -> None:
+        with suppress(OSError):
+            os.unlink(os.path.join(self.local, "seal"))
+
     def sweep(self) -> None:
         """Clear up after killed writers, and rebuild what was deleted. Needs the lock."""
         os.makedirs(self.objects.pack_folder, exist_ok=True)
@@ -145,7 +149,9 @@ class Store:
                         os.unlink(os.path.join(folder, name))
         self.objects.close()
         self.objects.refresh()
-        suspect = self.objects.unreadable_packs + [pack.stem for pack in self.objects.packs if not pack.is_whole()]
+        suspect = self.objects.unreadable_packs + [
+            pack.stem for pack in self.objects.packs if not pack.is_whole()
+        ]
         if suspect:
             self.objects.close()
             for stem in suspect:

@@ -19,6 +19,7 @@ EMPTY_TREES = frozenset(hashlib.new(algorithm, b"tree 0\0").hexdigest() for algo
 
 Row = tuple[int, str]
 """A tree entry's mode and object id."""
+Rows = Mapping[bytes, Row]
 
 
 def tree_bytes(rows: Iterable[tuple[bytes, int, bytes]]) -> bytes:

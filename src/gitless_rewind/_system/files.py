@@ -84,7 +84,7 @@ class OpenFolder:
     """
 
     def __init__(self, path: bytes, parent: OpenFolder | None = None) -> None:
-        self.path = parent.path + b"/" + path if parent else path
+        self.path: bytes = parent.path + b"/" + path if parent else path
         self.fd: int | None = None
         if HAS_FOLDER_HANDLES:
             self.fd = os.open(path, _FOLDER, dir_fd=parent.fd if parent else None)
@@ -103,7 +103,9 @@ class OpenFolder:
     def stamps(self, names: Iterable[bytes]) -> bytes:
         """The stamps of many entries, joined. A scan spends most of its time in this loop."""
         lstat, fd = os.lstat, self.fd
-        return b"".join([stamp(lstat(name, dir_fd=fd)) for name in (map(self.at, names) if fd is None else names)])
+        return b"".join(
+            [stamp(lstat(name, dir_fd=fd)) for name in (map(self.at, names) if fd is None else names)]
+        )
 
     def chmod(self, mode: int) -> None:
         os.chmod(self.path if self.fd is None else self.fd, mode)

@@ -1,0 +1,180 @@
+"""Commands that look at the history and change nothing in it."""
+
+from __future__ import annotations
+
+import re
+
+import click
+
+from .._model import Checkpoint, Status, as_json
+from .._state.entries import explain
+from .._text import byte_size, counted, decode, one_line, printable
+from . import diffs
+from .app import App, complete_checkpoint, json_option, session_option
+from .graph import timeline_lines
+from .render import change_row, local_time, print_notes, print_rows, size_of
+
+_ADDRESS_AND_PATH = re.compile(r"((?:(?:seq|msg):)?[^:]*)(?::(.*))?", re.IGNORECASE | re.DOTALL)
+_PATHS = "rewind.paths"
+
+
+@click.command("list")
+@session_option
+@click.option("--project", is_flag=True, help="All sessions of the workspace.")
+@click.option("--steps", is_flag=True, help="Also the checkpoints around tools and at each turn's end.")
+@click.option("-n", "--limit", type=click.IntRange(1), help="Only the last so many.")
+@json_option
+@click.pass_obj
+def list_(app: App, session: str | None, project: bool, steps: bool, limit: int | None) -> None:
+    """List checkpoints, oldest first."""
+    timeline = app.workspace.timeline(app.session(session), project=project, limit=limit)
+    lines = timeline_lines(app, timeline, with_steps=steps)
+    empty = "No checkpoints yet. Take one with `rewind snap`."
+    app.emit(timeline, lambda: diffs.page(app, lines) if timeline.branches else app.say(empty))
+
+
+@click.command()
+@click.argument("address", metavar="CHECKPOINT[:PATH]", shell_complete=complete_checkpoint)
+@session_option
+@json_option
+@click.pass_obj
+def show(app: App, address: str, session: str | None) -> None:
+    """Show one checkpoint, or one file in it. PATH starts at the top, or with ./ at this folder."""
+    workspace, session = app.workspace, app.session(session)
+    name, path = _ADDRESS_AND_PATH.findall(address)[0]
+    if not path:
+        checkpoint = workspace.checkpoint(name, session=session)
+        prompt = workspace.prompt(checkpoint.id)
+        app.emit(as_json(checkpoint) | {"prompt": prompt}, lambda: _print_checkpoint(app, checkpoint, prompt))
+        return
+    chunks = workspace.read(name, app.path(path) if path.startswith(("./", "../")) else path, session=session)
+    if app.wants_json:
+        app.emit({"path": path, "content": decode(b"".join(chunks))}, lambda: None)
+    elif app.stdout.isatty():
+        diffs.page(app, (printable(line, keep="\t") for line in b"".join(chunks).splitlines()))
+    else:
+        app.stdout.writelines(chunks)
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def status(app: App) -> None:
+    """Show what changed since the last checkpoint, what is covered, disk use and the last failure."""
+    found = app.workspace.status()
+    app.emit(found, lambda: _print_status(app, found))
+
+
+class _PathsAfterDashes(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        # A script may put --json last, whatever comes before it.
+        flags = args[-1:] if args[cut + 1 :][-1:] == ["--json"] and len(args) > cut + 2 else []
+        ctx.meta[_PATHS] = args[cut + 1 : len(args) - len(flags)]
+        return super().parse_args(ctx, args[:cut] + flags)
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS] [FROM [TO]] [-- PATH...]"]
+
+
+@click.command(cls=_PathsAfterDashes)
+@click.argument("old", default="latest", shell_complete=complete_checkpoint)
+@click.argument("new", required=False, shell_complete=complete_checkpoint)
+@click.option("--stat", is_flag=True, help="Lines added and removed in each file.")
+@click.option("--name-status", is_flag=True, help="Only each file's name and what happened to it.")
+@click.option("--project", is_flag=True, help="`latest` is the newest checkpoint of any session.")
+@session_option
+@json_option
+@click.pass_context
+def diff(
+    context: click.Context,
+    old: str,
+    new: str | None,
+    stat: bool,
+    name_status: bool,
+    project: bool,
+    session: str | None,
+) -> None:
+    """Show a patch that `git apply` takes. FROM defaults to the latest checkpoint, and TO to the workspace."""
+    if stat and name_status:
+        raise click.UsageError("Give --stat or --name-status, not both.")
+    app: App = context.obj
+    workspace, session = app.workspace, app.session(session)
+    paths = [app.path(path) for path in context.meta[_PATHS]]
+    if project:
+        old = workspace.checkpoint(old).id if old == "latest" else old
+        new = workspace.checkpoint(new).id if new == "latest" else new
+    if app.wants_json or stat or name_status:
+        found = workspace.diff(old, new, paths, session=session, count_lines=not name_status)
+        app.emit(found, lambda: diffs.page(app, diffs.stat(app, found) if stat else diffs.name_status(found)))
+        if not app.wants_json:
+            print_notes(app.tell, "Covered on one side only, so not compared:", found.not_compared)
+    elif app.stdout.isatty():
+        lines = workspace.patch(old, new, paths, session=session, binary=False)
+        diffs.page(app, diffs.readable_patch(lines, colour=app.has_colour))
+    else:
+        app.stdout.writelines(workspace.patch(old, new, paths, session=session))
+
+
+@click.command()
+@click.argument("checkpoint", shell_complete=complete_checkpoint)
+@click.argument("folder", metavar="DIR", type=click.Path())
+@session_option
+@json_option
+@click.pass_obj
+def export(app: App, checkpoint: str, folder: str, session: str | None) -> None:
+    """Copy a checkpoint into a new or empty folder."""
+    found = app.workspace.export(checkpoint, app.path(folder), session=app.session(session))
+    app.emit(found, lambda: app.say(f"Exported {found.id} to {printable(folder)}: {size_of(found)}"))
+    print_notes(app.tell, "Not in the checkpoint:", found.skipped)
+
+
+def _print_checkpoint(app: App, checkpoint: Checkpoint, prompt: str) -> None:
+    facts = {
+        "Checkpoint": f"{checkpoint.id} ({checkpoint.kind}, {checkpoint.condition})",
+        "Session": checkpoint.session,
+        "Host": checkpoint.host,
+        "Turn": checkpoint.turn,
+        "Seq": checkpoint.seq,
+        "Message": checkpoint.message_id,
+        "Tool": checkpoint.tool,
+        "Time": local_time(checkpoint.time),
+        "Holds": size_of(checkpoint),
+        "Ref": checkpoint.ref,
+        "Commit": checkpoint.commit,
+    }
+    for name, value in facts.items():
+        if value is not None:
+            app.say(f"{name:<11} {one_line(str(value), 200)}")
+    print_notes(app.say, "Not saved:", checkpoint.skipped)
+    if prompt:
+        app.say("\n" + printable(prompt, keep="\n\t"))
+
+
+def _print_status(app: App, found: Status) -> None:
+    latest = found.latest
+    app.say(f"Workspace  {printable(found.workspace)}")
+    app.say(f"Store      {printable(found.store)} ({byte_size(found.disk_bytes)})")
+    app.say(f"Covered    {counted(found.files, 'file')}, {byte_size(found.bytes)}")
+    if found.left_out:
+        app.say(
+            "Left out   "
+            + "; ".join(f"{explain(reason)}: {count:,}" for reason, count in found.left_out.items())
+        )
+    if found.running:
+        app.say("In a turn  " + ", ".join(one_line(session, 48) for session in found.running))
+    if failure := found.last_failure:
+        app.say(
+            f"Failure    {local_time(failure.time)}, {printable(failure.source)}: {printable(failure.message)}"
+        )
+    for notice in found.notices:
+        app.say(f"Note       {printable(notice)}")
+    if not latest:
+        app.say("No checkpoints yet. Take one with `rewind snap`.")
+    else:
+        app.say(
+            f"Latest     {latest.id}  {local_time(latest.time)}  {latest.kind}  {one_line(latest.label, 40)}".rstrip()
+        )
+        app.say("Changed since:" if found.drift else "Nothing has changed since.")
+        print_rows(app.say, [change_row(change) for change in found.drift])
+    print_notes(app.say, "Cannot be saved:", found.skipped)

@@ -1,0 +1,94 @@
+"""The `rewind` group, and the one place where errors become messages and exit statuses."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+import click
+
+from .. import __version__
+from .._errors import ConflictError, RewindError, StalePlanError, storage_error
+from .app import CONFLICT, ERROR, USAGE, App, json_option
+
+# Each command's module is loaded only when that command runs.
+_MODULES = {
+    "record": "snap turn run",
+    "browse": "list show status diff export",
+    "restore": "restore undo redo revert",
+    "investigate": "blame bisect",
+    "plumbing": "path git completion",
+}
+_COMMANDS = {name: module for module, names in _MODULES.items() for name in names.split()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        found = vars(import_module(f"{__package__}.{_COMMANDS[cmd_name]}")).values()
+        return next(value for value in found if isinstance(value, click.Command) and value.name == cmd_name)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.option(
+    "-C",
+    "directory",
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="The workspace; by default the nearest known one at or above this folder, else this folder.",
+)
+@json_option
+@click.version_option(__version__, message="%(prog)s %(version)s")
+@click.pass_obj
+def rewind(app: App, directory: str | None) -> None:
+    """The undo button for AI coding agents."""
+    app.directory = directory
+
+
+def run(app: App, arguments: list[str]) -> int:
+    """Run one command, and give its exit status. Errors of usage are left to the caller."""
+    try:
+        status = rewind.main(arguments, "rewind", standalone_mode=False, obj=app, windows_expand_args=False)
+        app.stdout.flush()
+    except ConflictError as error:
+        app.report(error, error.plan)
+        return CONFLICT
+    except RewindError as error:
+        app.report(error)
+        return CONFLICT if isinstance(error, StalePlanError) else ERROR
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        app.report(storage_error(error))
+        return ERROR
+    finally:
+        app.end_progress()
+    return int(status or 0)
+
+
+def run_in_terminal(arguments: list[str]) -> int:
+    cwd = ""
+    with suppress(OSError):
+        cwd = os.getcwd()
+    with open(os.devnull, "r+b") as null:
+        streams = [stream.buffer if stream else null for stream in (sys.stdin, sys.stdout, sys.stderr)]
+        app = App(os.environ, cwd, streams[0], streams[1], streams[2])
+        try:
+            return run(app, arguments)
+        except click.ClickException as error:
+            error.show()
+            return USAGE
+        except click.Abort:
+            app.tell("rewind: Stopped.")
+            return 130
+        except BrokenPipeError:
+            os.dup2(null.fileno(), sys.stdout.fileno())
+            return ERROR

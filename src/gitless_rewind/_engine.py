@@ -1,0 +1,85 @@
+"""Opening transactions on one workspace's store."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from ._capture.scanner import Scanner
+from ._errors import storage_error
+from ._ledger.ledger import LEDGER_REF
+from ._model import Listener
+from ._store.objects import MissingObjectError
+from ._store.store import Store
+from ._transaction import Transaction
+
+T = TypeVar("T")
+
+
+class Engine:
+    def __init__(self, store: Store, listener: Listener) -> None:
+        self.store = store
+        self.listener = listener
+        self.scanner = Scanner(store)
+        self._one_thread = threading.RLock()
+
+    def read(self, work: Callable[[Transaction], T]) -> T:
+        """Readers take no lock. One that gc overtakes starts again."""
+        while True:
+            with self.guarded():
+                root = self.store.refs.read(LEDGER_REF)
+                try:
+                    with self.reading() as transaction:
+                        return work(transaction)
+                except MissingObjectError:
+                    if root == self.store.refs.read(LEDGER_REF):
+                        raise
+
+    @contextmanager
+    def reading(self) -> Iterator[Transaction]:
+        with self.guarded():
+            self.store.refresh()
+            yield Transaction(self.store, self.scanner, self.listener, self.store.epoch())
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        with self.guarded(), self.store.locked():
+            epoch = self.store.epoch()
+            transaction = self._open(epoch)
+            try:
+                if not epoch and self.store.exists():
+                    self.store.sweep()
+                    transaction.mend_git_view()
+                if transaction.ledger.head.journal:
+                    from ._restore.recovery import recover
+
+                    recover(transaction)
+                yield transaction
+            finally:
+                transaction.batch.discard()
+            if transaction.epoch and self.store.exists():
+                self.store.seal(transaction.epoch)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        with self._one_thread:
+            try:
+                yield
+            except OSError as error:
+                raise storage_error(error) from error
+
+    def _open(self, epoch: str) -> Transaction:
+        try:
+            return Transaction(self.store, self.scanner, self.listener, epoch or new_epoch())
+        except MissingObjectError:
+            if epoch:
+                raise
+            self.store.sweep()  # it may be only a pack's index that is gone
+            return Transaction(self.store, self.scanner, self.listener, new_epoch())
+
+
+def new_epoch() -> str:
+    return os.urandom(8).hex()

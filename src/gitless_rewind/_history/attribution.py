@@ -1,0 +1,96 @@
+"""Who made each change: see "Who owns a change" in docs/sessions.md."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from .._ledger.records import Record, Work
+from .._paths import with_parents
+from .._state.entries import State
+from .._system.processes import is_alive
+from .._transaction import Transaction
+
+_TOOL_SECONDS = 600
+"""For this long, a tool that has not reported back is taken to be still running."""
+
+
+class Owner(NamedTuple):
+    """No work at all stands for someone who is no session."""
+
+    works: tuple[Work, ...] = ()
+    is_certain: bool = True
+    is_named: bool = False
+
+
+@dataclass
+class Interval:
+    """The time between two states."""
+
+    place: int
+    before: State
+    after: State
+    works: list[Work]
+    silent: frozenset[str] = frozenset()
+    """The turns among `works` that were never heard from again."""
+    running: frozenset[str] = frozenset()
+    """The turns that seem to be going on all the same."""
+    rescue: Record | None = None
+    """Set where the interval is a restore."""
+
+    def owner(self, path: bytes) -> Owner:
+        naming = [work for work, places in zip(self.works, self._places, strict=True) if path in places]
+        if naming:
+            return Owner(
+                tuple(naming), len(naming) == 1 and naming[0].start not in self.silent, is_named=True
+            )
+        live = [work for work in self.works if work.start not in self.silent or work.start in self.running]
+        if live:
+            return Owner(
+                tuple(live), len(live) == 1 and not live[0].doubtful and live[0].start not in self.silent
+            )
+        return Owner(tuple(self.works), not self.works)
+
+    @cached_property
+    def _places(self) -> list[set[bytes]]:
+        # A tool that writes a file also makes the folders above it.
+        return [with_parents(work.named) for work in self.works]
+
+
+def intervals(transaction: Transaction, since: Record, now: State) -> Iterator[Interval]:
+    """All intervals from a checkpoint to the present, oldest first."""
+    head = transaction.ledger.head
+    records = [record for record in transaction.ledger.records(since.n) if record.tree]
+    last_events = {record.start: record.n for record in records if record.start}
+    running = running_turns(transaction)
+
+    def interval(place: int, before: State, after: State, works: list[Work]) -> Interval:
+        silent = (work.start for work in works if work.start and last_events.get(work.start, -1) < place)
+        return Interval(place, before, after, works, frozenset(silent), running)
+
+    state = since.state
+    for record in records:
+        if record.transient and record.n != since.n:
+            continue
+        if record.state != state:
+            yield interval(record.n, state, record.state, record.during)
+        state = record.state
+        if record.restored and record.id != head.journal:
+            yield Interval(record.n, state, record.outcome, [Work(record.session)], rescue=record)
+            state = record.outcome
+    if now != state:
+        yield interval(head.count, state, now, transaction.at_work())
+
+
+def running_turns(transaction: Transaction) -> frozenset[str]:
+    """The open turns that there is reason to believe are still going."""
+    return frozenset(
+        turn.start
+        for turn in transaction.ledger.head.open.values()
+        if (
+            is_alive(turn.process) if turn.process else turn.tools and time.time() - turn.time < _TOOL_SECONDS
+        )
+    )

@@ -1,0 +1,63 @@
+"""A session and its ancestors: which checkpoints it holds, and whose changes it owns."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+from .._errors import DamagedStoreError
+from .._ledger.ledger import PAGE_RECORDS, Ledger
+from .._ledger.records import TURN, Record, Session
+
+
+class Lineage:
+    def __init__(self, ledger: Ledger, session: Session) -> None:
+        self._ledger = ledger
+        self.session = session
+        self.members = [session]
+        """The session first, its root last."""
+        self._cuts = {session.key: sys.maxsize}
+        self._owned_until = {session.key: sys.maxsize}
+        while session.parent not in self._cuts and (parent := readable_session(ledger, session.parent)):
+            self._cuts[parent.key] = min(self._cuts[session.key], session.cut)
+            self._owned_until[parent.key] = session.born
+            self.members.append(session := parent)
+
+    @property
+    def root(self) -> Session:
+        return self.members[-1]
+
+    def holds(self, record: Record) -> bool:
+        return record.n < self._cuts.get(record.session, 0)
+
+    def reaches(self, record: Record) -> bool:
+        """Like `holds`, and true of the checkpoint that it was forked at."""
+        is_fork_point = any(member.fork_point == record.id for member in self.members)
+        return self.holds(record) or (is_fork_point and record.n == self._cuts.get(record.session))
+
+    def owns(self, session: str, place: int) -> bool:
+        return place < self._owned_until.get(session, 0)
+
+    def pages(self) -> set[int]:
+        return {
+            page
+            for member in self.members
+            for page in member.pages
+            if page * PAGE_RECORDS < self._cuts[member.key]
+        }
+
+    def newest_first(self) -> Iterator[Record]:
+        return filter(self.holds, self._ledger.newest_first(self.pages()))
+
+    def turns(self) -> list[Record]:
+        return [record for record in self.newest_first() if record.kind == TURN][::-1]
+
+    def find(self, checkpoint: str) -> Record | None:
+        return self._ledger.find(checkpoint, {page for member in self.members for page in member.pages})
+
+
+def readable_session(ledger: Ledger, key: str) -> Session | None:
+    try:
+        return ledger.session(key) if key else None
+    except DamagedStoreError:
+        return None

@@ -1,0 +1,58 @@
+"""How a workspace stands against its history."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from .._ledger.failures import logged_failures
+from .._ledger.ledger import PURGED
+from .._model import Failure, PathNote, Status
+from .._restore.planner import listed_changes
+from .._state.entries import SKIPPED, State, is_unknown
+from .._transaction import Transaction
+from .timeline import Presenter
+
+_NOTICE_SECONDS = 7 * 86400
+
+
+def status(transaction: Transaction) -> Status:
+    store, ledger, states = transaction.store, transaction.ledger, transaction.states
+    snapshot, latest = transaction.scan(store=False), ledger.newest()
+    base = State() if not latest else latest.state if ledger.head.journal else latest.outcome
+    drift = [
+        row
+        for row in states.differences(base, snapshot.state)
+        if not is_unknown(row.before) and not is_unknown(row.after)
+    ]
+    reasons = Counter(transaction.scanner.reasons_left_out(snapshot))
+    failure = next(
+        (row for row in logged_failures(store.settings.ledger) if row[1] in ("", store.root)), None
+    )
+    return Status(
+        workspace=store.root,
+        store=store.path,
+        latest=Presenter(ledger).checkpoint(latest) if latest else None,
+        drift=tuple(listed_changes(sorted(drift, key=lambda row: row.path))),
+        files=snapshot.files,
+        bytes=snapshot.size,
+        skipped=tuple(PathNote(*row) for row in snapshot.skipped),
+        left_out={reason: count for reason, count in sorted(reasons.items()) if reason not in SKIPPED},
+        purged=tuple(sorted(ledger.paths(PURGED))),
+        disk_bytes=store.disk_bytes(),
+        running=tuple(map(ledger.name_of, ledger.head.open)),
+        notices=tuple(_notices(transaction)),
+        last_failure=Failure(datetime.fromtimestamp(failure[0], UTC), *failure[2:]) if failure else None,
+    )
+
+
+def _notices(transaction: Transaction) -> Iterator[str]:
+    head = transaction.ledger.head
+    if head.journal and transaction.store.is_locked():
+        yield "A restore is under way."
+    elif head.journal:
+        yield "A restore was interrupted. The next command that writes, such as `rewind snap`, rolls it back."
+    if head.notice and time.time() - head.notice_time < _NOTICE_SECONDS:
+        yield head.notice

@@ -1,0 +1,186 @@
+"""The ledger as one ref left it, and the edits that will make the next one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import msgspec
+
+from .._errors import DamagedStoreError, RefusedError
+from .._state.listing import pack_lines, unpack_lines
+from .._store import trees
+from .._store.batch import Batch
+from .._store.packing import BLOB
+from .._store.refs import Refs
+from .records import FORMAT, Head, Record, Session
+
+LEDGER_REF = "refs/rewind/ledger"
+PAGE_RECORDS = 32
+NAMED, PURGED = b"named", b"purged"
+
+T = TypeVar("T")
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def ledger_root(refs: Refs) -> str:
+    """The ledger's tree; empty before the first checkpoint."""
+    root = refs.read(LEDGER_REF)
+    # Asked twice, because a first checkpoint may have been written in between.
+    if root is None and refs.all():
+        root = refs.read(LEDGER_REF) or ""
+    if root == "":
+        raise DamagedStoreError(f"The store's {LEDGER_REF} is missing or garbled.")
+    return root or ""
+
+
+class Ledger:
+    def __init__(self, batch: Batch, root: str) -> None:
+        self.batch = batch
+        self.root = root
+        self._folders: dict[str, trees.Rows] = {}
+        self._pages: dict[int, list[Record]] = {}
+        self._sessions: dict[str, Session | None] = {}
+        self._changed_pages: set[int] = set()
+        self._changed_sessions: set[str] = set()
+        self._edits: dict[bytes, trees.Row | None] = {}
+        self.head = self._read_head() if root else Head(FORMAT)
+
+    def page_numbers(self) -> list[int]:
+        stored = (
+            int(high + low, 16) for high in self._folder(b"log") for low in self._folder(b"log/" + high)
+        )
+        return sorted({*stored, *self._changed_pages})
+
+    def page(self, number: int) -> list[Record]:
+        if number not in self._pages:
+            data = self._blob(_page_path(number) + b"/records")
+            self._pages[number] = _decoded(_RECORDS.decode_lines, data) if data else []
+        return self._pages[number]
+
+    def records(self, first: int = 0) -> Iterator[Record]:
+        for number in range(first // PAGE_RECORDS, -(-self.head.count // PAGE_RECORDS)):
+            yield from (record for record in self.page(number) if record.n >= first)
+
+    def newest_first(self, pages: Iterable[int] | None = None) -> Iterator[Record]:
+        every = range(-(-self.head.count // PAGE_RECORDS))
+        for number in reversed(every if pages is None else sorted(pages)):
+            yield from reversed(self.page(number))
+
+    def find(self, checkpoint: str, pages: Iterable[int] | None = None) -> Record | None:
+        found = (record for record in self.newest_first(pages) if record.id == checkpoint)
+        return next(found, None) if checkpoint else None
+
+    def newest(self) -> Record | None:
+        """The checkpoint that the workspace's drift is measured from."""
+        return next((record for record in self.newest_first() if record.tree and not record.transient), None)
+
+    def session(self, key: str) -> Session | None:
+        if key not in self._sessions:
+            data = self._blob(_session_path(key))
+            self._sessions[key] = _decoded(_SESSION.decode, data) if data else None
+        return self._sessions[key]
+
+    def session_keys(self) -> list[str]:
+        stored = {
+            key.decode()
+            for first in self._folder(b"sessions")
+            for second in self._folder(b"sessions/" + first)
+            for key in self._folder(b"sessions/%s/%s" % (first, second))
+        }
+        return sorted(stored | self._changed_sessions)
+
+    def sessions(self) -> list[Session]:
+        return [session for key in self.session_keys() if (session := self.session(key))]
+
+    def name_of(self, key: str) -> str:
+        """A session's own id or, if that is lost, its key."""
+        try:
+            session = self.session(key)
+        except DamagedStoreError:
+            return key
+        return session.id if session else key
+
+    def paths(self, name: bytes) -> frozenset[bytes]:
+        return frozenset(unpack_lines(self._blob(name)))
+
+    def set_paths(self, name: bytes, paths: frozenset[bytes]) -> None:
+        self._edits[name] = (trees.FILE, self.batch.put(BLOB, pack_lines(paths))) if paths else None
+
+    def put(self, record: Record) -> None:
+        number = record.n // PAGE_RECORDS
+        others = [other for other in self.page(number) if other.n != record.n]
+        self._pages[number] = sorted([*others, record], key=lambda other: other.n)
+        self._changed_pages.add(number)
+        self.head.count = max(self.head.count, record.n + 1)
+
+    def put_session(self, session: Session) -> None:
+        self._sessions[session.key] = session
+        self._changed_sessions.add(session.key)
+
+    def write(self) -> str:
+        """Put the edits into the batch, and give the new root."""
+        edits = self._edits
+        edits[b"head"] = (trees.FILE, self.batch.put(BLOB, msgspec.json.encode(self.head)))
+        for number in self._changed_pages:
+            edits[_page_path(number)] = (trees.FOLDER, self._write_page(self._pages[number]))
+        for key in self._changed_sessions:
+            data = msgspec.json.encode(self._sessions[key])
+            edits[_session_path(key)] = (trees.FILE, self.batch.put(BLOB, data))
+        self.root = trees.edit_tree(self.batch, self.root, edits)
+        self._edits, self._changed_pages, self._changed_sessions = {}, set(), set()
+        return self.root
+
+    def _write_page(self, records: list[Record]) -> str:
+        rows = {b"records": (trees.FILE, self.batch.put(BLOB, _ENCODER.encode_lines(records)))}
+        # Naming these in a tree is what keeps them through git's own gc and clone.
+        for record in records:
+            rows |= {oid.encode(): (trees.FOLDER, oid) for oid in (*record.state, *record.outcome) if oid}
+            rows |= {oid.encode(): (trees.FILE, oid) for oid in (record.prompt, record.skipped) if oid}
+        return trees.write_tree(self.batch, rows)
+
+    def _read_head(self) -> Head:
+        data = self._blob(b"head")
+        version = _decoded(msgspec.json.Decoder(_Version).decode, data).format
+        if version > FORMAT:
+            raise RefusedError(
+                f"This history has format {version}, and this rewind reads up to format {FORMAT}.",
+                "Upgrade gitless-rewind. Nothing was changed.",
+            )
+        return _decoded(_HEAD.decode, data)
+
+    def _folder(self, path: bytes) -> trees.Rows:
+        parent, _, name = path.rpartition(b"/")
+        oid = self._folder(parent).get(name, (0, ""))[1] if path else self.root
+        if oid not in self._folders:
+            self._folders[oid] = trees.read_tree(self.batch, oid)
+        return self._folders[oid]
+
+    def _blob(self, path: bytes) -> bytes:
+        folder, _, name = path.rpartition(b"/")
+        row = self._edits[path] if path in self._edits else self._folder(folder).get(name)
+        return self.batch.read(row[1]) if row else b""
+
+
+_ENCODER = msgspec.json.Encoder()
+_RECORDS = msgspec.json.Decoder(Record)
+_SESSION = msgspec.json.Decoder(Session)
+_HEAD = msgspec.json.Decoder(Head)
+
+
+def _decoded(decode: Callable[[bytes], T], data: bytes) -> T:
+    try:
+        return decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedStoreError(f"The ledger holds a malformed row: {error}.") from None
+
+
+def _page_path(number: int) -> bytes:
+    return b"log/%04x/%02x" % divmod(number, 256)
+
+
+def _session_path(key: str) -> bytes:
+    return f"sessions/{key[-1]}/{key[-2]}/{key}".encode()

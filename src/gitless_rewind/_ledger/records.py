@@ -1,0 +1,151 @@
+"""The ledger's rows: see "The ledger" in docs/format.md. Field names are part of the format."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+
+from msgspec import Struct
+
+from .._state.entries import State
+
+FORMAT = 1
+TURN, STEP, END, MANUAL, RESCUE = "turn", "step", "end", "manual", "rescue"
+LONGEST_LABEL = 500
+# No digit and no hex letter, so an id is never taken for a turn number or a commit.
+ID_LETTERS = "klmnopqrstuvwxyz"
+_ID_LENGTH = 10
+
+
+class Work(Struct, omit_defaults=True, gc=False):
+    """A session that was at work between two checkpoints."""
+
+    session: str
+    start: str = ""
+    """The checkpoint that began its turn."""
+    named: list[bytes] = []
+    doubtful: bool = False
+
+
+class Restored(Struct, omit_defaults=True, gc=False):
+    """What the restore that followed a rescue checkpoint made of it."""
+
+    action: str
+    target: str
+    scope: str
+    tree: str
+    meta: str = ""
+
+    @property
+    def state(self) -> State:
+        return State(self.tree, self.meta)
+
+
+class Record(Struct, omit_defaults=True, gc=False):
+    """One checkpoint. `session` is always a session's key."""
+
+    id: str
+    n: int
+    """Its place in the workspace's one sequence. gc leaves gaps."""
+    session: str
+    kind: str
+    time: float
+    tree: str = ""
+    meta: str = ""
+    commit: str = ""
+    files: int = 0
+    size: int = 0
+    skipped: str = ""
+    git_head: str = ""
+    label: str = ""
+    prompt: str = ""
+    """A blob, where the label had to be cut."""
+    turn: int = 0
+    step: int = 0
+    start: str = ""
+    seq: int | None = None
+    message_id: str = ""
+    tool: str = ""
+    details: dict[str, str] = {}
+    during: list[Work] = []
+    """Who was at work since the checkpoint before this one, of whatever session."""
+    cursor: str = ""
+    """The turn that `undo` would have gone back over, just before this."""
+    restored: Restored | None = None
+    transient: bool = False
+    """Holds a half-done restore, which no one's changes are measured against."""
+    pruned: bool = False
+
+    @property
+    def state(self) -> State:
+        return State(self.tree, self.meta)
+
+    @property
+    def outcome(self) -> State:
+        return self.restored.state if self.restored else self.state
+
+
+class Session(Struct, omit_defaults=True, gc=False):
+    key: str
+    id: str
+    host: str = ""
+    title: str = ""
+    parent: str = ""
+    parent_id: str = ""
+    fork_point: str = ""
+    cut: int = 0
+    """It inherits the checkpoints before this place."""
+    born: int = 0
+    """It owns what its parent changed before this place."""
+    archived: bool = False
+    time: float = 0
+    pages: list[int] = []
+    tip: str = ""
+    turns: int = 0
+    steps: int = 0
+    reports_tools: bool = False
+    recent: list[tuple[str, str, int | None]] = []
+    """The last few turns' checkpoints, message ids and seqs, to tell a repeated event."""
+    cursor: str = ""
+    redo: list[str] = []
+
+
+class Tool(Struct, omit_defaults=True):
+    name: str
+    call: str = ""
+    paths: list[bytes] = []
+
+
+class OpenTurn(Struct, omit_defaults=True):
+    start: str
+    time: float
+    reports_tools: bool = False
+    tools: list[Tool] = []
+    process: str = ""
+    """The process that runs the turn, where the host vouches for one."""
+    has_ended: bool = False
+    """Open only for work that goes on in the background."""
+
+
+class Head(Struct, omit_defaults=True):
+    format: int
+    count: int = 0
+    time: float = 0
+    journal: str = ""
+    """The rescue checkpoint of a restore that is under way."""
+    open: dict[str, OpenTurn] = {}
+    active: dict[str, float] = {}
+    """The latest sessions and when each was last heard from, oldest first."""
+    notice: str = ""
+    notice_time: float = 0
+
+
+def new_id() -> str:
+    return "".join(ID_LETTERS[byte % 16] for byte in os.urandom(_ID_LENGTH))
+
+
+def session_key(session_id: str) -> str:
+    """Safe in a ref and on any file system, whatever the id holds."""
+    slug = re.sub(r"[^a-z0-9]+", "-", session_id[:24].lower()).strip("-") or "session"
+    return f"{slug}-{hashlib.sha256(session_id.encode()).hexdigest()[:12]}"

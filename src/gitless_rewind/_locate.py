@@ -1,0 +1,58 @@
+"""Which workspace a folder belongs to, and what a path is called inside it."""
+
+from __future__ import annotations
+
+import os
+
+from ._errors import InvalidInputError
+from ._store.store import store_name, store_path
+from ._system.places import comparable
+
+AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+def nearest_workspace(start: str, ledger: str) -> str:
+    """The nearest folder at or above `start` that has a history; else `start`."""
+    folder = start = os.path.realpath(start)
+    while not os.path.isdir(store_path(ledger, store_name(folder))):
+        if os.path.dirname(folder) == folder:
+            return start
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def inside(root: str, path: AnyPath, *, follow_links: bool = False) -> bytes | None:
+    """`path`, which may be relative to `root`, as checkpoints name it; None if it is outside."""
+    name = os.fsdecode(path)
+    if "\0" in name:
+        raise InvalidInputError("A path holds a NUL character.", "Check the path.")
+    full = os.path.normpath(os.path.join(root, name))
+    if follow_links:
+        return _below(root, os.path.realpath(full))
+    # Resolve as little as it takes to get into the workspace: what is a link now may once have been a folder.
+    parts = full.split(os.sep)
+    for count in range(len(parts) + 1):
+        resolved = (
+            os.path.join(os.path.realpath(os.sep.join(parts[:count]) + os.sep), *parts[count:])
+            if count
+            else full
+        )
+        if (found := _below(root, resolved)) is not None:
+            return found
+    return None
+
+
+def required_inside(root: str, path: AnyPath) -> bytes:
+    found = inside(root, path) if os.fspath(path) else None
+    if found is None:
+        raise InvalidInputError(
+            f"{os.fsdecode(path)!r} is not inside the workspace {root}.", "Give a path inside it."
+        )
+    return found
+
+
+def _below(root: str, full: str) -> bytes | None:
+    top, names = root.rstrip(os.sep).split(os.sep), full.rstrip(os.sep).split(os.sep)
+    if list(map(comparable, names[: len(top)])) != list(map(comparable, top)):
+        return None
+    return os.fsencode("/".join(names[len(top) :]))

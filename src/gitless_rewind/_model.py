@@ -1,0 +1,305 @@
+"""What the library takes and returns. Paths are bytes, relative to the workspace, with `/` between names."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from ._errors import InvalidInputError
+from ._text import decode
+
+
+def as_json(value: object) -> Any:
+    """Any result as the command line's `--json` gives it."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, bytes):
+        return decode(value)
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    if isinstance(value, Mapping):
+        return {key: as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if is_dataclass(value):
+        return {item.name.rstrip("_"): as_json(getattr(value, item.name)) for item in fields(value)}
+    raise TypeError(f"{type(value).__name__} is not one of the library's results")
+
+
+class Listener:
+    """Told of long work, and of what the library did unasked. Override either method."""
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        pass
+
+    def notice(self, text: str) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class PathNote:
+    """A path that was left out or left alone, and why."""
+
+    path: bytes
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint:
+    id: str
+    session: str
+    branch: str
+    """The session at the root of its lineage."""
+    kind: str
+    turn: int | None
+    step: int | None
+    seq: int | None
+    message_id: str | None
+    tool: str | None
+    host: str | None
+    ref: str | None
+    commit: str | None
+    tree: str | None
+    time: datetime
+    label: str
+    """At most 500 characters. `Workspace.prompt` gives all of it."""
+    files: int
+    bytes: int
+    skipped: tuple[PathNote, ...]
+    condition: str
+    """`whole`, `partial` (ordinary files were skipped), `pruned` or `damaged`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Branch:
+    """One session on a timeline."""
+
+    id: str
+    """The session at the root of its lineage."""
+    session: str
+    title: str
+    current: bool
+    root: bool
+    parent: str | None
+    host: str | None
+    archived: bool
+    side: bool
+    """Outside the current session's lineage."""
+
+
+@dataclass(frozen=True)
+class Marker:
+    at: str | None
+    kind: str
+    from_: str
+    to: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    records: tuple[Checkpoint, ...]
+    branches: tuple[Branch, ...]
+    markers: tuple[Marker, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restore:
+    """What to restore. `undo` and `redo` take no checkpoint."""
+
+    checkpoint: str | None = None
+    action: Literal["restore", "undo", "redo", "revert"] = "restore"
+    paths: tuple[bytes, ...] = ()
+    scope: Literal["session", "workspace"] | None = None
+    session: str | None = None
+    force: bool = False
+    skip_conflicts: bool = False
+    fork: bool = False
+    files: bool = True
+
+    def check(self) -> None:
+        """Raise `InvalidInputError` if the options contradict each other."""
+        takes_checkpoint = self.action in ("restore", "revert")
+        mistakes = [
+            (
+                self.action not in ("restore", "undo", "redo", "revert"),
+                "The action is restore, undo, redo or revert.",
+            ),
+            (self.scope not in (None, "session", "workspace"), "The scope is session or workspace."),
+            (takes_checkpoint and not self.checkpoint, f"{self.action} needs a checkpoint."),
+            (not takes_checkpoint and bool(self.checkpoint), f"{self.action} takes no checkpoint."),
+            (self.force and self.skip_conflicts, "--force and --skip-conflicts contradict each other."),
+            (not self.files and not self.fork, "--no-files leaves nothing to do without --fork."),
+            (not self.files and bool(self.paths), "--no-files takes no paths."),
+            (
+                self.fork and self.action in ("redo", "revert"),
+                f"{self.action} cannot fork; restore and undo can.",
+            ),
+            (
+                self.action == "revert" and self.scope == "workspace",
+                "revert reverses one turn, never the workspace.",
+            ),
+        ]
+        for is_made, message in mistakes:
+            if is_made:
+                raise InvalidInputError(message, "Correct the request and try again.")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: bytes
+    """A folder's ends with `/`."""
+    action: str
+    """`create`, `modify`, `merge`, `delete` or `mode`."""
+
+
+@dataclass(frozen=True)
+class Conflict:
+    path: bytes
+    reason: str
+    by: tuple[str, ...] = ()
+    """The other sessions that changed the path, or may have."""
+    can_force: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """A restore, previewed or done."""
+
+    action: str
+    checkpoint: str
+    label: str
+    scope: str
+    session: str
+    """After a fork, the new session."""
+    plan: str
+    """A digest of what will be written."""
+    changes: tuple[Change, ...]
+    conflicts: tuple[Conflict, ...]
+    blocked: bool
+    """Whether conflicts stand in the way. Those that were forced or skipped are still listed."""
+    kept: tuple[PathNote, ...]
+    unrestorable: tuple[PathNote, ...]
+    """Gone since the checkpoint, which has no copy."""
+    warnings: tuple[str, ...]
+    rescue: str | None = None
+    prompt: str | None = None
+    open_command: tuple[str, ...] = ()
+    """What opens the fork in its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForkPoint:
+    """Where a host should cut its conversation."""
+
+    workspace: str
+    session: str
+    """The conversation to fork. It may have inherited the turn from `turn.session`."""
+    host: str | None
+    turn: Checkpoint
+    keeps_turn: bool
+    """Whether the cut is just after the turn, and not just before it."""
+    prompt: str
+    details: Mapping[str, str]
+    """What the host recorded when the turn began."""
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A host's new conversation."""
+
+    session: str
+    open_command: tuple[str, ...] = ()
+
+
+ConversationForker = Callable[[ForkPoint], Conversation | None]
+"""Forks a host's conversation. None leaves it to rewind to name the session; an error rolls the files back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionInfo:
+    """What a host knows about a session. Lineage counts only the first time that the session is seen."""
+
+    host: str = ""
+    title: str = ""
+    parent: str = ""
+    inherited_turns: int | None = None
+    """How many of the parent's turns the fork holds; by default, all."""
+    forked_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileChange:
+    path: bytes
+    status: str
+    """`added`, `deleted`, `modified`, `renamed` or `retyped`."""
+    old_path: bytes | None
+    old_mode: str | None
+    new_mode: str | None
+    """In octal, with all permission bits: `100600`. A link is `120000`."""
+    old_id: str | None
+    new_id: str | None
+    similarity: int | None = None
+    binary: bool | None = None
+    added: int | None = None
+    removed: int | None = None
+    """This, `added` and `binary` are None unless lines were counted."""
+
+
+@dataclass(frozen=True)
+class Diff:
+    from_: str
+    to: str | None
+    """None for the workspace."""
+    files: tuple[FileChange, ...]
+    not_compared: tuple[PathNote, ...]
+    """Covered on one side only."""
+
+
+@dataclass(frozen=True)
+class BlameLine:
+    number: int
+    text: bytes
+    origin: str
+    """`agent`, `no-agent`, `uncertain`, or `before` recording began."""
+    session: str | None = None
+    turn: int | None = None
+    checkpoint: str | None = None
+    prompt: str | None = None
+
+
+@dataclass(frozen=True)
+class Bisection:
+    verdict: str
+    """`turn`, `between-turns` (it broke just before `turn`), `always-fails` or `never-fails`."""
+    turn: Checkpoint | None
+    runs: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    time: datetime
+    source: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    workspace: str
+    store: str
+    latest: Checkpoint | None
+    drift: tuple[Change, ...]
+    """How the workspace has changed since the latest checkpoint or restore."""
+    files: int
+    bytes: int
+    skipped: tuple[PathNote, ...]
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """How many paths each kind of rule leaves out. A folder counts once."""
+    purged: tuple[builtins.bytes, ...] = ()
+    disk_bytes: int = 0
+    running: tuple[str, ...] = ()
+    """Sessions with a turn that has not ended."""
+    notices: tuple[str, ...] = ()
+    last_failure: Failure | None = None

@@ -1,0 +1,181 @@
+"""Carrying out steps on the disk."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+
+from .._errors import StalePlanError, StorageError
+from .._paths import parents, split
+from .._state.entries import LINK, Entry, has_content, is_folder
+from .._state.view import Difference
+from .._store.batch import Batch
+from .._system import files
+from .._text import printable
+from .guard import NO_FOLDER, Guard, is_same
+
+NEW_FOLDER_MODE = 0o700
+_MOST_SINGLE_FLUSHES = 500
+_NOT_EMPTY = (errno.ENOTEMPTY, errno.EEXIST)
+
+
+def staging_prefix(token: str) -> bytes:
+    return f".rewind-{token}-".encode()
+
+
+class Applier:
+    """Writes every new file under a temporary name first, so that a full disk stops it before any change.
+
+    The disk is checked just before each path is replaced. A write that lands between that check and the
+    rename is the one race left open.
+    """
+
+    def __init__(
+        self,
+        guard: Guard,
+        batch: Batch,
+        steps: list[Difference],
+        token: str,
+        progress: Callable[[int, int], None],
+        *,
+        is_lenient: bool = False,
+        is_durable: bool = True,
+    ) -> None:
+        self._guard, self._batch, self._steps = guard, batch, sorted(steps, key=lambda step: step.path)
+        self._prefix, self._progress, self._is_lenient = staging_prefix(token), progress, is_lenient
+        self._is_durable = is_durable
+        self._in_bulk = len(steps) > _MOST_SINGLE_FLUSHES and files.can_flush_whole_disk()
+        self._new_folders = {
+            path for path, before, after in steps if is_folder(after) and not is_folder(before)
+        }
+        self._staged: dict[bytes, tuple[bytes, bytes]] = {}
+        self._done = 0
+        self.passed_over: set[bytes] = set()
+        """When lenient: the paths that were not as expected, or could not be written."""
+
+    def run(self) -> None:
+        try:
+            self._each(self._stage, self._steps)
+            self._flush([])
+            self._each(self._remove, reversed(self._steps))
+            self._each(self._create, self._steps)
+            self._each(self._verify, self._steps)
+        finally:
+            for folder, name in self._staged.values():
+                with suppress(OSError):
+                    self._guard.folder(folder).remove_file(name)
+        modes = {path: after.mode for path, _, after in self._steps if after and is_folder(after)}
+        modes = self._guard.unlocked | {
+            path: mode for path, mode in modes.items() if path not in self.passed_over
+        }
+        self._flush({split(step.path)[0] for step in self._steps})
+        for path in sorted(modes, reverse=True):
+            self._attempt(path, partial(self._set_folder_mode, path, modes[path]))
+        self._guard.unlocked.clear()
+
+    def _each(self, act: Callable[[Difference], None], steps: Iterable[Difference]) -> None:
+        for step in steps:
+            if step.path not in self.passed_over:
+                self._attempt(step.path, partial(act, step))
+            self._done += 1
+            self._progress(self._done, 4 * len(self._steps))
+
+    def _attempt(self, path: bytes, act: Callable[[], None]) -> None:
+        try:
+            try:
+                act()
+            except OSError as error:
+                if error.errno in (*NO_FOLDER, *_NOT_EMPTY):
+                    raise _changed(path) from error
+                error.filename = path
+                raise
+        except (StalePlanError, PermissionError):
+            if not self._is_lenient:
+                raise
+            self.passed_over.add(path)
+
+    def _stage(self, step: Difference) -> None:
+        path, before, after = step
+        if not after or not has_content(after):
+            return
+        home = next(parent for parent in parents(path) if parent not in self._new_folders)
+        folder, name = self._guard.writable(home), self._prefix + b"%d.tmp" % self._done
+        owner = folder.lstat(split(path)[1]) if has_content(before) else folder.status()
+        self._staged[path] = (home, name)
+        if after.kind == LINK:
+            os.symlink(self._batch.read(after.oid), folder.at(name), dir_fd=folder.fd)
+            folder.hand_over(name, owner)
+            return
+        fd = os.open(folder.at(name), files.CREATE_FLAGS, 0o600, dir_fd=folder.fd)
+        try:
+            for chunk in self._batch.stream(after.oid):
+                files.write_all(fd, chunk)
+            folder.hand_over(name, owner)
+            folder.set_mode(name, fd, after.mode)
+            if self._is_durable and not self._in_bulk:
+                os.fsync(fd)
+        finally:
+            os.close(fd)
+
+    def _remove(self, step: Difference) -> None:
+        path, before, after = step
+        if before and (not after or is_folder(before) != is_folder(after)):
+            self._guard.writable(split(path)[0])
+            self._expect(path, before)
+            folder, name = self._guard.place(path)
+            if is_folder(before):
+                os.rmdir(folder.at(name), dir_fd=folder.fd)
+                self._guard.unlocked.pop(path, None)
+            else:
+                folder.remove_file(name)
+
+    def _create(self, step: Difference) -> None:
+        path, before, after = step
+        if not after or (is_folder(before) and is_folder(after)):
+            return
+        self._guard.writable(split(path)[0])
+        self._expect(path, before if is_folder(before) == is_folder(after) else None)
+        if is_folder(after):
+            folder, name = self._guard.place(path)
+            os.mkdir(folder.at(name), NEW_FOLDER_MODE, dir_fd=folder.fd)
+            folder.hand_over(name, folder.status())
+        else:
+            home, temporary = self._staged[path]
+            folder, name = self._guard.place(path)
+            folder.move_in(self._guard.above(home), temporary, name)
+            del self._staged[path]
+
+    def _verify(self, step: Difference) -> None:
+        # Modes are not compared, since some file systems keep none. A file's place may have gone to
+        # another spelling of its name, so deletions are not either.
+        if step.after and (step.after.mode & 0o400 or step.after.kind == LINK):
+            found = self._guard.observe(step.path)
+            if not found or (found.kind, found.oid) != (step.after.kind, step.after.oid):
+                if self._is_lenient:
+                    raise _changed(step.path)
+                hint = "Stop whatever else writes to it, or check the disk, then try again."
+                raise StorageError(f"{printable(step.path)} did not read back as it was written.", hint)
+
+    def _set_folder_mode(self, path: bytes, mode: int) -> None:
+        self._guard.folder(path).chmod(mode)
+
+    def _expect(self, path: bytes, expected: Entry | None) -> None:
+        if not is_same(self._guard.observe(path), expected):
+            raise _changed(path)
+
+    def _flush(self, folders: Iterable[bytes]) -> None:
+        if self._is_durable and self._in_bulk:
+            files.flush_whole_disk(self._guard.folder(b""))
+        elif self._is_durable:
+            for path in sorted(folders):
+                if not path or self._guard.has_folder(path):
+                    self._guard.folder(path).flush()
+
+
+def _changed(path: bytes) -> StalePlanError:
+    return StalePlanError(
+        f"{printable(path)} changed during the restore, so nothing was restored.", "Try again."
+    )

@@ -1,0 +1,125 @@
+"""The one way into a workspace for anything that writes to it."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from contextlib import suppress
+
+from .._errors import RefusedError
+from .._paths import is_safe_name, split
+from .._state.entries import FILE, FOLDER, LINK, SPECIAL, Entry, unknown
+from .._store.packing import BLOB, CHUNK_BYTES, hasher, object_id
+from .._system.files import READ_FLAGS, OpenFolder, is_real_folder, is_same_mode
+from .._text import printable
+
+NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+class Guard:
+    """Opens folders one name at a time, never through a link, and never one that git or rewind owns."""
+
+    def __init__(self, root: bytes, ledger: str, algorithm: str) -> None:
+        self._algorithm = algorithm
+        self._ledger = os.stat(ledger)
+        self._names: list[bytes] = []
+        self._open = [OpenFolder(root)]
+        self.unlocked: dict[bytes, int] = {}
+        """Read-only folders that were made writable for the time being, with their modes."""
+
+    def folder(self, path: bytes) -> OpenFolder:
+        """Valid until the next call for a folder that is not below it."""
+        names = path.split(b"/") if path else []
+        while self._names != names[: len(self._names)]:
+            self._names.pop()
+            self._open.pop().close()
+        for name in names[len(self._names) :]:
+            self._open.append(self._enter(path, name))
+            self._names.append(name)
+        return self._open[-1]
+
+    def above(self, path: bytes) -> OpenFolder:
+        """A folder on the way to the one that was opened last."""
+        return self._open[path.count(b"/") + 1 if path else 0]
+
+    def has_folder(self, path: bytes) -> bool:
+        try:
+            self.folder(path)
+        except OSError as error:
+            if error.errno not in NO_FOLDER:
+                raise
+            return False
+        return True
+
+    def place(self, path: bytes) -> tuple[OpenFolder, bytes]:
+        parent, name = split(path)
+        if not is_safe_name(name):
+            raise _refusal(path)
+        return self.folder(parent), name
+
+    def writable(self, path: bytes) -> OpenFolder:
+        folder = self.folder(path)
+        mode = stat.S_IMODE(folder.status().st_mode)
+        if path and mode & stat.S_IRWXU != stat.S_IRWXU:
+            with suppress(PermissionError):
+                folder.chmod(mode | stat.S_IRWXU)
+                self.unlocked[path] = mode
+        return folder
+
+    def observe(self, path: bytes) -> Entry | None:
+        """What is on the disk now, read afresh."""
+        try:
+            folder, name = self.place(path)
+            status = folder.lstat(name)
+        except OSError as error:
+            if error.errno in NO_FOLDER:
+                return None
+            raise
+        if is_real_folder(status):
+            return Entry(FOLDER, self.unlocked.get(path, stat.S_IMODE(status.st_mode)))
+        if stat.S_ISLNK(status.st_mode):
+            target = os.readlink(folder.at(name), dir_fd=folder.fd)
+            return Entry(LINK, 0, object_id(self._algorithm, BLOB, target))
+        if not stat.S_ISREG(status.st_mode):
+            return unknown(SPECIAL)
+        digest = hasher(self._algorithm, BLOB, status.st_size)
+        with open(os.open(folder.at(name), READ_FLAGS, dir_fd=folder.fd), "rb", buffering=0) as file:
+            while chunk := file.read(min(status.st_size + 1, CHUNK_BYTES)):
+                digest.update(chunk)
+        return Entry(FILE, stat.S_IMODE(status.st_mode), digest.hexdigest())
+
+    def _enter(self, path: bytes, name: bytes) -> OpenFolder:
+        if not is_safe_name(name):
+            raise _refusal(path)
+        parent, protected = self._open[-1], [self._ledger]
+        with suppress(OSError):
+            protected.append(parent.lstat(b".git"))
+        child = OpenFolder(name, parent)
+        # A list of names cannot know every alias that a file system has.
+        if any(os.path.samestat(child.status(), other) for other in protected):
+            child.close()
+            raise _refusal(path)
+        return child
+
+    def __enter__(self) -> Guard:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for folder in self._open:
+            folder.close()
+
+
+def is_same(found: Entry | None, expected: Entry | None) -> bool:
+    if not found or not expected:
+        return found == expected
+    return (found.kind, found.oid) == (expected.kind, expected.oid) and is_same_mode(
+        found.mode, expected.mode
+    )
+
+
+def _refusal(path: bytes) -> RefusedError:
+    return RefusedError(
+        f"{printable(path)} would lead out of the workspace, or into git's or rewind's own data.",
+        "Run `rewind fsck --repair` to remove it from the checkpoint.",
+    )

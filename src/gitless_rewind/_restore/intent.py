@@ -1,0 +1,84 @@
+"""What a restore request means: its checkpoint, session and scope."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._errors import InvalidInputError, NotFoundError, RefusedError
+from .._history import addresses
+from .._history.forks import check_fork_point
+from .._history.lineage import Lineage
+from .._ledger.ledger import Ledger
+from .._ledger.records import MANUAL, RESCUE, Record, Session
+from .._model import Restore
+from .._system.processes import is_alive
+from .._text import one_line
+
+SESSION, WORKSPACE = "session", "workspace"
+
+
+@dataclass(frozen=True)
+class Intent:
+    request: Restore
+    target: Record
+    lineage: Lineage
+    scope: str
+
+    @property
+    def session(self) -> Session:
+        return self.lineage.session
+
+    @property
+    def is_one_restore(self) -> bool:
+        """Whether it reverses the restore that followed the target, and nothing else."""
+        return self.request.action in ("redo", "revert") and self.target.kind == RESCUE
+
+
+def understand(ledger: Ledger, request: Restore) -> Intent:
+    request.check()
+    session = addresses.named_session(ledger, request.session) if request.session else None
+    if request.action in ("undo", "redo"):
+        target, session = _from_stack(ledger, request.action, session)
+    else:
+        target, session = addresses.resolve(ledger, request.checkpoint or "", session, may_guess=False)
+    if request.action == "revert":
+        target = _reverted(ledger, target)
+    is_whole = request.action == "restore" and target.kind in (MANUAL, RESCUE)
+    scope = request.scope or (WORKSPACE if is_whole else SESSION)
+    lineage = Lineage(ledger, session or addresses.session_of(ledger, target))
+    if target.turn and (scope == SESSION or request.fork) and not lineage.reaches(target):
+        raise addresses.outside_lineage(ledger, f"Checkpoint {target.id}", target, lineage)
+    if request.fork:
+        check_fork_point(target)
+    turn = ledger.head.open.get(lineage.session.key)
+    if turn and is_alive(turn.process):
+        raise RefusedError(
+            f"Session {one_line(lineage.session.id)} is in the middle of a turn.",
+            "Wait for the turn to end, or stop it, then try again.",
+        )
+    return Intent(request, target, lineage, scope)
+
+
+def _from_stack(ledger: Ledger, action: str, session: Session | None) -> tuple[Record, Session]:
+    def top(session: Session) -> str:
+        return session.cursor if action == "undo" else "".join(session.redo[-1:])
+
+    # For undo, a session that is back at its start still counts: one more must not move on to another's work.
+    fits = addresses.has_turns if action == "undo" else lambda session: bool(session.redo)
+    session = session or addresses.latest_session(ledger, fits, may_guess=False)
+    record = Lineage(ledger, session).find(top(session)) if session else None
+    if not session or not record:
+        whose = f"Session {one_line(session.id)}" if session else "This workspace"
+        what = "no turn left to undo" if action == "undo" else "no restore to redo (a new turn clears them)"
+        raise NotFoundError(
+            f"{whose} has {what}.", "Choose a checkpoint from `rewind list`, and use `rewind restore`."
+        )
+    return addresses.usable(record), session
+
+
+def _reverted(ledger: Ledger, record: Record) -> Record:
+    if record.kind == MANUAL:
+        raise InvalidInputError(
+            f"{record.id} is a manual checkpoint, not a turn.", f"Use `rewind restore {record.id}`."
+        )
+    return addresses.usable(ledger.find(record.start) or record)

@@ -1,0 +1,151 @@
+"""Planning a restore. A preview is this same plan, left unapplied."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from .._errors import NotFoundError
+from .._history.timeline import Presenter
+from .._history.turns import prompt_of
+from .._ledger.records import TURN
+from .._model import Change, PathNote, Plan
+from .._paths import parents, split
+from .._state import entries
+from .._state.entries import State, is_folder
+from .._state.view import Difference
+from .._system.processes import is_alive
+from .._text import one_line, printable
+from .._transaction import ACTIVE_SECONDS, Transaction
+from .intent import WORKSPACE, Intent
+from .reversal import Reversal
+from .steps import settle
+from .wishes import Wishes, whole_workspace
+
+_READABLE = {entries.IGNORED, entries.REWINDIGNORE, entries.DEPENDENCIES, entries.CACHE, entries.TOO_LARGE}
+"""Left out by a rule, which a restore may look past."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    plan: Plan
+    steps: list[Difference]
+
+
+def plan_restore(transaction: Transaction, intent: Intent) -> Draft:
+    if not intent.request.files:
+        return Draft(_describe(transaction, intent, Wishes(), [], ()), [])
+    states, seen = transaction.states, transaction.scan(store=False, has_limits=False)
+    reversal = None if intent.scope == WORKSPACE else Reversal(transaction, intent, seen.state)
+
+    def wishes_for(now: State) -> Wishes:
+        return reversal.wishes(now) if reversal else whole_workspace(states, intent, now)
+
+    now, wishes = seen.state, wishes_for(seen.state)
+    hidden = frozenset(
+        path
+        for path, wanted in wishes.entries.items()
+        if (wanted or path in wishes.vouched)
+        and (found := states.entry(now, path))
+        and found.reason in _READABLE
+    )
+    if hidden:
+        now = transaction.scan(store=False, forced=hidden, has_limits=False, look_again=False).state
+        wishes = wishes_for(now)
+    for path in filter(None, intent.request.paths):
+        found, original = states.entry(now, path), states.entry(intent.target.state, path)
+        if not found and not original and path not in wishes.entries:
+            hint = (
+                f"Paths are literal, with no wildcards. See `rewind diff {intent.target.id} --name-status`."
+            )
+            raise NotFoundError(f"{printable(path)} is in neither the checkpoint nor the workspace.", hint)
+        if found and original and found.reason and original.reason:
+            wishes.kept[path] = original.reason
+    steps = settle(states, intent, wishes, seen.state, now)
+    return Draft(
+        _describe(transaction, intent, wishes, steps, tuple(_warnings(transaction, intent, seen.git_head))),
+        steps,
+    )
+
+
+def listed_changes(steps: list[Difference], merged: frozenset[bytes] = frozenset()) -> Iterator[Change]:
+    """A folder is listed only where no file in it already says that it comes or goes."""
+    implied = {split(step.path)[0] for step in steps}
+    for path, before, after in steps:
+        if is_folder(before) != is_folder(after):
+            if before and not is_folder(before):
+                yield Change(path, "delete")
+            if path not in implied:
+                yield Change(path + b"/", "create" if is_folder(after) else "delete")
+            if after and not is_folder(after):
+                yield Change(path, "create")
+        elif not before or not after:
+            yield Change(path, "create" if after else "delete")
+        elif (before.kind, before.oid) == (after.kind, after.oid):
+            yield Change(path + b"/" * is_folder(after), "mode")
+        else:
+            yield Change(path, "merge" if path in merged else "modify")
+
+
+def _describe(
+    transaction: Transaction,
+    intent: Intent,
+    wishes: Wishes,
+    steps: list[Difference],
+    warnings: tuple[str, ...],
+) -> Plan:
+    request, target = intent.request, intent.target
+    conflicts = tuple(
+        conflict
+        for path, conflict in sorted(wishes.conflicts.items())
+        if not any(
+            parent in wishes.conflicts and not wishes.conflicts[parent].can_force for parent in parents(path)
+        )
+    )
+    digest = hashlib.sha256(
+        repr((request.action, target.id, intent.scope, intent.session.key, conflicts)).encode()
+    )
+    for step in steps:
+        digest.update(repr(step).encode())
+    is_settled = request.skip_conflicts or (
+        request.force and all(conflict.can_force for conflict in conflicts)
+    )
+    return Plan(
+        action=request.action,
+        checkpoint=target.id,
+        label=target.label,
+        scope=intent.scope,
+        session=intent.session.id,
+        plan=digest.hexdigest()[:16],
+        changes=tuple(listed_changes(steps, frozenset(wishes.merged))),
+        conflicts=conflicts,
+        blocked=bool(conflicts) and not is_settled,
+        kept=_topmost(wishes.kept),
+        unrestorable=_topmost(wishes.unrestorable),
+        warnings=warnings,
+        prompt=(prompt_of(transaction, target) if target.kind == TURN else "") if request.fork else None,
+    )
+
+
+def _topmost(reasons: Mapping[bytes, str]) -> tuple[PathNote, ...]:
+    return tuple(
+        PathNote(path, reason)
+        for path, reason in sorted(reasons.items())
+        if not any(parent in reasons for parent in parents(path))
+    )
+
+
+def _warnings(transaction: Transaction, intent: Intent, git_head: str) -> Iterator[str]:
+    ledger, target = transaction.ledger, intent.target
+    if target.git_head != git_head:
+        heads = f"from {target.git_head[:10] or 'no commit'} to {git_head[:10] or 'no commit'}"
+        yield f"Your git HEAD has moved since this checkpoint, {heads}. .git is never restored."
+    for key, turn in ledger.head.open.items():
+        if key != intent.session.key and (
+            is_alive(turn.process) if turn.process else time.time() - turn.time < ACTIVE_SECONDS
+        ):
+            yield f"Session {one_line(ledger.name_of(key))} is in the middle of a turn in this folder."
+    if Presenter(ledger).checkpoint(target).condition == "partial":
+        yield f"The checkpoint is partial: some files could not be saved. See `rewind show {target.id}`."

@@ -1,0 +1,124 @@
+"""Rolling back a restore that failed, or whose process was killed."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from contextlib import suppress
+from functools import partial
+
+from .._ledger.records import RESCUE, Record, Session
+from .._paths import split, with_parents
+from .._state.entries import Entry, has_content, is_folder
+from .._state.view import Difference
+from .._text import counted
+from .._transaction import Transaction
+from .apply import NEW_FOLDER_MODE, Applier, staging_prefix
+from .guard import Guard, is_same
+
+
+def workspace_guard(transaction: Transaction) -> Guard:
+    store = transaction.store
+    return Guard(os.fsencode(store.root), store.settings.ledger, store.objects.algorithm)
+
+
+def recover(transaction: Transaction) -> None:
+    """Days may have passed, so what is there now is saved first."""
+    ledger = transaction.ledger
+    rescue = ledger.find(ledger.head.journal)
+    if not rescue or not rescue.restored:
+        ledger.head.journal = ""
+        transaction.commit()
+        return
+    transaction.check_workspace()
+    with workspace_guard(transaction) as guard:
+        steps = _journal_steps(transaction, rescue)
+        _remove_staged_files(guard, rescue, steps)
+    snapshot = transaction.scan(store=True, forced=frozenset(step.path for step in steps), has_limits=False)
+    session = ledger.session(rescue.session) or Session(rescue.session, rescue.session)
+    record = transaction.draft(session, RESCUE, snapshot, "before rolling back an interrupted restore")
+    record.transient = True
+    transaction.add(record, session)
+    transaction.commit()
+    left = _undo_steps(transaction, rescue, steps, record)
+    text = (
+        f"An interrupted restore was rolled back. Checkpoint {record.id} holds the files as they were found."
+    )
+    if left:
+        text += f" {counted(left, 'path')} changed since, or could not be written, and stayed as found."
+    ledger.head.notice, ledger.head.notice_time = text, time.time()
+    _close(transaction, rescue)
+    transaction.listener.notice(text)
+
+
+def roll_back(transaction: Transaction, rescue: Record) -> None:
+    _undo_steps(transaction, rescue, _journal_steps(transaction, rescue), None)
+    _close(transaction, rescue)
+
+
+def _journal_steps(transaction: Transaction, rescue: Record) -> list[Difference]:
+    steps = list(transaction.states.differences(rescue.state, rescue.outcome))
+    # A read-only folder above a step may have been left writable.
+    for path in with_parents(split(step.path)[0] for step in steps) - {b"", *(step.path for step in steps)}:
+        entry = transaction.states.entry(rescue.state, path)
+        if entry and entry.mode & stat.S_IRWXU != stat.S_IRWXU:
+            steps.append(Difference(path, entry, entry))
+    return steps
+
+
+def _remove_staged_files(guard: Guard, rescue: Record, steps: list[Difference]) -> None:
+    for path in sorted(with_parents(split(step.path)[0] for step in steps)):
+        with suppress(PermissionError):
+            if guard.has_folder(path):
+                folder = guard.folder(path)
+                for name in os.listdir(folder.path):
+                    if name.startswith(staging_prefix(rescue.id)):
+                        folder.remove_file(name)
+
+
+def _undo_steps(
+    transaction: Transaction, rescue: Record, steps: list[Difference], saved: Record | None
+) -> int:
+    """Gives the number of paths that had to be left as they are."""
+    back, left = [], 0
+    with workspace_guard(transaction) as guard:
+        for path, before, after in steps:
+            try:
+                found = guard.observe(path)
+            except PermissionError:
+                left += 1
+                continue
+            if is_same(found, before):
+                continue
+            is_saved = (
+                not saved
+                or not has_content(found)
+                or is_same(found, transaction.states.entry(saved.state, path))
+            )
+            is_readable = not before or not before.oid or transaction.store.objects.is_sound(before.oid)
+            if _was_left_by_restore(found, before, after) and is_saved and is_readable:
+                back.append(Difference(path, found, before))
+            else:
+                left += 1
+        progress = partial(transaction.listener.progress, "Rolling back")
+        applier = Applier(guard, transaction.batch, back, rescue.id + "-back", progress, is_lenient=True)
+        applier.run()
+    return left + len(applier.passed_over)
+
+
+def _was_left_by_restore(found: Entry | None, before: Entry | None, after: Entry | None) -> bool:
+    if found and is_folder(found):
+        modes = [entry.mode for entry in (before, after) if entry and is_folder(entry)]
+        halfway = [NEW_FOLDER_MODE, NEW_FOLDER_MODE | stat.S_ISGID, *(mode | stat.S_IRWXU for mode in modes)]
+        return bool(modes) and found.mode in modes + halfway
+    if not found:
+        return not after or is_folder(before) != is_folder(after)
+    return is_same(found, after)
+
+
+def _close(transaction: Transaction, rescue: Record) -> None:
+    rescue.restored = None
+    transaction.ledger.put(rescue)
+    transaction.ledger.head.journal = ""
+    transaction.commit()

@@ -1,0 +1,173 @@
+"""Reversing one session's changes, and no one else's."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from .._diff import lines
+from .._history.attribution import Interval, intervals
+from .._ledger.records import Work
+from .._model import Conflict
+from .._paths import split
+from .._state.entries import FILE, Entry, State, is_folder, is_unknown
+from .._store.packing import BLOB
+from .._transaction import Transaction
+from .intent import SESSION, Intent
+from .wishes import Wishes
+
+OVERLAP, BINARY, DELETED, REPLACED, UNCERTAIN = "overlap", "binary", "deleted", "replaced", "uncertain"
+
+
+class Transition(NamedTuple):
+    """A change that is, or may be, the session's."""
+
+    place: int
+    """Of the first checkpoint that shows it."""
+    before: Entry | None
+    after: Entry | None
+    is_certain: bool
+    is_vouched: bool
+
+
+class _ConflictError(Exception):
+    pass
+
+
+class Reversal:
+    def __init__(self, transaction: Transaction, intent: Intent, now: State) -> None:
+        self._ledger, self._states, self._intent = transaction.ledger, transaction.states, intent
+        self._intervals = list(intervals(transaction, intent.target, now))
+        self.transitions: dict[bytes, list[Transition]] = defaultdict(list)
+        places = {record.id: record.n for record in self._ledger.records(intent.target.n)}
+        for interval in self._intervals:
+            if any(self._is_ours(work, interval) for work in interval.works):
+                self._collect(interval, places)
+        self._parents = {split(path)[0] for path, changes in self.transitions.items() if changes}
+
+    def wishes(self, now: State) -> Wishes:
+        wishes = Wishes()
+        for path, transitions in self.transitions.items():
+            found = self._states.entry(now, path)
+            known = [change for change in transitions if not is_unknown(change.before)]
+            if known and not known[0].before and known[0].is_vouched:
+                wishes.vouched.add(path)
+            if not known:
+                if transitions:
+                    wishes.want(path, found, transitions[0].before)
+            elif is_unknown(found):
+                wishes.want(path, found, known[0].before)
+            else:
+                self._reverse_path(wishes, path, known, found)
+        return wishes
+
+    def _is_ours(self, work: Work, interval: Interval) -> bool:
+        if self._intent.is_one_restore:
+            return interval.rescue is not None and interval.rescue.id == self._intent.target.id
+        if self._intent.request.action == "revert":
+            return work.start == self._intent.target.id
+        return self._intent.lineage.owns(work.session, interval.place)
+
+    def _collect(self, interval: Interval, places: dict[str, int]) -> None:
+        restored = interval.rescue.restored if interval.rescue else None
+        undone_from = None
+        if restored and restored.scope == SESSION and restored.action in ("restore", "undo"):
+            undone_from = None if self._intent.is_one_restore else places.get(restored.target)
+        for path, before, after in self._states.differences(
+            interval.before, interval.after, self._intent.request.paths
+        ):
+            owner = interval.owner(path)
+            if undone_from is not None:
+                # That restore and the changes that it reversed cancel out.
+                self.transitions[path] = [
+                    change for change in self.transitions[path] if change.place <= undone_from
+                ]
+            elif any(self._is_ours(work, interval) for work in owner.works):
+                is_vouched = owner.is_named or restored is not None
+                change = Transition(
+                    interval.place + bool(restored), before, after, owner.is_certain, is_vouched
+                )
+                self.transitions[path].append(change)
+
+    def _reverse_path(
+        self, wishes: Wishes, path: bytes, transitions: list[Transition], found: Entry | None
+    ) -> None:
+        wanted, runs = found, _runs(transitions)
+        original = self._states.entry(self._intent.target.state, path)
+        original = transitions[0].before if is_unknown(original) else original
+        try:
+            for run in reversed(runs):
+                wanted = self._reverse(path, run, wanted)
+        except _ConflictError as conflict:
+            if found == original:
+                return
+            wishes.conflicts[path] = Conflict(path, conflict.args[0], self._others(path))
+            wanted = original if self._intent.request.force else found
+        if wanted and wanted.oid not in {
+            entry.oid for entry in (found, original, *(run.before for run in runs)) if entry
+        }:
+            wishes.merged.add(path)
+        wishes.want(path, found, wanted)
+
+    def _reverse(self, path: bytes, run: Transition, found: Entry | None) -> Entry | None:
+        before, after = run.before, run.after
+        if found == before:
+            return found
+        if not run.is_certain or is_unknown(after):
+            # A folder that merely holds changed files comes and goes with them.
+            if not before and is_folder(found) and is_folder(after) and path in self._parents:
+                return None
+            if is_folder(before) and not after and not found and path in self._parents:
+                return before if self._intent.request.force else None
+            raise _ConflictError(UNCERTAIN)
+        if found == after:
+            return before
+        if is_folder(found) and not (before and after) and (is_folder(before) or is_folder(after)):
+            return found
+        if not found:
+            if is_folder(before) and is_folder(after):
+                return None
+            raise _ConflictError(DELETED)
+        if not before or not after or len({before.kind, after.kind, found.kind}) > 1:
+            raise _ConflictError(
+                OVERLAP if not before and after and after.kind == found.kind == FILE else REPLACED
+            )
+        mode = found.mode ^ ((before.mode ^ after.mode) & ~(found.mode ^ after.mode))
+        return Entry(found.kind, mode, self._merged(before, after, found))
+
+    def _merged(self, before: Entry, after: Entry, found: Entry) -> str:
+        if found.oid == after.oid:
+            return before.oid
+        if before.oid in (after.oid, found.oid):
+            return found.oid
+        if found.kind != FILE:
+            raise _ConflictError(REPLACED)
+        base, ours, theirs = (
+            lines.read_text(self._states.batch, entry.oid) for entry in (after, found, before)
+        )
+        if base is None or ours is None or theirs is None:
+            raise _ConflictError(BINARY)
+        if (merged := lines.merge(base, ours, theirs)) is None:
+            raise _ConflictError(OVERLAP)
+        return self._states.batch.put(BLOB, merged)
+
+    def _others(self, path: bytes) -> tuple[str, ...]:
+        keys = dict.fromkeys(
+            work.session
+            for interval in self._intervals
+            if (others := [work for work in interval.owner(path).works if not self._is_ours(work, interval)])
+            and self._states.entry(interval.before, path) != self._states.entry(interval.after, path)
+            for work in others
+        )
+        return tuple(map(self._ledger.name_of, keys))
+
+
+def _runs(transitions: list[Transition]) -> list[Transition]:
+    """Join the changes that follow on from each other with no one else's in between."""
+    runs: list[Transition] = []
+    for change in transitions:
+        if runs and runs[-1].after == change.before and runs[-1].is_certain == change.is_certain:
+            runs[-1] = runs[-1]._replace(after=change.after)
+        else:
+            runs.append(change)
+    return [run for run in runs if run.before != run.after]

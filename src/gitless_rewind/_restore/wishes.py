@@ -1,0 +1,37 @@
+"""What each path should become, before folders and coverage are taken into account."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._model import Conflict
+from .._state.entries import Entry, State, is_unknown
+from .._state.view import States
+from .intent import Intent
+
+
+@dataclass
+class Wishes:
+    entries: dict[bytes, Entry | None] = field(default_factory=dict)
+    merged: set[bytes] = field(default_factory=set)
+    vouched: set[bytes] = field(default_factory=set)
+    """Paths whose absence was looked for and recorded, so they may go even though a rule ignores them."""
+    conflicts: dict[bytes, Conflict] = field(default_factory=dict)
+    kept: dict[bytes, str] = field(default_factory=dict)
+    unrestorable: dict[bytes, str] = field(default_factory=dict)
+
+    def want(self, path: bytes, now: Entry | None, wanted: Entry | None) -> None:
+        if wanted and is_unknown(wanted):
+            if not now:
+                self.unrestorable[path] = wanted.reason
+            elif not is_unknown(now):
+                self.kept[path] = wanted.reason
+        elif wanted != now:
+            self.entries[path] = wanted
+
+
+def whole_workspace(states: States, intent: Intent, now: State) -> Wishes:
+    wishes = Wishes()
+    for path, found, wanted in states.differences(now, intent.target.state, intent.request.paths):
+        wishes.want(path, found, wanted)
+    return wishes

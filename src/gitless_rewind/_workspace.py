@@ -1,0 +1,367 @@
+"""The library's front door. Parts that a snapshot does not need are imported when they are used."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Self
+
+from ._engine import Engine
+from ._errors import InvalidInputError, NotFoundError
+from ._history import addresses, turns
+from ._history.timeline import Presenter, timeline
+from ._ledger.records import Record, Session, Tool, session_key
+from ._locate import AnyPath, inside, nearest_workspace, required_inside
+from ._model import (
+    Bisection,
+    BlameLine,
+    Checkpoint,
+    ConversationForker,
+    Diff,
+    Listener,
+    Plan,
+    Restore,
+    SessionInfo,
+    Status,
+    Timeline,
+)
+from ._settings import Settings
+from ._state.entries import State, explain, has_content
+from ._store.store import Store
+from ._system.processes import is_alive, process_token
+from ._text import printable, well_formed
+from ._transaction import Transaction
+
+_LONGEST_TEXT = 16 * 2**20
+_LONGEST_NAME = 1000
+
+
+class Workspace:
+    """A folder and its history.
+
+    A checkpoint is given as an id or a prefix of one, `latest`, a turn number, `seq:N` or `msg:ID`.
+    A path is absolute, or relative to the workspace. Calls from several threads take turns.
+    """
+
+    def __init__(
+        self, root: AnyPath, settings: Settings | None = None, listener: Listener | None = None
+    ) -> None:
+        self.root = os.path.realpath(os.fsdecode(root))
+        self.settings = settings or Settings.load()
+        self._engine = Engine(Store(self.settings, self.root), listener or Listener())
+
+    @classmethod
+    def containing(
+        cls, folder: AnyPath, settings: Settings | None = None, listener: Listener | None = None
+    ) -> Self:
+        """The nearest workspace with a history at or above `folder`; else that folder."""
+        settings = settings or Settings.load()
+        return cls(nearest_workspace(os.fsdecode(folder), settings.ledger), settings, listener)
+
+    @property
+    def store(self) -> str:
+        """Where its bare git repository is, or will be."""
+        return self._engine.store.path
+
+    def close(self) -> None:
+        """Release open files. The object can still be used."""
+        self._engine.store.objects.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def snap(self, label: str = "", *, session: str | None = None, strict: bool = False) -> Checkpoint:
+        """Take a manual checkpoint. With `strict`, none is stored if anything would be skipped."""
+        label, session = _text(label), _session_id(session) if session is not None else None
+
+        def record(transaction: Transaction) -> Record:
+            latest = None if session else addresses.latest_session(transaction.ledger)
+            return turns.snap(transaction, latest or transaction.session(session or "manual"), label, strict)
+
+        return self._record(record)
+
+    def begin_turn(
+        self,
+        session: str,
+        prompt: str = "",
+        *,
+        seq: int | None = None,
+        message_id: str = "",
+        steps: bool = False,
+        number: int = 0,
+        pid: int | None = None,
+        details: Mapping[str, str] | None = None,
+        info: SessionInfo | None = None,
+        deadline: float | None = None,
+    ) -> Checkpoint:
+        """Take the checkpoint before a turn. A repeated event gives the first one's.
+
+        `steps` promises a `step` before and after every tool. `number` is the host's own count of turns.
+        While process `pid` lives, the turn counts as running. `details` come back in a `ForkPoint`.
+        A snapshot that ends after `deadline` (as `time.time()`) is not recorded.
+        """
+        if not (0 <= (seq or 0) < 2**53 and 0 <= number < 2**53):
+            raise InvalidInputError(
+                "A seq or turn number is out of range.", "Give a whole number from 0 to 2^53."
+            )
+        event = turns.Begin(
+            session=_session_id(session),
+            prompt=_text(prompt),
+            seq=seq,
+            message_id=_name(message_id),
+            reports_tools=steps,
+            number=number,
+            process=process_token(pid) if pid else "",
+            details={_name(key): _text(value) for key, value in (details or {}).items()},
+            info=_info(info),
+            deadline=deadline,
+        )
+        return self._record(lambda transaction: turns.begin(transaction, event))
+
+    def step(
+        self,
+        session: str,
+        paths: Iterable[AnyPath] = (),
+        *,
+        tool: str = "",
+        after: bool = False,
+        call: str = "",
+        message_id: str = "",
+        steps: bool = False,
+        info: SessionInfo | None = None,
+        deadline: float | None = None,
+    ) -> Checkpoint:
+        """Take a checkpoint before a tool runs, or after. `paths` are what it says it will write.
+
+        `call` pairs the two events. If `message_id` is new, the turn's beginning was missed, and this begins it.
+        """
+        places = (inside(self.root, path, follow_links=follow) for path in paths for follow in (False, True))
+        named = Tool(_name(tool), _name(call), sorted(set(filter(None, places))))
+        event = turns.Event(
+            session=_session_id(session),
+            message_id=_name(message_id),
+            reports_tools=steps,
+            info=_info(info),
+            deadline=deadline,
+        )
+        return self._record(lambda transaction: turns.step(transaction, event, named, after=after))
+
+    def end_turn(
+        self,
+        session: str,
+        *,
+        message_id: str = "",
+        in_background: bool = False,
+        info: SessionInfo | None = None,
+        deadline: float | None = None,
+    ) -> Checkpoint:
+        """Take the checkpoint after a turn. With `in_background`, tools that are still running go on counting."""
+        event = turns.Event(
+            session=_session_id(session), message_id=_name(message_id), info=_info(info), deadline=deadline
+        )
+        return self._record(lambda transaction: turns.end(transaction, event, in_background=in_background))
+
+    def is_running(self, session: str) -> bool:
+        """Whether the session has a turn open whose process is known to be alive."""
+        turn = self._engine.read(lambda view: view.ledger.head.open.get(session_key(_session_id(session))))
+        return turn is not None and is_alive(turn.process)
+
+    def checkpoint(self, checkpoint: str, *, session: str | None = None) -> Checkpoint:
+        return self._engine.read(
+            lambda view: Presenter(view.ledger).checkpoint(_find(view, checkpoint, session))
+        )
+
+    def prompt(self, checkpoint: str, *, session: str | None = None) -> str:
+        """A checkpoint's whole prompt or label."""
+        return self._engine.read(lambda view: turns.prompt_of(view, _find(view, checkpoint, session)))
+
+    def timeline(
+        self, session: str | None = None, *, project: bool = False, limit: int | None = None
+    ) -> Timeline:
+        """One session's checkpoints, inherited ones included, or all of the project's. Oldest first.
+
+        With `limit`, only the last so many turns, manual checkpoints and rescues.
+        """
+
+        def read(view: Transaction) -> Timeline:
+            current = _session(view, session) or addresses.latest_session(view.ledger)
+            return timeline(view.ledger, current, project=project, last_turns=limit)
+
+        return self._engine.read(read)
+
+    def status(self) -> Status:
+        from ._history.status import status
+
+        return self._engine.read(status)
+
+    def read(self, checkpoint: str, path: AnyPath, *, session: str | None = None) -> Iterator[bytes]:
+        """A file's contents in pieces, or a link's target."""
+        name = required_inside(self.root, path)
+        with self._engine.reading() as view:
+            record = _find(view, checkpoint, session)
+            entry = view.states.entry(record.state, name)
+            if not entry or not has_content(entry):
+                cause = f": it was {explain(entry.reason)}" if entry and entry.reason else ""
+                hint = f"List its files with `rewind git ls-tree -r {record.commit[:12]}`."
+                raise NotFoundError(f"Checkpoint {record.id} has no file {printable(name)}{cause}.", hint)
+            yield from view.batch.stream(entry.oid)
+
+    def diff(
+        self,
+        old: str = "latest",
+        new: str | None = None,
+        paths: Iterable[AnyPath] = (),
+        *,
+        session: str | None = None,
+        count_lines: bool = False,
+    ) -> Diff:
+        """The files that differ between two checkpoints, or between one and the workspace."""
+        from ._diff.files import with_line_counts
+
+        within = self._paths(paths)
+
+        def read(view: Transaction) -> Diff:
+            diff = _diff(view, old, new, within, session)
+            files = (with_line_counts(view.batch, change) for change in diff.files)
+            return replace(diff, files=tuple(files)) if count_lines else diff
+
+        return self._engine.read(read)
+
+    def patch(
+        self,
+        old: str = "latest",
+        new: str | None = None,
+        paths: Iterable[AnyPath] = (),
+        *,
+        session: str | None = None,
+        binary: bool = True,
+    ) -> Iterator[bytes]:
+        """The same difference as the lines of a patch that `git apply` takes."""
+        from ._diff.patch import file_patch
+
+        with self._engine.reading() as view:
+            for change in _diff(view, old, new, self._paths(paths), session).files:
+                yield from file_patch(view.batch, change, binary=binary)
+
+    def preview(self, request: Restore | str) -> Plan:
+        """What a restore would do. Nothing is written."""
+        from ._restore.intent import understand
+        from ._restore.planner import plan_restore
+
+        checked = self._request(request)
+        return self._engine.read(lambda view: plan_restore(view, understand(view.ledger, checked)).plan)
+
+    def restore(
+        self, request: Restore | str, *, plan: str | None = None, fork_with: ConversationForker | None = None
+    ) -> Plan:
+        """Restore, all or nothing. With `plan`, only if that is still the plan's digest."""
+        from ._restore.execute import restore
+
+        checked = self._request(request)
+        with self._engine.writing() as transaction:
+            return restore(transaction, checked, plan, fork_with)
+
+    def recover(self) -> None:
+        """Roll back an interrupted restore, if there is one. Every call that writes does this first."""
+        if self._engine.read(lambda view: view.ledger.head.journal):
+            with self._engine.writing():
+                pass
+
+    def export(self, checkpoint: str, folder: AnyPath, *, session: str | None = None) -> Checkpoint:
+        """Copy a checkpoint into a new or empty folder."""
+        from ._restore.export import export
+
+        with self._engine.reading() as view:
+            record = _find(view, checkpoint, session)
+            export(view, record.state, os.fsdecode(folder))
+            return Presenter(view.ledger).checkpoint(record)
+
+    def blame(self, path: AnyPath) -> tuple[BlameLine, ...]:
+        """Where each line of a file in the workspace came from."""
+        from ._history.blame import blame
+
+        return self._engine.read(lambda view: blame(view, required_inside(self.root, path)))
+
+    def bisect(
+        self, check: Callable[[str, Checkpoint, bool], bool | None], *, session: str | None = None
+    ) -> Bisection:
+        """Find the first turn after which `check` fails: among one session's turns, or all.
+
+        It gets a scratch copy, a turn, and whether the copy is from after that turn or before it.
+        It returns whether the copy passes, or None if it cannot tell.
+        """
+        from tempfile import TemporaryDirectory
+
+        from ._history.bisection import search, turn_outcomes
+        from ._restore.export import export
+
+        with self._engine.reading() as view:
+            presenter = Presenter(view.ledger)
+
+            def trial(state: State, turn: Record, is_after: bool) -> bool | None:
+                with TemporaryDirectory(prefix="rewind-bisect-", ignore_cleanup_errors=True) as scratch:
+                    folder = os.path.join(scratch, os.path.basename(self.root))
+                    export(view, state, folder)
+                    return check(folder, presenter.checkpoint(turn), is_after)
+
+            now = view.scan(store=False, has_limits=False).state
+            verdict, turn, runs = search(turn_outcomes(view.ledger, _session(view, session), now), trial)
+            return Bisection(verdict, presenter.checkpoint(turn) if turn else None, runs)
+
+    def _record(self, take: Callable[[Transaction], Record]) -> Checkpoint:
+        with self._engine.writing() as transaction:
+            record = take(transaction)
+            return Presenter(transaction.ledger).checkpoint(record)
+
+    def _paths(self, paths: Iterable[AnyPath]) -> tuple[bytes, ...]:
+        return tuple(required_inside(self.root, path) for path in paths)
+
+    def _request(self, request: Restore | str) -> Restore:
+        if isinstance(request, str):
+            return Restore(checkpoint=request)
+        return replace(request, paths=self._paths(request.paths))
+
+
+def _session(view: Transaction, session: str | None) -> Session | None:
+    return addresses.named_session(view.ledger, session) if session else None
+
+
+def _find(view: Transaction, checkpoint: str, session: str | None) -> Record:
+    return addresses.resolve(view.ledger, checkpoint, _session(view, session))[0]
+
+
+def _diff(
+    view: Transaction, old: str, new: str | None, within: tuple[bytes, ...], session: str | None
+) -> Diff:
+    from ._diff.files import changed_files
+
+    first, second = _find(view, old, session), _find(view, new, session) if new else None
+    after = second.state if second else view.scan(store=False, has_limits=False).state
+    files, not_compared = changed_files(view.states, first.state, after, within)
+    return Diff(first.id, second.id if second else None, tuple(files), tuple(not_compared))
+
+
+def _text(text: str) -> str:
+    if len(text) > _LONGEST_TEXT:
+        raise InvalidInputError("A prompt, label or id is longer than 16 Mi characters.", "Shorten it.")
+    return well_formed(text)
+
+
+def _name(text: str) -> str:
+    return well_formed(text[:_LONGEST_NAME])
+
+
+def _session_id(text: str) -> str:
+    if not text:
+        raise InvalidInputError(
+            "The session's id is empty.", "Give any text that stays the same for a conversation."
+        )
+    return _text(text)
+
+
+def _info(info: SessionInfo | None) -> SessionInfo | None:
+    return info and replace(info, host=_name(info.host), title=_name(info.title), parent=_text(info.parent))
