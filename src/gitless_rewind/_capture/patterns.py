@@ -182,6 +182,6 @@ def _regex(segments: list[list[str]]) -> str:
 
     globs = ["**" if _is_double_star(segment) else glob(segment) for segment in segments]
     if globs[-1] == "**":
-        globs[-1:] = ["**", "*"] if len(globs) > 1 else ["*"]
+        globs[-1:] = ["**", "*"]
     regex, _ = GitIgnoreBasicPattern.pattern_to_regex("/" + "/".join(globs) + _END)
     return (regex or "(?!)").translate(placeholders)

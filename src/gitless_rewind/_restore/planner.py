@@ -12,7 +12,7 @@ from .._history.timeline import Presenter
 from .._history.turns import prompt_of
 from .._ledger.records import TURN
 from .._model import Change, PathNote, Plan
-from .._paths import parents, split
+from .._paths import parents, split, with_parents
 from .._state import entries
 from .._state.entries import State, is_folder
 from .._state.view import Difference
@@ -109,6 +109,7 @@ def _describe(
     )
     for step in steps:
         digest.update(repr(step).encode())
+    entered = with_parents(step.path for step in steps)
     is_settled = request.skip_conflicts or (
         request.force and all(conflict.can_force for conflict in conflicts)
     )
@@ -122,7 +123,7 @@ def _describe(
         changes=tuple(listed_changes(steps, frozenset(wishes.merged))),
         conflicts=conflicts,
         blocked=bool(conflicts) and not is_settled,
-        kept=_topmost(wishes.kept),
+        kept=_topmost({path: why for path, why in wishes.kept.items() if path not in entered}),
         unrestorable=_topmost(wishes.unrestorable),
         warnings=warnings,
         prompt=(prompt_of(transaction, target) if target.kind == TURN else "") if request.fork else None,

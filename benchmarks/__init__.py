@@ -1,0 +1,1 @@
+"""Times whole processes beside git. See docs/performance.md."""

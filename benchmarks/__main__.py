@@ -1,0 +1,33 @@
+"""python -m benchmarks FOLDER [PART...], after benchmarks/prepare.sh FOLDER."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from . import histories, snapshots
+from .harness import Bench
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (snapshots.snapshots, snapshots.round_trips, snapshots.large_file, histories.long_history)
+}
+
+
+@click.command()
+@click.argument("inputs", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--rounds", default=15, help="Timed rounds behind each median.")
+def main(inputs: Path, parts: tuple[str, ...], rounds: int) -> None:
+    """Run PARTS, or all. The exit status is 1 if a figure misses its target."""
+    with tempfile.TemporaryDirectory(dir=inputs) as scratch:
+        bench = Bench(inputs, Path(scratch), rounds)
+        print(bench.run([bench.git, "--version"]).decode().strip(), "| Python", sys.version.split()[0])
+        for name in parts or PARTS:
+            PARTS[name](bench)
+            bench.clear()
+    sys.exit(bool(bench.missed))
+
+
+main()

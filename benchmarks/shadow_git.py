@@ -1,0 +1,55 @@
+"""The peer: git taking snapshots into a store outside the workspace."""
+
+import subprocess
+from pathlib import Path
+
+from .harness import Bench
+
+PACKED = {"core.bigFileThreshold": "1", "core.compression": "1"}
+TUNED = {
+    "core.untrackedCache": "true",
+    "feature.manyFiles": "true",
+    "index.version": "4",
+    "index.threads": "true",
+}
+
+
+class ShadowGit:
+    def __init__(self, bench: Bench, root: Path, name: str, config: dict[str, str]) -> None:
+        self._bench, self._root = bench, root
+        self.store = bench.scratch / f"{root.name}-{name}.git"
+        self._git: list[str | Path] = [bench.git, "--git-dir", self.store, "--work-tree", root]
+        self.run("init", "--quiet")
+        for key, value in ({"gc.auto": "0", "core.autocrlf": "false"} | config).items():
+            self.run("config", key, value)
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return self._bench.run([*self._git, *arguments], cwd=self._root, input=stdin)
+
+    def add_all(self) -> str:
+        self.run("add", "-A")
+        return self._tree()
+
+    def plumbing(self) -> str:
+        """What opencode 2 runs."""
+        listings = (["diff-files", "--name-only", "-z"], ["ls-files", "--others", "--exclude-standard", "-z"])
+        options = {"cwd": self._root, "env": self._bench.environ(), "stdout": subprocess.PIPE}
+        runs = [subprocess.Popen([*self._git, *words, "--", ":(literal)."], **options) for words in listings]
+        paths = b"".join(run.communicate()[0] for run in runs)
+        subprocess.run([*self._git, "check-ignore", "--no-index", "--stdin", "-z"], input=paths, **options)
+        return self._update(paths)
+
+    def monitored(self) -> str:
+        rows = self.run("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames").split(b"\0")
+        return self._update(b"".join(row[3:] + b"\0" for row in rows if row[1:2] not in (b"", b" ")))
+
+    def commit(self) -> None:
+        """With a HEAD, `status` has only real changes to print."""
+        self.run("-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-qm", "base")
+
+    def _update(self, paths: bytes) -> str:
+        self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
+        return self._tree()
+
+    def _tree(self) -> str:
+        return self.run("write-tree").decode().strip()

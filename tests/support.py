@@ -1,0 +1,218 @@
+"""A scratch project with its own home and ledger, reached through the library, the command and real git."""
+
+import contextlib
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from gitless_rewind import Restore, Settings, Workspace
+
+REWIND = str(Path(sys.executable).with_name("rewind"))
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+LINES = "".join(f"line {number}\n" for number in range(40))
+# Root reads and writes whatever the permission bits say, unless it gives that up.
+AS_PLAIN_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+
+
+class Project:
+    def __init__(self, tmp, name="project"):
+        self.tmp = tmp
+        self.root = tmp / name
+        self.home = tmp / "home"
+        self.root.mkdir(exist_ok=True)
+        self.home.mkdir(exist_ok=True)
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "REWIND_LEDGER": str(tmp / "ledger"),
+            "REWIND_DAEMON": "0",
+            "REWIND_AUTO_GC": "0",
+        }
+        self._workspace = None
+
+    @property
+    def ledger(self):
+        return Path(self.env["REWIND_LEDGER"])
+
+    @property
+    def ws(self):
+        """A new object each time, as each command has."""
+        self.close()
+        self._workspace = Workspace(self.root, Settings.load(self.env))
+        return self._workspace
+
+    @property
+    def store(self):
+        return Path(self.ws.store)
+
+    def close(self):
+        if self._workspace:
+            self._workspace.close()
+
+    def set(self, **settings):
+        self.env |= {f"REWIND_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def snap(self, *args, **options):
+        return self.ws.snap(*args, **options)
+
+    def restore(self, checkpoint, *paths, **options):
+        address = getattr(checkpoint, "id", checkpoint)
+        return self.ws.restore(Restore(checkpoint=address, paths=tuple(map(os.fsencode, paths)), **options))
+
+    def undo(self, session=None, **options):
+        return self.restore(None, action="undo", session=session, **options)
+
+    def redo(self, session=None, **options):
+        return self.restore(None, action="redo", session=session, **options)
+
+    @contextlib.contextmanager
+    def turn(self, session="A", prompt="a prompt", **options):
+        yield self.ws.begin_turn(session, prompt, **options)
+        self.ws.end_turn(session)
+
+    def cli(self, *args, exits=0, prefix=(), stdin=b"", cwd=None):
+        done = subprocess.run(
+            [*prefix, REWIND, *map(str, args)],
+            env=self.env,
+            cwd=cwd or self.root,
+            input=stdin,
+            capture_output=True,
+            timeout=120,
+        )
+        assert b"Traceback" not in done.stderr, done.stderr.decode(errors="replace")
+        assert done.returncode == exits, (args, done.stdout, done.stderr)
+        return done
+
+    def out(self, *args, **options):
+        return self.cli(*args, **options).stdout.decode()
+
+    def error(self, *args, exits=1, **options):
+        return self.cli(*args, exits=exits, **options).stderr.decode()
+
+    def json(self, *args, **options):
+        return json.loads(self.cli(*args, "--json", **options).stdout)
+
+    def git(self, *args, cwd=None, stdin=None):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        env = {name: self.env[name] for name in ("PATH", "HOME", "LANG")}
+        done = subprocess.run(
+            ["git", *identity, *map(str, args)],
+            cwd=cwd or self.root,
+            env=env,
+            input=stdin,
+            capture_output=True,
+        )
+        assert done.returncode == 0, (args, done.stdout, done.stderr)
+        return done.stdout
+
+    def stored(self, *args, **options):
+        return self.git("--git-dir", self.store, *args, cwd=self.tmp, **options)
+
+    def names(self, checkpoint=None):
+        listing = self.stored("ls-tree", "-rz", "--name-only", (checkpoint or self.snap()).tree)
+        return {os.fsdecode(name) for name in listing.split(b"\0") if name}
+
+    def loosen(self):
+        """Leave every object loose, so that a test can damage one."""
+        for pack in list(self.store.glob("objects/pack/*.pack")):
+            data = pack.read_bytes()
+            for part in pack.parent.glob(pack.stem + ".*"):
+                part.unlink()
+            self.stored("unpack-objects", "-q", stdin=data)
+
+    def object_file(self, name):
+        self.loosen()
+        oid = self.stored("rev-parse", name).decode().strip()
+        return self.store / "objects" / oid[:2] / oid[2:]
+
+    def write(self, name, data="x\n", mode=None):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        if mode is not None:
+            path.chmod(mode)
+        return path
+
+    def edit(self, name, old, new):
+        data = (self.root / name).read_bytes()
+        assert old.encode() in data
+        self.write(name, data.replace(old.encode(), new.encode(), 1))
+
+    def remove(self, name):
+        path = self.root / name
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+
+    def read(self, name):
+        return (self.root / name).read_bytes().decode()
+
+    def state(self, top=None):
+        """Every path with its mode and contents, apart from `.git`."""
+        top, found = top or self.root, {}
+        for folder, folders, files in os.walk(top):
+            folders[:] = [name for name in folders if name != ".git"]
+            for path in (Path(folder, name) for name in folders + files):
+                mode = path.lstat().st_mode
+                content = (
+                    path.read_bytes()
+                    if stat.S_ISREG(mode)
+                    else os.readlink(path)
+                    if stat.S_ISLNK(mode)
+                    else None
+                )
+                found[str(path.relative_to(top))] = (oct(mode), content)
+        return found
+
+    def paths(self):
+        return set(self.state())
+
+
+def notes(rows):
+    return {os.fsdecode(row.path): getattr(row, "reason", None) or row.action for row in rows}
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+class Terminal:
+    """A real terminal, in a tmux server of its own."""
+
+    def __init__(self, project, command):
+        self._tmux = ["tmux", "-u", "-f", os.devnull, "-L", f"rewind-test-{os.urandom(4).hex()}"]
+        self._env = project.env | {"PATH": f"{Path(REWIND).parent}:{project.env['PATH']}", "SHELL": "/bin/sh"}
+        script = f"{command}; echo exit=$?; sleep 120"
+        self._run("new-session", "-d", "-x", "130", "-y", "40", "-c", str(project.root), script)
+
+    def screen(self, *flags):
+        return self._run("capture-pane", "-p", "-J", *flags)
+
+    def expect(self, text):
+        try:
+            return wait_for(lambda: text in (screen := self.screen()) and screen)
+        except AssertionError:
+            raise AssertionError(f"{text!r} is not on the screen:\n{self.screen()}") from None
+
+    def press(self, *keys):
+        self._run("send-keys", *keys)
+
+    def _run(self, *args):
+        return subprocess.run(
+            [*self._tmux, *args], env=self._env, check=True, capture_output=True, text=True
+        ).stdout
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._run("kill-server")

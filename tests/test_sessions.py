@@ -1,0 +1,226 @@
+"""Who owns a change, and what reversing it does."""
+
+import os
+
+import pytest
+from support import LINES, notes
+
+from gitless_rewind import AmbiguousError, ConflictError, NotFoundError, RefusedError, Restore
+
+
+def conflicts(project, session="A"):
+    before = project.state()
+    with pytest.raises(ConflictError) as raised:
+        project.undo(session)
+    assert project.state() == before
+    return [(row.path.decode(), row.reason, *row.by) for row in raised.value.plan.conflicts]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_merge_keeps_others_lines_modes_and_line_ends(project, ending):
+    text = LINES.replace("\n", ending)
+    project.write("f", text)
+    with project.turn("A"):
+        project.edit("f", "line 2", "by A")
+    project.edit("f", "line 30", "by hand")
+    (project.root / "f").chmod(0o755)
+    assert notes(project.undo().changes) == {"f": "merge"}
+    assert project.state()["f"] == ("0o100755", text.replace("line 30", "by hand").encode())
+
+
+def test_a_file_saved_with_other_line_ends_still_merges(project):
+    project.write("f", LINES)
+    with project.turn("A"):
+        project.edit("f", "line 2", "by A")
+    project.write("f", project.read("f").replace("\n", "\r\n"))
+    project.undo()
+    assert project.read("f") == LINES.replace("\n", "\r\n")
+
+
+def test_conflicts_name_their_cause_and_who_else_was_there(project):
+    for name, data in {"text": LINES, "image": "\0a", "gone": LINES}.items():
+        project.write(name, data)
+    with project.turn("A"):
+        project.edit("text", "line 2", "by A")
+        project.edit("gone", "line 2", "by A")
+        project.write("image", "\0b")
+        project.write("clean")
+    with project.turn("B"):
+        project.edit("text", "by A", "by B")
+        project.write("image", "\0c")
+    project.remove("gone")
+    assert conflicts(project) == [("gone", "deleted"), ("image", "binary", "B"), ("text", "overlap", "B")]
+    assert notes(project.undo("A", skip_conflicts=True).changes) == {"clean": "delete"}
+
+
+def test_a_shell_change_while_two_sessions_work_is_uncertain(project):
+    project.ws.begin_turn("A")
+    with project.turn("B"):
+        project.write("whose")
+    project.ws.end_turn("A")
+    assert conflicts(project) == [("whose", "uncertain", "B")]
+    project.undo("A", force=True)
+    assert project.paths() == set()
+
+
+def test_two_sessions_may_name_files_in_one_new_folder(project):
+    with project.turn("A", steps=True), project.turn("B", steps=True):
+        for session in "AB":
+            project.ws.step(session, [f"new/{session}"], tool="write")
+        for session in "AB":
+            project.write(f"new/{session}")
+        for session in "AB":
+            project.ws.step(session, tool="write", after=True)
+    project.undo("A")
+    assert project.paths() == {"new", "new/B"}
+    project.undo("B")
+    assert project.paths() == set()
+
+
+def test_what_follows_a_turn_that_never_ended_is_uncertain_but_not_in_anothers_turn(project):
+    project.ws.begin_turn("A")
+    project.write("sure")
+    project.ws.step("A", tool="shell", after=True)
+    project.write("unsure")
+    with project.turn("B"):
+        project.write("by-B")
+    assert conflicts(project) == [("unsure", "uncertain")]
+    assert notes(project.undo("B").changes) == {"by-B": "delete"}
+    assert notes(project.undo("A", skip_conflicts=True).changes) == {"sure": "delete"}
+
+
+@pytest.mark.parametrize("ids", [{"message_id": "m1"}, {"seq": 0}])
+def test_repeated_events_never_replace_a_turns_start(project, ids):
+    first = project.ws.begin_turn("A", "go", **ids)
+    project.write("f")
+    assert project.ws.begin_turn("A", "typed mid-turn", **ids) == first
+    last = project.ws.end_turn("A")
+    project.write("by-hand")
+    assert project.ws.end_turn("A") == last
+    project.undo()
+    assert project.paths() == {"by-hand"}
+
+
+def test_events_that_come_out_of_order_land_in_the_right_turn(project):
+    project.ws.begin_turn("A", "one", message_id="m1")
+    project.ws.step("A", ["f"], tool="write", message_id="m2")
+    project.write("f")
+    second = project.ws.begin_turn("A", "two", message_id="m2")
+    project.ws.end_turn("A", message_id="m1")
+    project.write("g")
+    project.ws.end_turn("A", message_id="m2")
+    assert (second.turn, second.label, second.files) == (2, "two", 0)
+    project.undo()
+    assert project.paths() == set()
+
+
+def test_background_work_after_the_end_belongs_to_its_turn(project):
+    project.ws.begin_turn("A", steps=True)
+    project.ws.step("A", tool="shell", call="1")
+    project.ws.end_turn("A", in_background=True)
+    project.write("late")
+    project.ws.step("A", call="1", after=True)
+    project.write("by-hand")
+    project.ws.step("A", tool="shell", call="2")
+    project.write("later")
+    project.ws.step("A", call="2", after=True)
+    assert project.ws.status().running == ()
+    project.undo()
+    assert project.paths() == {"by-hand"}
+
+
+def test_a_tool_whose_start_went_unreported_is_uncertain(project):
+    with project.turn("A", steps=True):
+        project.write("f")
+        project.ws.step("A", tool="shell", after=True)
+    assert conflicts(project) == [("f", "uncertain")]
+
+
+def test_ignored_files_are_undone_only_where_a_tool_named_them(project):
+    project.write(".gitignore", "out/\n")
+    project.write("out/old", "real")
+    with project.turn("A"):
+        project.ws.step("A", ["out/old", project.root / "out/new/made", "/elsewhere"], tool="write")
+        for name in ("out/old", "out/new/made", "out/by-shell"):
+            project.write(name, "by A")
+    wrecked = project.state()
+    assert notes(project.undo().kept) == {"out/by-shell": "ignored"}
+    assert (project.paths(), project.read("out/old")) == (
+        {".gitignore", "out", "out/old", "out/by-shell"},
+        "real",
+    )
+    project.redo()
+    assert project.state() == wrecked
+
+
+def test_a_tool_that_names_a_link_protects_what_it_points_to(project):
+    project.write(".gitignore", "real.env\n")
+    project.write("real.env", "real")
+    (project.root / "link").symlink_to("real.env")
+    with project.turn("A"):
+        project.ws.step("A", ["link"], tool="write")
+        project.write("link", "wrong")
+    project.undo()
+    assert project.read("real.env") == "real"
+
+
+def test_work_by_hand_after_an_undo_does_not_block_the_next(project):
+    project.write("f", LINES)
+    with project.turn("A"):
+        project.write("first")
+    with project.turn("A"):
+        project.edit("f", "line 2", "by A")
+    project.undo()
+    project.edit("f", "line 2", "by hand")
+    assert notes(project.undo().changes) == {"first": "delete"}
+    with pytest.raises(NotFoundError, match="no turn left"):
+        project.undo()
+
+
+def test_undo_skips_the_turns_that_were_undone_and_a_new_turn_clears_redo(project):
+    for name in ("one", "two"):
+        with project.turn("A"):
+            project.write(name)
+    project.undo()
+    with project.turn("A"):
+        project.write("three")
+    with pytest.raises(NotFoundError, match="no restore to redo"):
+        project.redo()
+    assert [set(notes(project.undo().changes)) for _ in range(2)] == [{"three"}, {"one"}]
+
+
+def test_a_folder_that_someone_else_removed_comes_back_for_a_file(project):
+    project.write("d/agents")
+    project.write("d/users")
+    with project.turn("A"):
+        project.remove("d/agents")
+    project.remove("d")
+    project.undo()
+    assert project.paths() == {"d", "d/agents"}
+
+
+def test_sessions_that_cannot_be_told_apart_must_be_named(project):
+    for session in "AB":
+        with project.turn(session):
+            project.write(session)
+    for address in (None, "1", "latest"):
+        with pytest.raises(AmbiguousError, match="--session") as raised:
+            project.restore(address, action="restore" if address else "undo")
+        assert raised.value.choices == ("B", "A")
+
+
+def test_a_running_turn_refuses_its_own_restore_and_warns_others(project):
+    with project.turn("B"):
+        pass
+    project.ws.begin_turn("A", pid=os.getpid())
+    with pytest.raises(RefusedError, match="middle of a turn"):
+        project.undo("A")
+    assert "Session A" in project.ws.preview(Restore(action="undo", session="B")).warnings[0]
+
+
+def test_a_turn_from_before_recording_says_so(project):
+    with project.turn("A", number=4, seq=90):
+        pass
+    for address in ("3", "seq:12"):
+        with pytest.raises(NotFoundError, match="before recording began"):
+            project.restore(address)
