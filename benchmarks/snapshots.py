@@ -13,9 +13,12 @@ from .shadow_git import PACKED, ShadowGit
 
 def snapshots(bench: Bench) -> None:
     root = bench.inputs / "linux"
-    fingerprint(root)  # so that no one pays for a cold page cache
     peers = {"loose": ShadowGit(bench, root, "loose", {}), "packed": ShadowGit(bench, root, "packed", PACKED)}
-    firsts = {name: timed(peer.add_all) for name, peer in peers.items()}
+    firsts = {}
+    for name, peer in peers.items():
+        fingerprint(root)  # so that no one pays for a cold page cache
+        firsts[name] = timed(peer.add_all)
+    fingerprint(root)
     os.sync()
     seconds, megabytes, output = bench.measure([REWIND, "-C", root, "snap", "--json"], bench.environ())
     assert {tree for _, tree in firsts.values()} == {json.loads(output)["tree"]}

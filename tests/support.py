@@ -10,6 +10,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 from gitless_rewind import Restore, Settings, Workspace
 
 REWIND = str(Path(sys.executable).with_name("rewind"))
@@ -177,6 +179,13 @@ def notes(rows):
     return {os.fsdecode(row.path): getattr(row, "reason", None) or row.action for row in rows}
 
 
+def need(program):
+    """A test that lacks a program is skipped on a user's machine, and fails in CI."""
+    if not (found := shutil.which(program)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return found
+
+
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -189,7 +198,7 @@ class Terminal:
     """A real terminal, in a tmux server of its own."""
 
     def __init__(self, project, command):
-        self._tmux = ["tmux", "-u", "-f", os.devnull, "-L", f"rewind-test-{os.urandom(4).hex()}"]
+        self._tmux = [need("tmux"), "-u", "-f", os.devnull, "-L", f"rewind-test-{os.urandom(4).hex()}"]
         self._env = project.env | {"PATH": f"{Path(REWIND).parent}:{project.env['PATH']}", "SHELL": "/bin/sh"}
         script = f"{command}; echo exit=$?; sleep 120"
         self._run("new-session", "-d", "-x", "130", "-y", "40", "-c", str(project.root), script)

@@ -84,6 +84,7 @@ def test_git_applies_the_patch_between_random_trees(project, seed):
     assert as_git_sees(project.state(copy)) == as_git_sees(before)
 
 
+# Not `a**/b`: versions of git disagree on it.
 PARTS = [
     "a",
     "b",
@@ -114,7 +115,6 @@ PARTS += [
     "#a",
     "\\#a",
     "\\!",
-    "a**",
     "**b",
     "[]]",
     "[a/b]",
