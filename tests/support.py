@@ -3,11 +3,13 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
 import sys
 import time
+import traceback
 from pathlib import Path
 
 import pytest
@@ -134,6 +136,52 @@ class Project:
         oid = self.stored("rev-parse", name).decode().strip()
         return self.store / "objects" / oid[:2] / oid[2:]
 
+    def plant(self, checkpoint, name):
+        """Put a folder called `name` into the only checkpoint, as no snapshot would."""
+
+        def store(kind, data):
+            return (
+                self.stored("hash-object", "-w", "--literally", "-t", kind, "--stdin", stdin=data)
+                .decode()
+                .strip()
+            )
+
+        row = b"40000 %s\0%s" % (name.encode(), bytes.fromhex(checkpoint.tree))
+        rows = sorted(
+            [row, self.stored("cat-file", "tree", checkpoint.tree)], key=lambda data: data.partition(b" ")[2]
+        )
+        records = self.stored("show", "refs/rewind/ledger:log/0000/00/records")
+        oid = store("blob", records.replace(checkpoint.tree.encode(), store("tree", b"".join(rows)).encode()))
+        path = "log/0000/00/records"
+        while path:
+            path, _, last = path.rpartition("/")
+            listing = self.stored("ls-tree", f"refs/rewind/ledger:{path}").decode()
+            listing = re.sub(rf"\w+(?=\t{last}\n)", oid, listing)
+            oid = self.stored("mktree", stdin=listing.encode()).decode().strip()
+        self.stored("update-ref", "refs/rewind/ledger", oid)
+
+    def pretend_newer_format(self):
+        head = self.stored("hash-object", "-w", "--stdin", stdin=b'{"format": 2, "count": "?"}').strip()
+        root = self.stored("mktree", stdin=b"100644 blob %s\thead\n" % head).decode().strip()
+        self.stored("update-ref", "refs/rewind/ledger", root)
+
+    @contextlib.contextmanager
+    def saved(self):
+        """Yields a function that puts the workspace and the ledger back as they are now."""
+        self.ledger.mkdir(exist_ok=True)
+        copies = {folder: folder.with_name(folder.name + "-saved") for folder in (self.root, self.ledger)}
+        for folder, copy in copies.items():
+            shutil.copytree(folder, copy, symlinks=True)
+
+        def put_back():
+            for folder, copy in copies.items():
+                for inner in (path for path in folder.rglob("*") if path.is_dir() and not path.is_symlink()):
+                    inner.chmod(0o755)
+                shutil.rmtree(folder)
+                shutil.copytree(copy, folder, symlinks=True)
+
+        yield put_back
+
     def write(self, name, data="x\n", mode=None):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -177,6 +225,17 @@ class Project:
 
 def notes(rows):
     return {os.fsdecode(row.path): getattr(row, "reason", None) or row.action for row in rows}
+
+
+def in_child(work):
+    """Gives the pid of a process whose exit status is what `work` returns, or 1 if it raises."""
+    if not (pid := os.fork()):
+        try:
+            os._exit(work() or 0)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+    return pid
 
 
 def need(program):

@@ -132,9 +132,7 @@ def test_a_read_only_or_full_disk_is_explained_and_loses_nothing(project):
 
 def test_a_store_of_a_newer_format_is_left_alone(project):
     project.snap()
-    head = project.stored("hash-object", "-w", "--stdin", stdin=b'{"format": 2, "count": "?"}').strip()
-    root = project.stored("mktree", stdin=b"100644 blob %s\thead\n" % head).decode().strip()
-    project.stored("update-ref", "refs/rewind/ledger", root)
+    project.pretend_newer_format()
     before = project.state(project.store)
     for command in ("snap", "list", "restore latest --yes"):
         assert "Upgrade" in project.error(*command.split())
@@ -217,3 +215,29 @@ def test_a_terminal_gets_a_coloured_diff_through_the_pager(project):
     with Terminal(project, "rewind diff") as terminal:
         assert "paged:+new\\x1b[2J" in terminal.expect("exit=0")
         assert "\x1b[32m" in terminal.screen("-e")
+
+
+def test_a_run_inside_a_run_is_part_of_its_turn(project):
+    project.cli("run", "sh", "-c", f"{REWIND} run touch inner; touch after")
+    project.undo()
+    assert project.paths() == set()
+
+
+def test_a_refused_snapshot_does_not_make_a_folder_a_workspace(project):
+    os.mkfifo(project.root / "pipe")
+    project.cli("snap", "--strict", exits=1)
+    assert project.json("snap", cwd=project.write("sub/f").parent)["skipped"] == []
+
+
+def test_folders_may_nest_deeper_than_the_limit_on_open_files(project):
+    project.write("d/" * 200 + "f")
+    project.snap()
+    project.remove("d")
+    project.cli("restore", "latest", "--yes", prefix=["prlimit", "--nofile=100:1000"])
+    assert project.read("d/" * 200 + "f") == "x\n"
+
+
+def test_export_stays_out_of_git(project):
+    project.git("init", "-q")
+    project.snap()
+    assert ".git" in project.error("export", "latest", ".git/refs/tags")

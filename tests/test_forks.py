@@ -48,6 +48,7 @@ def test_redo_in_the_fork_brings_the_files_back(project, turns):
     project.restore(turns[1], fork=True)
     project.redo()
     assert project.paths() == {"one", "two", "three"}
+    assert set(notes(project.undo().changes)) == {"two", "three"}
 
 
 def test_a_fork_without_files_owns_what_was_left_on_disk(project, turns):

@@ -58,3 +58,20 @@ def test_bisect_can_bring_ignored_files_along(project):
     check = ["sh", "-c", "test -e node_modules/tool -a ! -e broken"]
     assert "--copy" in project.out("bisect", *check, exits=1)
     assert "first fails after turn 1" in project.out("bisect", "--copy", "node_modules", *check)
+
+
+def test_bisect_tells_overlapping_turns_apart(project):
+    with project.turn("A", "breaks it", steps=True), project.turn("B", "innocent"):
+        project.ws.step("A", ["broken"], tool="write")
+        project.write("broken")
+        project.ws.step("A", tool="write", after=True)
+        project.write("by-B")
+    assert "breaks it" in project.out("bisect", "test", "!", "-e", "broken")
+
+
+def test_bisect_never_reaches_the_workspace_through_a_link(project):
+    (project.root / "link").symlink_to(project.write("data", "precious"))
+    with project.turn("A"):
+        project.write("broken")
+    project.cli("bisect", "sh", "-c", "echo test > link; test ! -e broken")
+    assert project.read("data") == "precious"

@@ -81,8 +81,8 @@ class Model:
                 "not its change"
             )
             if action == "revert":
-                place, old, _ = turn[1]
-                assert now == self.slots | {place: old}
+                place, old, new = turn[1]
+                assert now == self.slots | ({place: old} if self.slots[place] == new else {})
         self.reversible[agent] |= {(place, now[place]) for place in changed}
         self.slots, self.sessions[agent] = now, plan.session
         if request.fork:

@@ -224,3 +224,73 @@ def test_a_turn_from_before_recording_says_so(project):
     for address in ("3", "seq:12"):
         with pytest.raises(NotFoundError, match="before recording began"):
             project.restore(address)
+
+
+def test_a_repeated_step_after_a_tool_does_not_claim_a_hand_edit(project):
+    project.write("f", LINES)
+    with project.turn("A", steps=True):
+        project.ws.step("A", ["f"], tool="write")
+        project.edit("f", "line 2", "by A")
+        project.ws.step("A", ["f"], tool="write", after=True)
+        project.edit("f", "line 30", "by hand")
+        project.ws.step("A", ["f"], tool="write", after=True)
+    assert conflicts(project) == [("f", "uncertain")]
+
+
+def test_a_tool_that_never_reports_back_does_not_claim_the_rest_of_the_turn(project):
+    with project.turn("A", steps=True):
+        project.ws.step("A", tool="refused", call="1")
+        project.ws.step("A", tool="shell", call="2")
+        project.write("by-shell")
+        project.ws.step("A", call="2", after=True)
+        project.write("by-hand")
+    assert conflicts(project) == [("by-hand", "uncertain")]
+
+
+def test_a_change_that_was_reversed_and_made_again_is_the_second_makers(project):
+    with project.turn("A") as first:
+        project.write("f")
+    project.remove("f")
+    with project.turn("B"):
+        project.write("f")
+    assert project.restore(first, action="revert").changes == project.undo("A").changes == ()
+
+
+def test_a_repair_from_a_manual_checkpoint_is_the_users_own(project):
+    project.write("notes", "good")
+    with project.turn("A"):
+        manual = project.snap()
+    project.write("notes", "oops")
+    with project.turn("A"):
+        project.write("by-A")
+    project.restore(manual, "notes")
+    assert notes(project.undo().changes) == {"by-A": "delete"}
+
+
+def test_a_session_is_never_guessed_from_a_prefix(project):
+    with project.turn("worker-12"):
+        project.write("f")
+    with pytest.raises(NotFoundError):
+        project.undo("worker-1")
+    assert project.undo("worker-…").session == "worker-12"
+
+
+def test_a_file_with_no_unique_line_still_merges(project):
+    def with_edits(*numbers):
+        return "".join("edit\n" if number in numbers else "abcd"[number % 4] + "\n" for number in range(200))
+
+    project.write("f", with_edits())
+    with project.turn("A"):
+        project.write("f", with_edits(2, 198))
+    project.write("f", with_edits(2, 100, 198))
+    project.undo()
+    assert project.read("f") == with_edits(100)
+
+
+def test_a_file_that_the_session_only_had_ignored_is_kept(project):
+    project.write("notes.md", "old")
+    with project.turn("A"):
+        project.write(".gitignore", "*.md\n")
+    project.write("notes.md", "by hand")
+    plan = project.undo()
+    assert (notes(plan.changes), notes(plan.kept)) == ({".gitignore": "delete"}, {"notes.md": "ignored"})

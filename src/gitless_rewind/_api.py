@@ -35,6 +35,8 @@ from ._model import (
     as_json,
 )
 from ._settings import Settings
+from ._upkeep.results import Check, Collection, Problem, Pruned, Purge, StoreSummary, Transfer
+from ._upkeep.stores import list_stores, remove_orphan
 from ._workspace import Workspace
 
 __all__ = [
@@ -43,7 +45,9 @@ __all__ = [
     "BlameLine",
     "Branch",
     "Change",
+    "Check",
     "Checkpoint",
+    "Collection",
     "Conflict",
     "ConflictError",
     "Conversation",
@@ -59,6 +63,9 @@ __all__ = [
     "NotFoundError",
     "PathNote",
     "Plan",
+    "Problem",
+    "Pruned",
+    "Purge",
     "RefusedError",
     "Restore",
     "RewindError",
@@ -67,7 +74,11 @@ __all__ = [
     "StalePlanError",
     "Status",
     "StorageError",
+    "StoreSummary",
     "Timeline",
+    "Transfer",
     "Workspace",
     "as_json",
+    "list_stores",
+    "remove_orphan",
 ]

@@ -24,6 +24,8 @@ class Engine:
         self.store = store
         self.listener = listener
         self.scanner = Scanner(store)
+        self.count = 0
+        """How many checkpoints had been taken when the last write ended."""
         self._one_thread = threading.RLock()
 
     def read(self, work: Callable[[Transaction], T]) -> T:
@@ -56,10 +58,18 @@ class Engine:
                 if transaction.ledger.head.journal:
                     from ._restore.recovery import recover
 
-                    recover(transaction)
+                    try:
+                        recover(transaction)
+                    except OSError as cause:
+                        error = storage_error(cause)
+                        error.message = (
+                            f"An interrupted restore must be rolled back first, which failed: {error.message}"
+                        )
+                        raise error from cause
                 yield transaction
             finally:
                 transaction.batch.discard()
+            self.count = transaction.ledger.head.count
             if transaction.epoch and self.store.exists():
                 self.store.seal(transaction.epoch)
 

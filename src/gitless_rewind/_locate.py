@@ -11,10 +11,15 @@ from ._system.places import comparable
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
+def has_history(ledger: str, root: str) -> bool:
+    store = store_path(ledger, store_name(root))
+    return any(os.path.exists(os.path.join(store, name)) for name in ("refs/rewind/ledger", "packed-refs"))
+
+
 def nearest_workspace(start: str, ledger: str) -> str:
     """The nearest folder at or above `start` that has a history; else `start`."""
     folder = start = os.path.realpath(start)
-    while not os.path.isdir(store_path(ledger, store_name(folder))):
+    while not has_history(ledger, folder):
         if os.path.dirname(folder) == folder:
             return start
         folder = os.path.dirname(folder)

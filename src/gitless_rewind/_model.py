@@ -130,6 +130,7 @@ class Restore:
             (self.scope not in (None, "session", "workspace"), "The scope is session or workspace."),
             (takes_checkpoint and not self.checkpoint, f"{self.action} needs a checkpoint."),
             (not takes_checkpoint and bool(self.checkpoint), f"{self.action} takes no checkpoint."),
+            (self.session == "", "The session's id is empty."),
             (self.force and self.skip_conflicts, "--force and --skip-conflicts contradict each other."),
             (not self.files and not self.fork, "--no-files leaves nothing to do without --fork."),
             (not self.files and bool(self.paths), "--no-files takes no paths."),

@@ -11,7 +11,7 @@ from ._capture.scanner import Request, Scanner, Snapshot
 from ._errors import DamagedStoreError, NotFoundError, RefusedError
 from ._ledger import git_view
 from ._ledger.ledger import LEDGER_REF, NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
-from ._ledger.records import LONGEST_LABEL, Record, Session, Work, new_id, session_key
+from ._ledger.records import LONGEST_LABEL, Record, Session, Tool, Work, new_id, session_key
 from ._model import Listener
 from ._state.listing import pack_lines
 from ._state.view import States
@@ -84,12 +84,17 @@ class Transaction:
         record.label = label[:LONGEST_LABEL]
         record.prompt = self.batch.put(BLOB, label.encode()) if len(label) > LONGEST_LABEL else ""
 
-    def at_work(self) -> list[Work]:
-        return [
-            Work(key, turn.start, sorted({path for tool in turn.tools for path in tool.paths}))
-            for key, turn in self.ledger.head.open.items()
-            if turn.tools or not turn.reports_tools
-        ]
+    def at_work(self, finished: Tool | None = None) -> list[Work]:
+        """`finished` is a tool that is known to have run until now."""
+        works = []
+        for key, turn in self.ledger.head.open.items():
+            if turn.tools or not turn.reports_tools:
+                works.append(
+                    Work(key, turn.start, sorted({path for tool in turn.tools for path in tool.paths}))
+                )
+            if turn.tools and all(tool.overtaken and tool is not finished for tool in turn.tools):
+                works.append(Work(key, turn.start, doubtful=True))
+        return works
 
     def add(self, record: Record, session: Session) -> None:
         record.commit = session.tip = git_view.write_commit(self.batch, record, session, session.tip)

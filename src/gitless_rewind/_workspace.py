@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ._engine import Engine
 from ._errors import InvalidInputError, NotFoundError
@@ -32,6 +32,9 @@ from ._store.store import Store
 from ._system.processes import is_alive, process_token
 from ._text import printable, well_formed
 from ._transaction import Transaction
+
+if TYPE_CHECKING:
+    from ._upkeep.results import Check, Collection, Purge, Transfer
 
 _LONGEST_TEXT = 16 * 2**20
 _LONGEST_NAME = 1000
@@ -296,8 +299,8 @@ class Workspace:
         """
         from tempfile import TemporaryDirectory
 
-        from ._history.bisection import search, turn_outcomes
-        from ._restore.export import export
+        from ._history.bisection import search
+        from ._restore.export import export, repoint_links
 
         with self._engine.reading() as view:
             presenter = Presenter(view.ledger)
@@ -306,11 +309,49 @@ class Workspace:
                 with TemporaryDirectory(prefix="rewind-bisect-", ignore_cleanup_errors=True) as scratch:
                     folder = os.path.join(scratch, os.path.basename(self.root))
                     export(view, state, folder)
+                    repoint_links(folder, self.root)
                     return check(folder, presenter.checkpoint(turn), is_after)
 
             now = view.scan(store=False, has_limits=False).state
-            verdict, turn, runs = search(turn_outcomes(view.ledger, _session(view, session), now), trial)
+            verdict, turn, runs = search(view, _session(view, session), now, trial)
             return Bisection(verdict, presenter.checkpoint(turn) if turn else None, runs)
+
+    def gc(self, *, keep: int | None = None, dry_run: bool = False) -> Collection:
+        """Prune by the retention settings, and pack. Snapshots go on meanwhile."""
+        from ._upkeep.collect import collect
+
+        return collect(
+            self._engine,
+            self.settings if keep is None else replace(self.settings, keep=keep),
+            dry_run=dry_run,
+        )
+
+    def fsck(self, *, repair: bool = False) -> Check:
+        from ._upkeep.check import check
+
+        return check(self._engine, repair=repair)
+
+    def purge(self, paths: Iterable[AnyPath]) -> Purge:
+        """Erase paths from every checkpoint, and keep them out of later ones."""
+        from ._upkeep.purge import purge
+
+        return purge(self._engine, frozenset(self._paths(paths)))
+
+    def lift_purge(self, paths: Iterable[AnyPath]) -> None:
+        from ._upkeep.purge import lift
+
+        lift(self._engine, frozenset(self._paths(paths)))
+
+    def adopt(self, source: AnyPath) -> Transfer:
+        """Join the history of a folder's old path, or of a git URL, to this one's."""
+        from ._upkeep.adoption import adopt
+
+        return adopt(self._engine, os.fsdecode(source))
+
+    def push(self, url: AnyPath) -> Transfer:
+        from ._upkeep.pushing import push
+
+        return push(self._engine, os.fsdecode(url))
 
     def _record(self, take: Callable[[Transaction], Record]) -> Checkpoint:
         with self._engine.writing() as transaction:

@@ -20,6 +20,7 @@ from .._locate import nearest_workspace
 from .._model import Listener, as_json
 from .._settings import Settings, mistyped_variables
 from .._text import printable
+from .._upkeep.schedule import start_gc_if_due
 from .._workspace import Workspace
 
 if TYPE_CHECKING:
@@ -112,6 +113,9 @@ class App(Listener):
                     as_json(document or {}) | {"error": {"message": error.message, "hint": error.hint}}
                 )
             )
+
+    def tidy_later(self) -> None:
+        start_gc_if_due(self.workspace._engine, self.environ)
 
     def remember_failure(self, error: RewindError) -> None:
         """For `status`, since whoever records a turn seldom shows its errors."""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 import click
 
+from .._errors import NotFoundError
 from .._model import Checkpoint, Status, as_json
 from .._state.entries import explain
 from .._text import byte_size, counted, decode, one_line, printable
@@ -42,6 +44,9 @@ def show(app: App, address: str, session: str | None) -> None:
     """Show one checkpoint, or one file in it. PATH starts at the top, or with ./ at this folder."""
     workspace, session = app.workspace, app.session(session)
     name, path = _ADDRESS_AND_PATH.findall(address)[0]
+    with suppress(NotFoundError):  # a message id may hold a colon
+        if path and name.lower().startswith("msg:"):
+            name, path = workspace.checkpoint(address, session=session).id, ""
     if not path:
         checkpoint = workspace.checkpoint(name, session=session)
         prompt = workspace.prompt(checkpoint.id)
@@ -161,6 +166,8 @@ def _print_status(app: App, found: Status) -> None:
             "Left out   "
             + "; ".join(f"{explain(reason)}: {count:,}" for reason, count in found.left_out.items())
         )
+    if found.purged:
+        app.say("Purged     " + ", ".join(map(printable, found.purged)))
     if found.running:
         app.say("In a turn  " + ", ".join(one_line(session, 48) for session in found.running))
     if failure := found.last_failure:

@@ -12,6 +12,7 @@ import click
 from .._errors import InvalidInputError, RefusedError
 from .._locate import required_inside
 from .._model import Bisection, BlameLine, Checkpoint
+from .._restore.export import repoint_links
 from .._text import one_line, printable
 from .app import DONE, ERROR, App, json_option
 from .diffs import page
@@ -54,6 +55,8 @@ def bisect(app: App, command: tuple[str, ...], session: str | None, extras: tupl
     def check(folder: str, turn: Checkpoint, is_after: bool) -> bool | None:
         for path in copied:
             _copy_in(os.path.join(root, path), os.path.join(folder, path), folder)
+        if copied:
+            repoint_links(folder, root)
         app.tell(f"Trying {'after' if is_after else 'before'} {_turn_name(turn)}")
         cwd = os.path.join(folder, inner)
         if not os.path.isdir(cwd):

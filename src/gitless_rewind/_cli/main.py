@@ -19,6 +19,7 @@ _MODULES = {
     "browse": "list show status diff export",
     "restore": "restore undo redo revert",
     "investigate": "blame bisect",
+    "upkeep": "gc fsck purge workspaces adopt push",
     "plumbing": "path git completion",
 }
 _COMMANDS = {name: module for module, names in _MODULES.items() for name in names.split()}

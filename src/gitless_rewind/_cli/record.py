@@ -122,30 +122,33 @@ def end(app: App, session: str | None, message_id: str) -> int:
 @click.pass_obj
 def run(app: App, command: tuple[str, ...], session: str | None, message: str) -> int:
     """Run any command as one turn, with its terminal, signals and exit status passed on."""
-    workspace = app.workspace
-    name = app.session(session) or _free_session(app)
+    workspace, name = app.workspace, app.session(session) or "run"
+    if workspace.is_running(name):
+        if name == app.environ.get("REWIND_SESSION"):  # inside another `run`, whose turn this is part of
+            return processes.exit_like(_run_command(app, command, name))
+        name += f"-{os.getpid()}"  # commands that run side by side must not end each other's turns
     first = workspace.begin_turn(name, message or shlex.join(command), pid=os.getpid())
     _warn_of_skipped(app, first)
-    app.end_progress()
-    try:
-        output = app.stderr if app.wants_json else None
-        status = processes.run_in_front(command, {**app.environ, "REWIND_SESSION": name}, app.here, output)
-    except OSError as error:
-        app.notice(f"Could not run {one_line(command[0])}: {error.strerror}.")
-        status = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+    status = _run_command(app, command, name)
     try:
         last = workspace.end_turn(name)
     except RewindError as error:
         app.report(error)
     else:
+        app.tidy_later()
         app.emit({"begin": first, "end": last, "status": status}, lambda: None)
     app.stdout.flush()
     return processes.exit_like(status)
 
 
-def _free_session(app: App) -> str:
-    """Commands that run side by side must not end each other's turns."""
-    return f"run-{os.getpid()}" if app.workspace.is_running("run") else "run"
+def _run_command(app: App, command: tuple[str, ...], session: str) -> int:
+    app.end_progress()
+    try:
+        output = app.stderr if app.wants_json else None
+        return processes.run_in_front(command, {**app.environ, "REWIND_SESSION": session}, app.here, output)
+    except OSError as error:
+        app.notice(f"Could not run {one_line(command[0])}: {error.strerror}.")
+        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
 
 
 def _recorded(app: App, take: Callable[[], Checkpoint]) -> int:
@@ -156,6 +159,8 @@ def _recorded(app: App, take: Callable[[], Checkpoint]) -> int:
         raise
     app.emit(checkpoint, lambda: app.say(f"Checkpoint {checkpoint.id}: {size_of(checkpoint)}"))
     _warn_of_skipped(app, checkpoint)
+    if checkpoint.kind in ("end", "manual"):
+        app.tidy_later()
     return INCOMPLETE if checkpoint.condition == "partial" else DONE
 
 

@@ -154,7 +154,9 @@ def _ask_session(app: App, error: AmbiguousError) -> str:
 
 
 def _print_plan(write: Callable[[str], None], plan: Plan, *, everything: bool = False) -> None:
-    whose = "the whole workspace" if plan.scope == "workspace" else "one session's changes"
+    whose = (
+        "everyone's changes" if plan.scope == "workspace" else f"the changes of {one_line(plan.session, 48)}"
+    )
     label = f" ({one_line(plan.label, 50)})" if plan.label else ""
     write(f"{plan.action.capitalize()} {plan.checkpoint}{label}: {whose}; plan {plan.plan}")
     print_rows(

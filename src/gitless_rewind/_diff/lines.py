@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from difflib import Match, SequenceMatcher
+from typing import Any, cast
+
+from merge3 import Merge3
+from patiencediff import PatienceSequenceMatcher
 
 from .._store.batch import Batch
 
-if TYPE_CHECKING:
-    from difflib import SequenceMatcher
-
 LARGEST_TEXT_BYTES = 16 * 2**20
+_MOST_LINE_PAIRS = 10**9
 _SNIFFED_BYTES = 8000  # as in git
 
 
@@ -31,9 +33,37 @@ def split_lines(text: bytes) -> list[bytes]:
 
 
 def matcher(old: Sequence[bytes], new: Sequence[bytes]) -> SequenceMatcher[bytes]:
-    from patiencediff import PatienceSequenceMatcher
+    return _Matcher(None, old, new)
 
-    return PatienceSequenceMatcher(None, old, new)
+
+class _Matcher(SequenceMatcher[bytes]):
+    """Patience diff, and an edit distance in the stretches where no line is unique and it finds nothing."""
+
+    def __init__(self, _: object, a: Sequence[bytes], b: Sequence[bytes]) -> None:
+        self.a, self.b, self.opcodes = a, b, None
+
+    def get_matching_blocks(self) -> list[Match]:
+        blocks, old_end, new_end = [], 0, 0
+        for old_start, new_start, size in PatienceSequenceMatcher(None, self.a, self.b).get_matching_blocks():
+            gap = _common_lines(self.a[old_end:old_start], self.b[new_end:new_start])
+            blocks += [Match(old_end + old, new_end + new, length) for old, new, length in gap]
+            blocks.append(Match(old_start, new_start, size))
+            old_end, new_end = old_start + size, new_start + size
+        return blocks
+
+
+def _common_lines(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int, int]]:
+    if len(old) * len(new) > _MOST_LINE_PAIRS or set(old).isdisjoint(new):
+        return []
+    from rapidfuzz.distance import Levenshtein
+
+    numbers = {line: number for number, line in enumerate({*old, *new})}
+    edits = Levenshtein.opcodes([numbers[line] for line in old], [numbers[line] for line in new])
+    return [
+        (edit.src_start, edit.dest_start, edit.src_end - edit.src_start)
+        for edit in edits
+        if edit.tag == "equal"
+    ]
 
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
@@ -48,15 +78,8 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
 
 
 def _merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    from merge3 import Merge3
-    from patiencediff import PatienceSequenceMatcher
-
     sides = [text.splitlines(keepends=True) for text in (base, ours, theirs)]
-    groups = list(
-        Merge3(
-            sides[0], sides[1], sides[2], sequence_matcher=cast(Any, PatienceSequenceMatcher)
-        ).merge_groups()
-    )
+    groups = list(Merge3(sides[0], sides[1], sides[2], sequence_matcher=cast(Any, _Matcher)).merge_groups())
     if any(group[0] == "conflict" for group in groups):
         return None
     return b"".join([line for group in groups for line in group[1]])

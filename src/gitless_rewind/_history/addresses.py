@@ -14,17 +14,17 @@ from .._transaction import ACTIVE_SECONDS
 from .lineage import Lineage, readable_session
 
 _SEE_LIST = "See `rewind list --project`."
-_SHORTEST_SESSION_PREFIX = 6
 
 
 def named_session(ledger: Ledger, session_id: str) -> Session:
-    """By its id, or by the short form that listings show."""
+    """By its id, or by the short form that listings show, which ends with an ellipsis."""
     session_id = well_formed(session_id)
     if session := ledger.session(session_key(session_id)):
         return session
-    prefix = session_id.rstrip("…")
-    close = [other for other in _sessions(ledger) if other.id.startswith(prefix) or other.key == prefix]
-    if len(prefix) >= _SHORTEST_SESSION_PREFIX and close:
+    prefix = session_id.removesuffix("…")
+    if prefix != session_id and (
+        close := [other for other in _sessions(ledger) if other.id.startswith(prefix)]
+    ):
         return _only(close, f"Several sessions begin with {one_line(prefix)}")
     raise NotFoundError(f"This workspace has no session {one_line(session_id)}.", _SEE_LIST)
 

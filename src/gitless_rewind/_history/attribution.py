@@ -44,15 +44,14 @@ class Interval:
     def owner(self, path: bytes) -> Owner:
         naming = [work for work, places in zip(self.works, self._places, strict=True) if path in places]
         if naming:
-            return Owner(
-                tuple(naming), len(naming) == 1 and naming[0].start not in self.silent, is_named=True
-            )
+            return Owner(tuple(naming), self._is_certain(naming), is_named=True)
         live = [work for work in self.works if work.start not in self.silent or work.start in self.running]
         if live:
-            return Owner(
-                tuple(live), len(live) == 1 and not live[0].doubtful and live[0].start not in self.silent
-            )
+            return Owner(tuple(live), self._is_certain(live))
         return Owner(tuple(self.works), not self.works)
+
+    def _is_certain(self, works: list[Work]) -> bool:
+        return len(works) == 1 and not works[0].doubtful and works[0].start not in self.silent
 
     @cached_property
     def _places(self) -> list[set[bytes]]:
@@ -79,7 +78,8 @@ def intervals(transaction: Transaction, since: Record, now: State) -> Iterator[I
             yield interval(record.n, state, record.state, record.during)
         state = record.state
         if record.restored and record.id != head.journal:
-            yield Interval(record.n, state, record.outcome, [Work(record.session)], rescue=record)
+            works = [] if record.restored.by_hand else [Work(record.session)]
+            yield Interval(record.n, state, record.outcome, works, rescue=record)
             state = record.outcome
     if now != state:
         yield interval(head.count, state, now, transaction.at_work())

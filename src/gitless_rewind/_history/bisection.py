@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 
 from .._errors import NotFoundError, RefusedError
 from .._ledger.ledger import Ledger
 from .._ledger.records import END, TURN, Record, Session
 from .._state.entries import State
+from .._transaction import Transaction
+from .attribution import Interval, intervals
 from .lineage import Lineage
 
 Trial = Callable[[State, Record, bool], bool | None]
 """Whether the check passes on a state, from before a turn or (True) after it. None if it cannot tell."""
 
 
-def turn_outcomes(ledger: Ledger, session: Session | None, now: State) -> list[tuple[Record, State]]:
+def _turn_outcomes(ledger: Ledger, session: Session | None, now: State) -> list[tuple[Record, State]]:
     """Each turn with the state that it left, in the order in which they finished."""
     records = [record for record in ledger.records() if record.tree and not record.transient]
     holds = Lineage(ledger, session).holds if session else lambda _: True
@@ -34,8 +37,11 @@ def turn_outcomes(ledger: Ledger, session: Session | None, now: State) -> list[t
     ]
 
 
-def search(outcomes: list[tuple[Record, State]], trial: Trial) -> tuple[str, Record | None, int]:
+def search(
+    transaction: Transaction, session: Session | None, now: State, trial: Trial
+) -> tuple[str, Record | None, int]:
     """The verdict, its turn, and how many trials it took."""
+    outcomes = _turn_outcomes(transaction.ledger, session, now)
     points = [
         (outcomes[0][0].state, outcomes[0][0], False),
         *((state, turn, True) for turn, state in outcomes),
@@ -66,10 +72,37 @@ def search(outcomes: list[tuple[Record, State]], trial: Trial) -> tuple[str, Rec
             good, bad = (middle, bad) if result else (good, middle)
             between = [place for place in between if good < place < bad]
     turn = points[bad][1]
+    if culprit := _overlapping_culprit(
+        transaction, turn, points[bad][0], now, lambda state, at: passes((state, at, True))
+    ):
+        return "turn", culprit, len(results)
     before = passes((turn.state, turn, False))
     if bad - good > 1 and not before:
         raise _undecided()
     return "between-turns" if before is False else "turn", turn, len(results)
+
+
+def _overlapping_culprit(
+    transaction: Transaction,
+    turn: Record,
+    bad: State,
+    now: State,
+    passes: Callable[[State, Record], bool | None],
+) -> Record | None:
+    """Where other turns ran beside the one that ended badly, the one whose change broke the check."""
+    spans: list[Interval] = []
+    for interval in intervals(transaction, turn, now) if turn.state != bad else ():
+        spans.append(interval)
+        if interval.after == bad:
+            break
+    if {work.start for span in spans for work in span.works} <= {turn.id}:
+        return None
+    first = bisect_left(spans, True, key=lambda span: passes(span.after, turn) is False)
+    if first == len(spans) or not passes(spans[first].before, turn):
+        return None
+    paths = (row.path for row in transaction.states.differences(spans[first].before, spans[first].after))
+    starts = {work.start for path in paths for work in spans[first].owner(path).works}
+    return transaction.ledger.find(starts.pop()) if len(starts) == 1 else None
 
 
 def _undecided() -> RefusedError:

@@ -23,7 +23,8 @@ def blame(transaction: Transaction, path: bytes) -> tuple[BlameLine, ...]:
         )
     if not entry or not has_content(entry):
         raise NotFoundError(
-            f"The workspace has no file {printable(path)}.", "Give the path of a file that is there now."
+            f"The workspace has no file {printable(path or b'.')!r}.",
+            "Give the path of a file that is there now.",
         )
     if read_text(transaction.batch, entry.oid) is None:
         raise InvalidInputError(

@@ -95,18 +95,21 @@ def step(transaction: Transaction, event: Event, tool: Tool, *, after: bool) -> 
     record = _draft_in_turn(transaction, session, STEP, snapshot, start)
     record.tool = tool.name
     turn = ledger.head.open.get(session.key) or OpenTurn(start.id, 0, session.reports_tools, has_ended=True)
-    was_at_work = any(work.session == session.key for work in record.during)
     running = _matching(turn.tools, tool, exactly=not after)
     if after:
-        if not was_at_work:  # its start went unreported
+        record.during = transaction.at_work(running)
+        if not any(work.session == session.key for work in record.during):  # its start went unreported
             record.during.append(Work(session.key, start.id, doubtful=True))
-        for work in record.during:
-            if work.session == session.key:
-                work.named = sorted({*work.named, *tool.paths})
+        own = [work for work in record.during if work.session == session.key][0 if running else -1]
+        own.named = sorted({*own.named, *tool.paths})
+        for earlier in turn.tools[: turn.tools.index(running) if running else 0]:
+            earlier.overtaken = True
         turn.tools = [other for other in turn.tools if other is not running and turn.reports_tools]
     elif not turn.reports_tools:
         turn.tools = [tool]
-    elif not running:
+    elif running:
+        running.overtaken = False
+    else:
         turn.tools = [*turn.tools, tool][-_MOST_RUNNING_TOOLS:]
     turn.time = record.time
     ledger.head.open[session.key] = turn
@@ -218,4 +221,5 @@ def _matching(running: list[Tool], tool: Tool, *, exactly: bool) -> Tool | None:
     if tool.call:
         return next((other for other in running if other.call == tool.call), None)
     close = [] if exactly else [other for other in running if tool.name in ("", other.name)]
-    return next((other for other in running if other == tool), close[0] if close else None)
+    same = (other for other in running if (other.name, other.paths) == (tool.name, tool.paths))
+    return next(same, close[0] if close else None)

@@ -36,6 +36,8 @@ class Restored(Struct, omit_defaults=True, gc=False):
     scope: str
     tree: str
     meta: str = ""
+    by_hand: bool = False
+    """Back to a manual checkpoint, with no session named: the user's own change."""
 
     @property
     def state(self) -> State:
@@ -115,6 +117,8 @@ class Tool(Struct, omit_defaults=True):
     name: str
     call: str = ""
     paths: list[bytes] = []
+    overtaken: bool = False
+    """A later tool has finished, so this one may have been refused and never report back."""
 
 
 class OpenTurn(Struct, omit_defaults=True):

@@ -92,8 +92,8 @@ class Applier:
                     raise _changed(path) from error
                 error.filename = path
                 raise
-        except (StalePlanError, PermissionError):
-            if not self._is_lenient:
+        except (StalePlanError, OSError) as error:
+            if not self._is_lenient or is_disk_fault(error):
                 raise
             self.passed_over.add(path)
 
@@ -171,8 +171,16 @@ class Applier:
             files.flush_whole_disk(self._guard.folder(b""))
         elif self._is_durable:
             for path in sorted(folders):
-                if not path or self._guard.has_folder(path):
-                    self._guard.folder(path).flush()
+                self._attempt(path, partial(self._flush_folder, path))
+
+    def _flush_folder(self, path: bytes) -> None:
+        if self._guard.has_folder(path):
+            self._guard.folder(path).flush()
+
+
+def is_disk_fault(error: Exception) -> bool:
+    """Worth waiting out. Any other error would block a rollback, and with it every snapshot, for good."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS)
 
 
 def _changed(path: bytes) -> StalePlanError:

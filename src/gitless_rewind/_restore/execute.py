@@ -12,13 +12,13 @@ from .._history.forks import start_fork
 from .._history.timeline import Presenter
 from .._history.turns import prompt_of
 from .._ledger.ledger import LEDGER_REF, ledger_root
-from .._ledger.records import RESCUE, TURN, Record, Restored
+from .._ledger.records import MANUAL, RESCUE, TURN, Record, Restored
 from .._model import Conversation, ConversationForker, ForkPoint, Plan, Restore
 from .._state.view import Difference
 from .._text import counted, one_line, printable, well_formed
 from .._transaction import Transaction
 from .apply import Applier
-from .intent import Intent, understand
+from .intent import WORKSPACE, Intent, understand
 from .planner import plan_restore
 from .recovery import roll_back, workspace_guard
 
@@ -33,7 +33,7 @@ def restore(
     plan, steps = draft.plan, draft.steps
     if digest is not None and digest.strip().lower() != plan.plan:
         raise StalePlanError(
-            "The plan is no longer the one that was previewed, so nothing was changed.", "Preview it again."
+            "The plan is no longer the one that was previewed, so it was not applied.", "Preview it again."
         )
     if plan.blocked:
         raise _conflict(plan)
@@ -113,6 +113,9 @@ def _open_journal(transaction: Transaction, intent: Intent, steps: list[Differen
     rescue = transaction.draft(intent.session, RESCUE, snapshot, label)
     outcome = states.edit(snapshot.state, {step.path: step.after for step in steps})
     rescue.restored = Restored(action, target.id, intent.scope, *outcome)
+    rescue.restored.by_hand = (
+        target.kind == MANUAL and not intent.request.session and intent.scope == WORKSPACE
+    )
     transaction.add(rescue, intent.session)
     transaction.ledger.head.journal = rescue.id
     transaction.commit()
@@ -128,6 +131,8 @@ def _move_stacks(transaction: Transaction, intent: Intent, rescue: Record) -> No
     # Some files, or one turn out of many, leave the session where it is.
     if request.action != "revert" and not request.paths and intent.lineage.reaches(target):
         session.cursor = target.cursor
+    elif request.action == "redo" and not request.paths:  # the turns that the fork dropped are back on disk
+        session.cursor = session.fork_point
     transaction.ledger.head.notice = ""
     transaction.touch(session)
 
@@ -151,5 +156,6 @@ def _ask_host(transaction: Transaction, intent: Intent, forker: ConversationFork
 
 def _fork(transaction: Transaction, intent: Intent, plan: Plan, conversation: Conversation) -> Plan:
     child = start_fork(transaction, intent.session, intent.target, well_formed(conversation.session))
-    child.redo = child.redo if intent.request.files else []
+    if not intent.request.files:
+        child.redo, child.cursor = [], child.cursor or child.fork_point
     return replace(plan, session=child.id, open_command=conversation.open_command)

@@ -6,6 +6,7 @@ import os
 from functools import partial
 
 from .._errors import RefusedError
+from .._locate import inside
 from .._state.entries import State, is_unknown
 from .._transaction import Transaction
 from .apply import Applier
@@ -17,10 +18,23 @@ def export(transaction: Transaction, state: State, folder: str) -> None:
         raise RefusedError(
             f"{folder} exists and is not an empty folder.", "Give a new folder, or an empty one."
         )
+    real = os.path.realpath(folder)
+    if (
+        ".git" in real.lower().split(os.sep)
+        or inside(os.path.realpath(transaction.store.settings.ledger), real) is not None
+    ):
+        raise RefusedError(f"{folder} is inside a .git folder or the ledger.", "Give a folder elsewhere.")
     steps = [step for step in transaction.states.differences(State(), state) if not is_unknown(step.after)]
     os.makedirs(folder, exist_ok=True)
     store, progress = transaction.store, partial(transaction.listener.progress, "Exporting")
-    with Guard(
-        os.fsencode(os.path.realpath(folder)), store.settings.ledger, store.objects.algorithm
-    ) as guard:
+    with Guard(os.fsencode(real), store.settings.ledger, store.objects.algorithm) as guard:
         Applier(guard, transaction.batch, steps, "export", progress, is_durable=False).run()
+
+
+def repoint_links(copy: str, root: str) -> None:
+    """Keep a command that runs in a copy from writing to the workspace through a link."""
+    for folder, folders, files in os.walk(copy):
+        for path in (os.path.join(folder, name) for name in folders + files):
+            if os.path.islink(path) and (target := inside(root, os.path.realpath(path))) is not None:
+                os.unlink(path)
+                os.symlink(os.path.join(copy, os.fsdecode(target)), path)

@@ -11,9 +11,10 @@ from .._errors import RefusedError
 from .._paths import is_safe_name, split
 from .._state.entries import FILE, FOLDER, LINK, SPECIAL, Entry, unknown
 from .._store.packing import BLOB, CHUNK_BYTES, hasher, object_id
-from .._system.files import READ_FLAGS, OpenFolder, is_real_folder, is_same_mode
+from .._system.files import READ_FLAGS, OpenFolder, allow_open_files, is_real_folder, is_same_mode
 from .._text import printable
 
+_DEEP = 64
 NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
@@ -34,6 +35,8 @@ class Guard:
         while self._names != names[: len(self._names)]:
             self._names.pop()
             self._open.pop().close()
+        if len(names) > _DEEP:
+            allow_open_files(len(names) + 256)
         for name in names[len(self._names) :]:
             self._open.append(self._enter(path, name))
             self._names.append(name)

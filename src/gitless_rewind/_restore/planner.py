@@ -109,6 +109,10 @@ def _describe(
     )
     for step in steps:
         digest.update(repr(step).encode())
+    if wishes.unrestorable and any(step.before and step.before.oid and not step.after for step in steps):
+        warnings += (
+            "If a file that is gone was only renamed to one that is deleted here, only the rescue will hold it.",
+        )
     entered = with_parents(step.path for step in steps)
     is_settled = request.skip_conflicts or (
         request.force and all(conflict.can_force for conflict in conflicts)
@@ -140,6 +144,8 @@ def _topmost(reasons: Mapping[bytes, str]) -> tuple[PathNote, ...]:
 
 def _warnings(transaction: Transaction, intent: Intent, git_head: str) -> Iterator[str]:
     ledger, target = transaction.ledger, intent.target
+    if ledger.head.journal:
+        yield "An earlier restore has not finished. Once it is rolled back, this plan will be different."
     if target.git_head != git_head:
         heads = f"from {target.git_head[:10] or 'no commit'} to {git_head[:10] or 'no commit'}"
         yield f"Your git HEAD has moved since this checkpoint, {heads}. .git is never restored."
@@ -148,5 +154,7 @@ def _warnings(transaction: Transaction, intent: Intent, git_head: str) -> Iterat
             is_alive(turn.process) if turn.process else time.time() - turn.time < ACTIVE_SECONDS
         ):
             yield f"Session {one_line(ledger.name_of(key))} is in the middle of a turn in this folder."
+            if not turn.reports_tools and intent.scope != WORKSPACE:
+                yield "Until it ends, what it changed during this session's turns may count as this session's."
     if Presenter(ledger).checkpoint(target).condition == "partial":
         yield f"The checkpoint is partial: some files could not be saved. See `rewind show {target.id}`."

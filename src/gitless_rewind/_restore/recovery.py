@@ -14,7 +14,7 @@ from .._state.entries import Entry, has_content, is_folder
 from .._state.view import Difference
 from .._text import counted
 from .._transaction import Transaction
-from .apply import NEW_FOLDER_MODE, Applier, staging_prefix
+from .apply import NEW_FOLDER_MODE, Applier, is_disk_fault, staging_prefix
 from .guard import Guard, is_same
 
 
@@ -69,7 +69,7 @@ def _journal_steps(transaction: Transaction, rescue: Record) -> list[Difference]
 
 def _remove_staged_files(guard: Guard, rescue: Record, steps: list[Difference]) -> None:
     for path in sorted(with_parents(split(step.path)[0] for step in steps)):
-        with suppress(PermissionError):
+        with suppress(OSError):
             if guard.has_folder(path):
                 folder = guard.folder(path)
                 for name in os.listdir(folder.path):
@@ -86,7 +86,9 @@ def _undo_steps(
         for path, before, after in steps:
             try:
                 found = guard.observe(path)
-            except PermissionError:
+            except OSError as error:
+                if is_disk_fault(error):
+                    raise
                 left += 1
                 continue
             if is_same(found, before):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._diff import lines
@@ -10,7 +11,7 @@ from .._history.attribution import Interval, intervals
 from .._ledger.records import Work
 from .._model import Conflict
 from .._paths import split
-from .._state.entries import FILE, Entry, State, is_folder, is_unknown
+from .._state.entries import FILE, IGNORED, REWINDIGNORE, Entry, State, is_folder, is_unknown
 from .._store.packing import BLOB
 from .._transaction import Transaction
 from .intent import SESSION, Intent
@@ -39,10 +40,16 @@ class Reversal:
         self._ledger, self._states, self._intent = transaction.ledger, transaction.states, intent
         self._intervals = list(intervals(transaction, intent.target, now))
         self.transitions: dict[bytes, list[Transition]] = defaultdict(list)
+        self._reversed: dict[bytes, list[Transition]] = {}
         places = {record.id: record.n for record in self._ledger.records(intent.target.n)}
         for interval in self._intervals:
-            if any(self._is_ours(work, interval) for work in interval.works):
+            if self._is_ours(interval.works, interval):
                 self._collect(interval, places)
+            elif self.transitions:
+                for path, _, after in self._states.differences(
+                    interval.before, interval.after, self.transitions
+                ):
+                    self._note_others_change(path, after, interval)
         self._parents = {split(path)[0] for path, changes in self.transitions.items() if changes}
 
     def wishes(self, now: State) -> Wishes:
@@ -55,18 +62,42 @@ class Reversal:
             if not known:
                 if transitions:
                     wishes.want(path, found, transitions[0].before)
+            elif (
+                (left := known[-1].after)
+                and left.reason in (IGNORED, REWINDIGNORE)
+                and not known[-1].is_vouched
+            ):
+                # The session had it ignored, so no one knows who has changed it since.
+                if is_unknown(found):
+                    wishes.want(path, found, known[0].before)
+                elif found != known[0].before:
+                    wishes.kept[path] = left.reason
             elif is_unknown(found):
                 wishes.want(path, found, known[0].before)
             else:
                 self._reverse_path(wishes, path, known, found)
         return wishes
 
-    def _is_ours(self, work: Work, interval: Interval) -> bool:
+    def _is_ours(self, works: Sequence[Work], interval: Interval) -> bool:
         if self._intent.is_one_restore:
             return interval.rescue is not None and interval.rescue.id == self._intent.target.id
         if self._intent.request.action == "revert":
-            return work.start == self._intent.target.id
-        return self._intent.lineage.owns(work.session, interval.place)
+            return any(work.start == self._intent.target.id for work in works)
+        return any(self._intent.lineage.owns(work.session, interval.place) for work in works)
+
+    def _note_others_change(self, path: bytes, entry: Entry | None, interval: Interval) -> None:
+        """Once the path is back as it was, the same change made afresh is not the session's. A redo of it is."""
+        if interval.rescue and path in self._reversed:
+            self.transitions[path] = sorted(
+                self.transitions[path] + self._reversed.pop(path), key=lambda change: change.place
+            )
+        befores = [change.before for change in self.transitions.get(path, ())]
+        if entry in befores and not is_unknown(entry):
+            first, changes = befores.index(entry), self.transitions[path]
+            self.transitions[path], self._reversed[path] = (
+                changes[:first],
+                changes[first:] + self._reversed.get(path, []),
+            )
 
     def _collect(self, interval: Interval, places: dict[str, int]) -> None:
         restored = interval.rescue.restored if interval.rescue else None
@@ -82,12 +113,14 @@ class Reversal:
                 self.transitions[path] = [
                     change for change in self.transitions[path] if change.place <= undone_from
                 ]
-            elif any(self._is_ours(work, interval) for work in owner.works):
+            elif self._is_ours(owner.works, interval):
                 is_vouched = owner.is_named or restored is not None
                 change = Transition(
                     interval.place + bool(restored), before, after, owner.is_certain, is_vouched
                 )
                 self.transitions[path].append(change)
+            else:
+                self._note_others_change(path, after, interval)
 
     def _reverse_path(
         self, wishes: Wishes, path: bytes, transitions: list[Transition], found: Entry | None
@@ -155,7 +188,9 @@ class Reversal:
         keys = dict.fromkeys(
             work.session
             for interval in self._intervals
-            if (others := [work for work in interval.owner(path).works if not self._is_ours(work, interval)])
+            if (
+                others := [work for work in interval.owner(path).works if not self._is_ours([work], interval)]
+            )
             and self._states.entry(interval.before, path) != self._states.entry(interval.after, path)
             for work in others
         )

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from .._paths import join, split, with_parents
 from .._store.batch import Batch
-from .entries import Entry, State, is_folder, is_unknown
+from .entries import PURGED, Entry, State, is_folder, is_unknown, unknown
 from .listing import Listing, read_listing, with_top_tree, write_listing
 
 _MOST_CACHED_ENTRIES = 100_000
+_ALWAYS_CACHED = 64
+_MOST_PRUNING_PATHS = 200
+"""With more paths than this, working out their folders costs more than a look into all that differ."""
 
 
 class Difference(NamedTuple):
@@ -24,15 +28,16 @@ class States:
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
-        self._listings: dict[State, Listing] = {}
+        self._listings: OrderedDict[State, Listing] = OrderedDict()
         self._cached_entries = 0
 
     def listing(self, state: State) -> Listing:
         if state not in self._listings:
-            if self._cached_entries > _MOST_CACHED_ENTRIES:
-                self._listings, self._cached_entries = {}, 0
+            while self._cached_entries > _MOST_CACHED_ENTRIES and len(self._listings) > _ALWAYS_CACHED:
+                self._cached_entries -= len(self._listings.pop(next(iter(self._listings))).entries)
             self._listings[state] = read_listing(self.batch, state)
             self._cached_entries += len(self._listings[state].entries)
+        self._listings.move_to_end(state)
         return self._listings[state]
 
     def entry(self, state: State, path: bytes) -> Entry | None:
@@ -56,7 +61,7 @@ class States:
         self, before: State, after: State, within: Collection[bytes] = ()
     ) -> Iterator[Difference]:
         """Paths that differ, parents first, at the cost of the folders that differ."""
-        on_the_way = with_parents(within)
+        on_the_way = with_parents(within) if len(within) <= _MOST_PRUNING_PATHS else None
         # Each side is a state, and what its missing names are: absent, or unknown as their folder is.
         pending: list[tuple[bytes, bool, State, Entry | None, State, Entry | None]] = [
             (b"", not within or b"" in within, before, None, after, None)
@@ -71,7 +76,7 @@ class States:
             )
             for name in sorted({name for name, _ in changed}):
                 path = join(folder, name)
-                if not is_wanted and path not in on_the_way:
+                if not is_wanted and on_the_way is not None and path not in on_the_way:
                     continue
                 was, now = old.entries.get(name, old_rest), new.entries.get(name, new_rest)
                 wanted = is_wanted or path in within
@@ -96,6 +101,10 @@ class States:
             listings[folder] = Listing(dict(old.entries), dict(old.children), old.rules)
         for path, entry in edits.items():
             folder, name = split(path)
+            if entry == unknown(PURGED):  # an ignore file's text is also among its folder's rules
+                listings[folder].rules = {
+                    key: oid for key, oid in listings[folder].rules.items() if b"." + key != name
+                }
             if entry:
                 listings[folder].entries[name] = entry
             else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import struct
 from collections.abc import Iterable, Iterator
@@ -93,6 +94,27 @@ class Pack:
         """A quick test: the pack ends with the checksum that its index expects."""
         length = self._format.oid_length
         return self.raw(max(self.size - length, 0), length) == self._index.get_pack_checksum()
+
+    @property
+    def count(self) -> int:
+        return len(self._index)
+
+    def matches_checksums(self) -> bool:
+        """The slow test: every byte of the pack and of its index."""
+        length = self._format.oid_length
+        for suffix in (".pack", ".idx"):
+            digest = hashlib.new(self._format.name)
+            try:
+                with open(self.stem + suffix, "rb") as file:
+                    left = os.fstat(file.fileno()).st_size - length
+                    while left > 0 and (chunk := file.read(min(left, CHUNK_BYTES))):
+                        digest.update(chunk)
+                        left -= len(chunk)
+                    if digest.digest() != file.read():
+                        return False
+            except FileNotFoundError:  # it has just been joined with others
+                return True
+        return True
 
     def raw(self, offset: int, length: int) -> bytes:
         self._file.seek(offset)

@@ -146,6 +146,16 @@ class OpenFolder:
         self.close()
 
 
+def allow_open_files(count: int) -> None:
+    """macOS starts a process with room for only 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < count:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))
+
+
 def write_all(fd: int, data: bytes | bytearray) -> None:
     with memoryview(data) as view:
         done = 0

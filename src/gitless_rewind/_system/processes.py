@@ -62,6 +62,11 @@ def start_detached(command: Sequence[str], environ: Mapping[str, str]) -> None:
         )
 
 
+def lower_priority() -> None:
+    if sys.platform != "win32":
+        os.nice(10)
+
+
 def run_in_front(
     command: Sequence[str], environ: Mapping[str, str], cwd: str | None = None, stdout: BinaryIO | None = None
 ) -> int:

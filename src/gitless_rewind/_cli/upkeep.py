@@ -1,0 +1,187 @@
+"""Commands that look after stores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+
+from .._errors import RefusedError, RewindError
+from .._ledger.failures import log_failure
+from .._system.processes import lower_priority
+from .._text import byte_size, counted, one_line, printable
+from .._upkeep.remotes import is_url
+from .._upkeep.results import Check, Collection, Problem, Purge, StoreSummary
+from .._upkeep.stores import list_stores, remove_orphan
+from .app import DONE, ERROR, App, json_option
+from .render import local_time, print_rows
+
+_yes = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+
+
+@click.command()
+@click.option(
+    "--keep", type=click.IntRange(0), metavar="N", help="Turns to keep in each session; 0 keeps all."
+)
+@click.option("-n", "--dry-run", is_flag=True, help="Show what would go, and change nothing.")
+@click.option("--auto", is_flag=True, hidden=True)
+@json_option
+@click.pass_obj
+def gc(app: App, keep: int | None, dry_run: bool, auto: bool) -> None:
+    """Prune old turns and pack the store. It also runs by itself now and then."""
+    if auto:
+        lower_priority()
+    try:
+        done = app.workspace.gc(keep=keep, dry_run=dry_run)
+    except RewindError as error:
+        if auto:
+            log_failure(app.settings.ledger, app.workspace.root, "gc", str(error))
+        raise
+    app.emit(done, lambda: _print_collection(app, done))
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Heal what can be healed, and mark the rest as unknown.")
+@json_option
+@click.pass_obj
+def fsck(app: App, repair: bool) -> int:
+    """Check every object, ref and record of the store."""
+    found = app.workspace.fsck(repair=repair)
+    app.emit(found, lambda: _print_check(app, found))
+    return ERROR if found.problems and not found.repaired else DONE
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option("--lift", is_flag=True, help="Let later checkpoints cover these paths again.")
+@_yes
+@json_option
+@click.pass_obj
+def purge(app: App, paths: tuple[str, ...], lift: bool, yes: bool) -> None:
+    """Erase PATHS from all history, and keep them out of later checkpoints. The files themselves stay."""
+    places, names = [app.path(path) for path in paths], ", ".join(map(printable, paths))
+    if lift:
+        app.workspace.lift_purge(places)
+        app.emit({"lifted": paths}, lambda: app.say(f"Later checkpoints will cover {names} again."))
+        return
+    _confirm(app, yes, f"Erase {names} from every checkpoint, for good?")
+    done = app.workspace.purge(places)
+    app.emit(done, lambda: _print_purge(app, done, names))
+
+
+@click.command()
+@click.option("--remove-orphans", is_flag=True, help="Delete the stores whose folder is gone.")
+@_yes
+@json_option
+@click.pass_obj
+def workspaces(app: App, remove_orphans: bool, yes: bool) -> None:
+    """List all stores, with their size and last use."""
+    stores = list_stores(app.settings)
+    orphans = [store for store in stores if store.orphan]
+    if not app.wants_json:
+        _print_stores(app, stores)
+    if orphans and remove_orphans:
+        _confirm(app, yes, f"Delete the whole history of {counted(len(orphans), 'folder')} marked as gone?")
+        for orphan in orphans:
+            remove_orphan(orphan, app.settings)
+    removed = [orphan.store for orphan in orphans] if remove_orphans else []
+    app.emit({"workspaces": stores, "removed": removed}, lambda: None)
+    if remove_orphans and not app.wants_json:
+        app.say(f"Removed {counted(len(removed), 'store')}.")
+    elif orphans and not app.wants_json:
+        app.say("If a folder only moved, run `rewind adopt OLD_PATH` in it.")
+        app.say("`rewind workspaces --remove-orphans` deletes the history of those that are gone.")
+
+
+@click.command()
+@click.argument("source", type=click.Path(readable=False))
+@json_option
+@click.pass_obj
+def adopt(app: App, source: str) -> None:
+    """Take over the history of a folder that moved here (give its old path), or of a git URL."""
+    done = app.workspace.adopt(source if is_url(source) else app.path(source))
+    amount = f"{counted(done.checkpoints, 'new checkpoint')} in {counted(done.sessions, 'session')}"
+    app.emit(done, lambda: app.say(f"Adopted {amount} from {printable(done.place)}."))
+
+
+@click.command()
+@click.argument("url")
+@json_option
+@click.pass_obj
+def push(app: App, url: str) -> None:
+    """Copy the history to a git remote. It holds every covered file, so keep the remote private."""
+    done = app.workspace.push(url if is_url(url) else app.path(url))
+    app.emit(
+        done,
+        lambda: app.say(
+            f"{printable(done.place)} now has {counted(done.checkpoints, 'checkpoint')} from here."
+        ),
+    )
+
+
+def _confirm(app: App, yes: bool, question: str) -> None:
+    if not yes and not app.is_interactive:
+        raise RefusedError("There is no terminal to confirm on, so nothing was changed.", "Add --yes.")
+    if not yes and not click.confirm(question, err=True):
+        raise RefusedError("Nothing was changed.")
+
+
+def _print_collection(app: App, done: Collection) -> None:
+    rows = [
+        f"{row.checkpoint}  {one_line(row.session, 40)}  {f'turn {row.turn}' if row.turn else 'rescue'} ({row.reason})"
+        for row in done.pruned
+    ]
+    app.say(("Would prune:" if done.dry_run else "Pruned:") if rows else "Nothing to prune.")
+    print_rows(app.say, rows)
+    verb = "Would free about" if done.dry_run else "Freed"
+    app.say(f"{verb} {byte_size(done.bytes_freed)} of {byte_size(done.bytes_before)}.")
+
+
+def _print_check(app: App, found: Check) -> None:
+    for heading, problems in (
+        ("Problems:", found.problems),
+        ("Harmless:", found.harmless),
+        ("Could not be healed:", found.lost),
+    ):
+        if problems:
+            app.say(heading)
+            print_rows(app.say, [_problem_row(problem) for problem in problems])
+    if found.repaired:
+        app.say(
+            "Repaired."
+            + " Those paths are now unknown to their checkpoints; the rest is kept." * bool(found.lost)
+        )
+    elif found.problems:
+        app.say("Run `rewind fsck --repair`.")
+    else:
+        app.say(f"The store is sound: {counted(found.checkpoints, 'checkpoint')}.")
+
+
+def _problem_row(problem: Problem) -> str:
+    paths = "".join(f"{printable(path or b'.')}: " for path in problem.paths)
+    more = f" and {len(problem.checkpoints) - 4:,} more" if len(problem.checkpoints) > 4 else ""
+    return (
+        paths
+        + printable(problem.message)
+        + f" In {', '.join(problem.checkpoints[:4])}{more}." * bool(problem.checkpoints)
+    )
+
+
+def _print_purge(app: App, done: Purge, names: str) -> None:
+    app.say(
+        f"Erased {names} from {counted(done.checkpoints, 'checkpoint')}. `rewind purge --lift` lets it back in."
+    )
+    app.say("Out of reach:")
+    always = "the workspace itself, prompts that quote it, exports, clones and backups of the store"
+    print_rows(app.say, [*map(printable, done.out_of_reach), always])
+
+
+def _print_stores(app: App, stores: Sequence[StoreSummary]) -> None:
+    for store in stores:
+        used = local_time(store.last_used) if store.last_used else "never used"
+        name = printable(store.workspace or f"(unknown folder) {store.store}")
+        app.say(
+            f"{byte_size(store.bytes):>10}  {used:<19}  {name}{app.styled('  (gone)', fg='red') * store.orphan}"
+        )
+    if not stores:
+        app.say("No stores yet.")

@@ -1,0 +1,141 @@
+"""Taking over the history of a moved folder, or of a git remote."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from contextlib import ExitStack, closing
+from functools import partial
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from .._engine import Engine
+from .._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
+from .._ledger.ledger import Ledger
+from .._store.batch import Batch
+from .._store.objects import Objects
+from .._store.packing import TREE
+from .._store.store import Store
+from .._system.files import flush_folder
+from .history import History, foreign_refs, read_history, switch_to, write_history
+from .joining import join_histories
+from .purge import Eraser
+from .reach import Reach
+from .remotes import algorithm_of, fetch_ledgers, is_url, ledger_roots, without_secrets
+from .repack import Repacker
+from .results import Transfer
+from .rewrite import revise_store, upkeep_lock
+from .stores import remove_store
+from .vetting import vet_records, vet_tree
+
+
+def adopt(engine: Engine, source: str) -> Transfer:
+    store, place = engine.store, without_secrets(source)
+    if source.startswith("file://"):
+        source = url2pathname(urlsplit(source).path)
+    with engine.reading() as view:
+        view.check_workspace()
+    with engine.guarded(), ExitStack() as stack:
+        stack.enter_context(upkeep_lock(store))
+        scratch = store.path + ".adopting"
+        shutil.rmtree(scratch, ignore_errors=True)
+        os.makedirs(os.path.join(scratch, "pack"))
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        other = None if is_url(source) else _local_store(store, source)
+        has_moved = other is not None and not os.path.lexists(other.root)
+        if other and has_moved:
+            stack.enter_context(upkeep_lock(other))
+            stack.enter_context(other.locked())
+        roots = (
+            ledger_roots(other.refs.all()) if other else fetch_ledgers(source, os.path.join(scratch, "pack"))
+        )
+        if not roots:
+            raise RefusedError(
+                f"{place} is a git repository with no rewind history.",
+                "Give a place that `rewind push` wrote to.",
+            )
+        objects = other.objects if other else Objects(scratch, "")
+        objects.close()
+        objects.algorithm = algorithm_of(roots[0])
+        stack.enter_context(closing(objects)).refresh()
+        packer = Repacker(scratch, objects.algorithm, is_quick=True)
+        try:
+            histories = _read_and_pack(engine, Batch(objects), roots, packer)
+        except DamagedStoreError as error:
+            hint = "Nothing was changed. Run `rewind fsck --repair` where that history comes from."
+            raise RefusedError(f"The history at {place} cannot be adopted. {error.message}", hint) from None
+        for history in histories if not has_moved else ():
+            _drop_work_in_progress(history)
+        counts = _take_in(engine, histories, packer, objects.algorithm)
+        if other and has_moved:
+            remove_store(other)
+    return Transfer(place, *counts)
+
+
+def _local_store(store: Store, source: str) -> Store:
+    path = os.path.realpath(source)
+    candidates = [
+        Store(store.settings, path),
+        *(Store(store.settings, path, git) for git in (path, os.path.join(path, ".git"))),
+    ]
+    other = next((candidate for candidate in candidates if candidate.exists()), None)
+    if not other:
+        raise NotFoundError(
+            f"There is no history for {source}.", "`rewind workspaces` lists the folders that have one."
+        )
+    if os.path.realpath(other.path) == os.path.realpath(store.path):
+        raise InvalidInputError(
+            "That is this workspace's own history.", "Give the folder's old path, or a git URL."
+        )
+    return other
+
+
+def _read_and_pack(engine: Engine, batch: Batch, roots: list[str], packer: Repacker) -> list[History]:
+    histories, reach, needed = [read_history(Ledger(batch, root)) for root in roots], Reach(), []
+    for history in histories:
+        vet_records(history, len(roots[0]))
+        for item in (item for record in history.records for item in reach.of_record(batch, record)):
+            needed.append(item)
+            if item.kind == TREE:
+                vet_tree(batch, item.oid)
+    packer.add_pack(batch, needed, partial(engine.listener.progress, "Copying"))
+    return histories
+
+
+def _drop_work_in_progress(history: History) -> None:
+    """Its open turns and its journal are about another folder's files."""
+    for record in history.records:
+        record.restored = None if record.id == history.head.journal else record.restored
+    history.head.open, history.head.journal = {}, ""
+
+
+def _take_in(engine: Engine, histories: list[History], packer: Repacker, algorithm: str) -> tuple[int, int]:
+    store = engine.store
+    with engine.writing() as transaction:
+        if store.objects.algorithm != algorithm:
+            if store.exists():
+                hint = f"Adopt it in another folder, or first delete this one's store, {store.path}."
+                raise RefusedError(
+                    f"That history uses {algorithm}, and this one {store.objects.algorithm}.", hint
+                )
+            store.objects.algorithm = transaction.batch.algorithm = algorithm
+        own = read_history(transaction.ledger)
+        known = {record.id for record in own.records if record.tree}
+        joined = join_histories([own, *histories])
+        store.create()
+        packer.publish(store.objects.pack_folder)
+        flush_folder(store.objects.pack_folder)
+        store.objects.refresh()
+        # What either side purged must not come back through the other.
+        eraser = Eraser(joined.purged - {b""})
+        eraser.erase(transaction.states, joined)
+        ledger = write_history(transaction.batch, joined)
+        transaction.batch.publish()
+        switch_to(store, ledger, foreign_refs(store))
+    if eraser.checkpoints:
+        revise_store(engine, lambda *_: None)
+    elif joined.head.journal:
+        with engine.writing():  # rolls back the restore that was interrupted before the move
+            pass
+    new = [record for record in joined.records if record.id not in known and record.tree]
+    return len(new), len({record.session for record in new})

@@ -1,0 +1,217 @@
+"""fsck: checking a store, and repairing it."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from contextlib import closing, suppress
+
+from .._capture.cache import CACHE_FILE, load_cache
+from .._capture.scanner import Scanner
+from .._engine import Engine, new_epoch
+from .._errors import DamagedStoreError, NotFoundError, RefusedError
+from .._ledger import git_view
+from .._ledger.ledger import LEDGER_REF, NAMED, PURGED
+from .._ledger.records import TURN, Record
+from .._locate import inside
+from .._state.entries import LOST, State
+from .._state.listing import pack_lines, unpack_lines, with_top_tree
+from .._store.objects import Objects
+from .._store.pack import CORRUPTION
+from .._store.packing import BLOB
+from .._store.store import Store
+from .._transaction import Transaction
+from .history import History, doubted, foreign_refs
+from .mending import NAME, NOTES, OBJECT, Mender
+from .reach import Reach
+from .results import Check, Problem
+from .rewrite import Rewrite, upkeep_lock
+from .salvage import salvage
+
+_MESSAGES = {
+    OBJECT: "The stored copy is missing or corrupt.",
+    NOTES: "This folder's permission bits and ignore rules are missing or corrupt.",
+    NAME: "This path must not be in a checkpoint.",
+    "text": "The prompt, or the list of skipped paths, is missing or corrupt.",
+}
+
+
+def check(engine: Engine, *, repair: bool) -> Check:
+    store = engine.store
+    if not store.exists():
+        return Check(0, (), ())
+    with engine.guarded(), upkeep_lock(store):
+        with store.locked():
+            store.objects.close()
+            store.refresh()
+            is_sealed = bool(store.epoch())
+            view = Transaction(store, engine.scanner, engine.listener, "", root="")
+            history, problems = salvage(store, view.batch)
+            wrong_refs = _check_refs(store, history)
+        harmless = _check_local_files(store, history) + ([] if is_sealed else wrong_refs)
+        problems += (
+            (wrong_refs if is_sealed else []) + _check_commits(view, history) + _check_packs(store.objects)
+        )
+        problems += _mend_records(view, history)
+        lost = _repair(engine) if repair and problems + harmless else None
+    if repair:
+        with suppress(NotFoundError), engine.writing():  # rolls back an interrupted restore
+            pass
+    return Check(len(history.records), tuple(problems), tuple(harmless), lost is not None, tuple(lost or ()))
+
+
+def _repair(engine: Engine) -> list[Problem]:
+    store = engine.store
+    with store.locked():
+        store.break_seal()
+        store.sweep()
+        with suppress(FileNotFoundError):
+            os.unlink(os.path.join(store.local, CACHE_FILE))
+        transaction = Transaction(store, Scanner(store), engine.listener, new_epoch(), root="")
+        history, _ = salvage(store, transaction.batch)
+        # Checking again marks the corrupt copies, so that healing does not take them for stored.
+        problems = _mend_records(transaction, salvage(store, transaction.batch)[0])
+        transaction.batch.discard()
+        if wanted := [path for problem in problems if problem.kind == OBJECT for path in problem.paths]:
+            _heal_from_workspace(transaction, history, frozenset(filter(None, wanted)))
+        lost = _mend_records(transaction, history)
+        others = {name: oid for name, oid in foreign_refs(store).items() if _is_whole(transaction, oid)}
+        with closing(Rewrite(store, trusts_old_packs=False)) as rewrite:
+            rewrite.finish(transaction, rewrite.pack(transaction, history, others), others)
+        store.seal(transaction.epoch)
+    return lost
+
+
+def _heal_from_workspace(transaction: Transaction, history: History, paths: frozenset[bytes]) -> None:
+    """A snapshot with no cache stores again whatever the workspace has and the store has no sound copy of."""
+    transaction.ledger.set_paths(NAMED, history.named)
+    transaction.ledger.set_paths(PURGED, history.purged)
+    try:
+        with suppress(NotFoundError, RefusedError):
+            transaction.scan(store=True, has_limits=False)
+            transaction.batch.publish()
+            transaction.scan(store=True, forced=paths, has_limits=False)
+        with_top_tree(transaction.batch, State())
+        transaction.batch.publish()
+    finally:
+        transaction.batch.discard()
+    transaction.store.objects.close()
+    transaction.store.refresh()
+
+
+def _mend_records(transaction: Transaction, history: History) -> list[Problem]:
+    """Make the history in memory sound, and say what that took."""
+    store, batch = transaction.store, transaction.batch
+    total = sum(pack.count for pack in store.objects.packs)
+    ledger_path = inside(store.root, os.path.realpath(store.settings.ledger))
+    mender = Mender(
+        batch,
+        os.fsencode(store.root),
+        ledger_path,
+        lambda done: transaction.listener.progress("Checking", min(done, total), total),
+    )
+    found: dict[tuple[str, bytes], list[str]] = defaultdict(list)
+    kept: list[Record] = []
+    follows_gap = False
+    for record in history.records:
+        if record.tree:
+            record.during = doubted(record.during) if follows_gap else record.during
+            for fault in _mend_record(transaction, mender, record):
+                found[fault].append(record.id)
+            follows_gap = not record.tree
+        kept += [record] * (bool(record.tree) or record.kind == TURN)
+    history.records = kept
+    return [
+        Problem(NAME if kind == NAME else OBJECT, _MESSAGES[kind], tuple(ids), (path,) * (kind != "text"))
+        for (kind, path), ids in sorted(found.items())
+    ]
+
+
+def _mend_record(transaction: Transaction, mender: Mender, record: Record) -> set[tuple[str, bytes]]:
+    batch, before, after = transaction.batch, mender.mend(record.state), mender.mend(record.outcome)
+    faults = {*before.faults, *after.faults}
+    if not mender.is_sound(record.prompt) or not mender.is_sound(record.skipped):
+        faults.add(("text", b""))
+        record.prompt, record.skipped = (
+            oid * mender.is_sound(oid) for oid in (record.prompt, record.skipped)
+        )
+    if before.state is None:
+        record.tree, record.meta, record.prompt, record.skipped, record.restored = "", "", "", "", None
+    elif faults:
+        (record.tree, record.meta), record.files = with_top_tree(batch, before.state), before.files
+        lines = unpack_lines(batch.read(record.skipped)) if record.skipped else []
+        lines += [b"%s %s" % (LOST.encode(), path) for kind, path in before.faults if kind == OBJECT and path]
+        record.skipped = batch.put(BLOB, pack_lines(lines)) if lines else ""
+        if record.restored and after.state is not None:
+            record.restored.tree, record.restored.meta = with_top_tree(batch, after.state)
+        else:
+            record.restored = None
+    return faults
+
+
+def _check_refs(store: Store, history: History) -> list[Problem]:
+    found = {name: oid for name, oid in store.refs.all().items() if git_view.is_ours(name)}
+    found.pop(LEDGER_REF, None)
+    wanted = [
+        (git_view.ref_name(record), record.commit, (record.id,))
+        for record in history.records
+        if record.commit
+    ]
+    tips = [
+        (git_view.branch_name(key), session.tip) for key, session in history.sessions.items() if session.tip
+    ]
+    problems = [
+        Problem("ref", f"{name} is missing or wrong.", ids)
+        for name, oid, ids in wanted
+        if found.pop(name, None) != oid
+    ]
+    problems += [
+        Problem("ref", f"{name} is missing or wrong.") for name, oid in tips if found.pop(name, None) != oid
+    ]
+    return problems + [Problem("ref", f"{name} belongs to no checkpoint.") for name in found]
+
+
+def _check_commits(view: Transaction, history: History) -> list[Problem]:
+    bad = tuple(
+        record.id
+        for record in history.records
+        if record.commit and not view.store.objects.is_sound(record.commit)
+    )
+    problems = [Problem("ref", "The commit is missing or corrupt.", bad)] * bool(bad)
+    broken = [name for name, oid in foreign_refs(view.store).items() if not _is_whole(view, oid)]
+    return problems + [
+        Problem("ref", f"Your own ref {name} leads to objects that are missing.") for name in broken
+    ]
+
+
+def _check_packs(objects: Objects) -> list[Problem]:
+    """Damage where no checkpoint looks would still fail `git fsck`."""
+    bad = [oid for oid in objects.loose_ids() if not objects.is_sound(oid)]
+    for pack in list(objects.packs):
+        with suppress(*CORRUPTION):
+            if pack.matches_checksums():
+                continue
+        bad.append(os.path.basename(pack.stem))
+    return [Problem(OBJECT, f"The file of {name} is corrupt.") for name in bad]
+
+
+def _check_local_files(store: Store, history: History) -> list[Problem]:
+    problems = []
+    if history.head.journal:
+        problems.append(
+            Problem("journal", "A restore was interrupted, and will be rolled back.", (history.head.journal,))
+        )
+    if os.path.exists(os.path.join(store.local, CACHE_FILE)) and not load_cache(store).algorithm:
+        problems.append(Problem("cache", "The stat cache is damaged, and will be rebuilt."))
+    names = map(os.path.basename, store.objects.unreadable_packs)
+    return problems + [
+        Problem("cache", f"The index of {name} is missing, and will be rebuilt.") for name in names
+    ]
+
+
+def _is_whole(transaction: Transaction, oid: str) -> bool:
+    with suppress(DamagedStoreError):
+        return all(
+            transaction.store.objects.is_sound(item.oid) for item in Reach().of_refs(transaction.batch, [oid])
+        )
+    return False

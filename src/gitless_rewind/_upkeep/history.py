@@ -1,0 +1,75 @@
+"""A whole ledger in memory, to be revised and written afresh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from .._ledger import git_view
+from .._ledger.ledger import LEDGER_REF, NAMED, PAGE_RECORDS, PURGED, Ledger
+from .._ledger.records import FORMAT, Head, Record, Session, Work
+from .._store.batch import Batch
+from .._store.store import Store
+
+
+@dataclass
+class History:
+    head: Head = field(default_factory=lambda: Head(FORMAT))
+    records: list[Record] = field(default_factory=list)
+    sessions: dict[str, Session] = field(default_factory=dict)
+    named: frozenset[bytes] = frozenset()
+    purged: frozenset[bytes] = frozenset()
+
+
+def read_history(ledger: Ledger) -> History:
+    records = [record for number in ledger.page_numbers() for record in ledger.page(number)]
+    sessions = {session.key: session for session in ledger.sessions()}
+    return History(ledger.head, records, sessions, ledger.paths(NAMED), ledger.paths(PURGED))
+
+
+def write_history(batch: Batch, history: History) -> Ledger:
+    """A new ledger in the batch, with its commits. Links to what is gone are dropped."""
+    ledger, head = Ledger(batch, ""), history.head
+    ledger.head = head
+    whole = {record.id for record in history.records if record.tree}
+    known = {record.id for record in history.records}
+    pages: dict[str, set[int]] = {}
+    for record in history.records:
+        ledger.put(record)
+        history.sessions.setdefault(record.session, Session(record.session, record.session, time=record.time))
+        pages.setdefault(record.session, set()).add(record.n // PAGE_RECORDS)
+    for session in history.sessions.values():
+        session.pages = sorted(pages.get(session.key, ()))
+        session.redo = [rescue for rescue in session.redo if rescue in whole]
+        session.recent = [turn for turn in session.recent if turn[0] in known]
+        ledger.put_session(session)
+    head.open = {key: turn for key, turn in head.open.items() if turn.start in whole}
+    head.active = {key: when for key, when in head.active.items() if key in history.sessions}
+    ledger.set_paths(NAMED, history.named)
+    ledger.set_paths(PURGED, history.purged)
+    git_view.write_all_commits(ledger)
+    ledger.write()
+    return ledger
+
+
+def switch_to(store: Store, ledger: Ledger, foreign_refs: dict[str, str]) -> None:
+    """Make a ledger whose objects are durable the store's own."""
+    store.break_seal()
+    store.refs.write(LEDGER_REF, ledger.root)
+    store.refs.flush(LEDGER_REF)
+    store.refs.replace_all(git_view.wanted_refs(ledger) | foreign_refs)
+    sessions = sorted(
+        (session for session in ledger.sessions() if session.tip), key=lambda session: session.time
+    )
+    if sessions:
+        store.refs.point_head(git_view.branch_name(sessions[-1].key))
+
+
+def foreign_refs(store: Store) -> dict[str, str]:
+    return {name: oid for name, oid in store.refs.all().items() if oid and not git_view.is_ours(name)}
+
+
+def doubted(works: Iterable[Work]) -> list[Work]:
+    """The same sessions, where what else happened in the interval is no longer known."""
+    turns = dict.fromkeys((work.session, work.start) for work in works)
+    return [Work(session, start, doubtful=True) for session, start in turns]

@@ -1,0 +1,73 @@
+"""Making one history out of several, which may share a past."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+
+from .._ledger.records import TURN, Record
+from .._state.entries import State
+from .history import History, doubted
+
+
+def join_histories(histories: list[History]) -> History:
+    """Ordered by time. Where they hold the same checkpoint, the earlier history's version counts."""
+    joined, chosen, origins = History(), dict[str, Record](), dict[str, State]()
+    for history in histories:
+        for record, before in _with_states_before(history.records):
+            if record.id not in chosen or (record.tree and not chosen[record.id].tree):
+                chosen[record.id], origins[record.id] = record, before
+    joined.records = sorted(chosen.values(), key=lambda record: record.time)
+    places = {record.id: place for place, record in enumerate(joined.records)}
+    for history in histories:
+        _take_sessions(joined, history, places)
+        joined.named |= history.named
+        joined.purged |= history.purged
+        joined.head.open = history.head.open | joined.head.open
+        joined.head.journal = joined.head.journal or history.head.journal
+    for record, before in _with_states_before(joined.records):
+        record.n = places[record.id]
+        if before != origins[record.id]:
+            record.during = doubted(record.during)
+    _renumber_turns(joined)
+    latest = sorted(joined.sessions.values(), key=lambda session: session.time)[-8:]
+    joined.head.active = {session.key: session.time for session in latest}
+    joined.head.time = joined.records[-1].time if joined.records else 0
+    return joined
+
+
+def _with_states_before(records: list[Record]) -> list[tuple[Record, State]]:
+    pairs, state = [], State()
+    for record in records:
+        pairs.append((record, state))
+        state = record.outcome if record.tree and not record.transient else state
+    return pairs
+
+
+def _take_sessions(joined: History, history: History, places: dict[str, int]) -> None:
+    old_places = [record.n for record in history.records]
+
+    def moved(place: int) -> int:
+        before = bisect_left(old_places, place)
+        if before < len(old_places) and old_places[before] == place:
+            return places[history.records[before].id]
+        return places[history.records[before - 1].id] + 1 if before else 0
+
+    for key, session in history.sessions.items():
+        if key not in joined.sessions or session.time > joined.sessions[key].time:
+            session.cut, session.born = moved(session.cut), moved(session.born)
+            joined.sessions[key] = session
+
+
+def _renumber_turns(history: History) -> None:
+    """A session that went on in two places has two turns of one number."""
+    last_turns: dict[str, int] = {}
+    turns: dict[str, tuple[int, int]] = {}
+    for record in history.records:
+        session = history.sessions.get(record.session)
+        if record.kind == TURN:
+            record.turn = last_turns[record.session] = max(record.turn, last_turns.get(record.session, 0) + 1)
+        elif record.start in turns:
+            record.turn, record.step = turns[record.start][0], max(record.step, turns[record.start][1] + 1)
+        turns[record.start or record.id] = (record.turn, record.step)
+        if session and record.turn >= session.turns:
+            session.turns, session.steps = record.turn, record.step if record.turn else session.steps

@@ -1,0 +1,99 @@
+"""Copying a history to a git remote, under names that only this store writes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from dulwich.pack import UnpackedObject
+
+from .._engine import Engine
+from .._errors import DamagedStoreError, NotFoundError, RefusedError, StorageError
+from .._ledger.ledger import LEDGER_REF
+from .._store.packing import TREE
+from .._store.store import Store
+from .._system.files import read_file
+from .._transaction import Transaction
+from .reach import Needed, Reach
+from .remotes import PUSHED_REFS, connection, without_secrets
+from .results import Transfer
+from .rewrite import upkeep_lock
+
+_MEMORY = "pushed"
+
+
+class _Pushed(msgspec.Struct):
+    name: str
+    roots: dict[str, list[str]]
+    """The ledgers that this store may have left under that name, each with the trees of its newest checkpoint."""
+
+
+def pushed_places(store: Store) -> dict[str, _Pushed]:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(
+            read_file(os.path.join(store.local, _MEMORY)) or b"", type=dict[str, _Pushed]
+        )
+    return {}
+
+
+def push(engine: Engine, url: str) -> Transfer:
+    store, place = engine.store, without_secrets(url)
+    if not engine.read(lambda view: view.ledger.head.count):
+        raise NotFoundError("This workspace has no checkpoints yet.", "Take one with `rewind snap`.")
+    if store.objects.algorithm != "sha1":
+        hint = f"Use your own git: rewind git push URL +{LEDGER_REF}:{PUSHED_REFS}ANY_NAME/ledger"
+        raise RefusedError("dulwich cannot push a SHA-256 store.", hint)
+    with engine.guarded(), upkeep_lock(store):
+        with engine.writing() as view:
+            ledger, newest = view.ledger, view.ledger.newest()
+        wanted = {f"heads/{session.key}": session.tip for session in ledger.sessions() if session.tip}
+        wanted["ledger"] = ledger.root
+        memory, known = pushed_places(store), list[str]()
+
+        def update_refs(refs: Any) -> Any:
+            found = {os.fsdecode(name): oid.decode() for name, oid in refs.items()}
+            last = memory.get(place) or _Pushed("", {})
+            theirs = found.get(f"{PUSHED_REFS}{last.name}/ledger", "")
+            # Anything else there was pushed by another machine, even if from a copy of this store.
+            if theirs not in last.roots:
+                last = _Pushed(os.urandom(6).hex(), {})
+            known.extend(last.roots.get(theirs, ()))
+            last.roots = {root: trees for root, trees in last.roots.items() if root == theirs}
+            last.roots[ledger.root] = [ledger.root, *(newest.state if newest else ())]
+            store.write_local(_MEMORY, msgspec.json.encode(memory | {place: last}))
+            prefix = f"{PUSHED_REFS}{last.name}/"
+            updates = {name: "0" * len(ledger.root) for name in found if name.startswith(prefix)}
+            updates |= {prefix + name: oid for name, oid in wanted.items()}
+            return {name.encode(): oid.encode() for name, oid in updates.items()}
+
+        def generate(*_: Any, **__: Any) -> tuple[int, Iterator[UnpackedObject]]:
+            needed = _missing_there(view, known)
+            return len(needed), _contents(view, needed)
+
+        with connection(url) as (client, path):
+            result = client.send_pack(os.fsencode(path), update_refs, generate)
+        if refusals := sorted(set(filter(None, (result.ref_status or {}).values()))):
+            raise StorageError(
+                f"{place} refused the push: {'; '.join(refusals)}.", "Check that you may write to it."
+            )
+        records = [record for record in ledger.records() if record.tree]
+    return Transfer(place, len(records), len(ledger.session_keys()))
+
+
+def _missing_there(view: Transaction, known: list[str]) -> list[Needed]:
+    reach = Reach()
+    for tree in known:
+        trial = Reach()
+        with suppress(DamagedStoreError):  # gc has dropped it here
+            reach.seen |= {item.oid for item in trial.of_object(view.batch, tree, TREE, b"")}
+    return list(reach.of_ledger(view.ledger))
+
+
+def _contents(view: Transaction, needed: list[Needed]) -> Iterator[UnpackedObject]:
+    for number, item in enumerate(needed):
+        view.listener.progress("Pushing", number, len(needed))
+        raw_id: Any = bytes.fromhex(item.oid)
+        yield UnpackedObject(item.kind, decomp_chunks=[view.batch.read(item.oid)], sha=raw_id)

@@ -1,0 +1,75 @@
+"""Which objects a history needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .._ledger.ledger import Ledger
+from .._ledger.records import Record
+from .._store import trees
+from .._store.batch import Batch
+from .._store.packing import BLOB, COMMIT, TREE
+
+_SUBMODULE = 0o160000
+
+
+class Needed(NamedTuple):
+    oid: str
+    kind: int
+    similar: str
+    """The object that was at the same path before, if any. It was given earlier."""
+
+
+class Reach:
+    """Gives each object once, however many calls ask for it. Reads trees, and no blobs."""
+
+    def __init__(self) -> None:
+        self.seen: set[str] = set()
+        self._last: dict[bytes, str] = {}
+
+    def of_record(self, batch: Batch, record: Record) -> Iterator[Needed]:
+        for state in (record.state, record.outcome):
+            yield from self.of_object(batch, state.tree, TREE, b"tree")
+            yield from self.of_object(batch, state.meta, TREE, b"meta")
+        yield from self.of_object(batch, record.prompt, BLOB, b"prompt")
+        yield from self.of_object(batch, record.skipped, BLOB, b"skipped")
+
+    def of_ledger(self, ledger: Ledger) -> Iterator[Needed]:
+        records = list(ledger.records())
+        for record in records:
+            yield from self.of_record(ledger.batch, record)
+        yield from self.of_object(ledger.batch, ledger.root, TREE, b"ledger")
+        for record in records:
+            yield from self.of_object(ledger.batch, record.commit, COMMIT, b"commit")
+
+    def of_refs(self, batch: Batch, tips: Iterable[str]) -> Iterator[Needed]:
+        """For the refs that a user made, which may name anything."""
+        pending = list(tips)
+        while pending:
+            if (oid := pending.pop()) not in self.seen:
+                kind = batch.objects.describe(oid)[0]
+                yield from self.of_object(batch, oid, kind, b"other %d" % kind)
+                header = batch.read(oid).partition(b"\n\n")[0] if kind not in (TREE, BLOB) else b""
+                fields = (line.partition(b" ") for line in header.split(b"\n"))
+                pending += [
+                    value.decode() for key, _, value in fields if key in (b"tree", b"parent", b"object")
+                ]
+
+    def of_object(self, batch: Batch, top: str, top_kind: int, top_path: bytes) -> Iterator[Needed]:
+        pending = [(top, top_kind, top_path)] if top else []
+        while pending:
+            oid, kind, path = pending.pop()
+            if oid in self.seen:
+                continue
+            self.seen.add(oid)
+            yield Needed(oid, kind, self._last.get(path, ""))
+            self._last[path] = oid
+            if kind == TREE:
+                pending += [
+                    (child, TREE, path + b"/" + name + b"/")
+                    if mode == trees.FOLDER
+                    else (child, BLOB, path + b"/" + name)
+                    for name, (mode, child) in trees.read_tree(batch, oid).items()
+                    if child not in self.seen and mode != _SUBMODULE
+                ]

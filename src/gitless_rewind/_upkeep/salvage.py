@@ -1,0 +1,95 @@
+"""Reading as much of a damaged ledger as can be read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
+
+from .._errors import DamagedStoreError
+from .._ledger.git_view import CommitNote, is_ours
+from .._ledger.ledger import NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
+from .._ledger.records import FORMAT, TURN, Head, Record, Session
+from .._store.batch import Batch
+from .._store.commits import commit_note
+from .._store.store import Store
+from .._text import one_line
+from .history import History, doubted
+from .results import Problem
+
+T = TypeVar("T")
+
+
+class _HeadlessLedger(Ledger):
+    def _read_head(self) -> Head:
+        return Head(FORMAT)
+
+
+def salvage(store: Store, batch: Batch) -> tuple[History, list[Problem]]:
+    """What the ledger lacks is taken from the copies of the records in the commits."""
+    problems: list[Problem] = []
+
+    def attempt(what: str, read: Callable[[], T], fallback: T) -> T:
+        try:
+            return read()
+        except DamagedStoreError:
+            problems.append(Problem("record", f"{what} cannot be read."))
+            return fallback
+
+    root = attempt("The ledger's ref", lambda: ledger_root(store.refs), "")
+    ledger = attempt("The ledger's head", lambda: Ledger(batch, root), None) or _HeadlessLedger(batch, root)
+    history = History(ledger.head)
+    history.named = attempt("The list of files that tools named", lambda: ledger.paths(NAMED), frozenset())
+    history.purged = attempt("The list of purged paths", lambda: ledger.paths(PURGED), frozenset())
+    read_pages = set()
+    for number in attempt("The list of pages", ledger.page_numbers, list[int]()):
+        page = attempt(f"Page {number} of the checkpoints", lambda: ledger.page(number), None)  # noqa: B023
+        read_pages |= set() if page is None else {number}
+        history.records += page or []
+    for key in attempt("The list of sessions", ledger.session_keys, list[str]()):
+        if session := attempt(f"Session {key}", lambda: ledger.session(key), None):  # noqa: B023
+            history.sessions[key] = session
+    if problems:
+        _fill_from_commits(store, batch, history, read_pages)
+    return history, problems
+
+
+def _fill_from_commits(store: Store, batch: Batch, history: History, read_pages: set[int]) -> None:
+    records, lineages = {record.id: record for record in history.records}, {}
+    for name, oid in store.refs.all().items():
+        with suppress(DamagedStoreError, msgspec.DecodeError):
+            if oid and is_ours(name):
+                note = msgspec.json.decode(commit_note(batch.read(oid)), type=CommitNote)
+                records.setdefault(note.record.id, msgspec.structs.replace(note.record, commit=oid))
+                lineages[note.session.key] = note.session
+    history.records = sorted(records.values(), key=lambda record: record.n)
+    rebuilt, previous = set(), -1
+    for record in history.records:
+        if record.n - 1 != previous and (record.n - 1) // PAGE_RECORDS not in read_pages:
+            record.during = doubted(record.during)
+        previous = record.n
+        if record.session not in history.sessions:
+            history.sessions[record.session] = lineages.get(record.session) or Session(
+                record.session, record.session
+            )
+            rebuilt.add(record.session)
+        if record.session in rebuilt:
+            _replay(history.sessions[record.session], record)
+    if history.records:
+        history.head.count, history.head.time = (
+            max(history.head.count, previous + 1),
+            history.records[-1].time,
+        )
+
+
+def _replay(session: Session, record: Record) -> None:
+    session.time = record.time
+    if record.turn:
+        session.turns, session.steps, session.cursor = record.turn, record.step, record.start or record.id
+    if record.kind == TURN:
+        session.title, session.recent = (
+            session.title or one_line(record.label),
+            [(record.id, record.message_id, record.seq)],
+        )

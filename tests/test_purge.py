@@ -1,0 +1,64 @@
+"""Erasing a path from history."""
+
+import os
+
+from support import notes
+
+SECRET = b"marker-7f3a"
+
+
+def everything(project):
+    files = b"".join(path.read_bytes() for path in project.store.rglob("*") if path.is_file())
+    return files + project.stored("cat-file", "--batch-all-objects", "--batch")
+
+
+def test_a_purged_folder_leaves_no_trace_even_as_a_delta_base(project):
+    project.write("keys/" + SECRET.decode(), SECRET)
+    project.write("keys/.gitignore", SECRET)
+    filler = os.urandom(5000).hex().encode() + b"\n"
+    with project.turn("A"):
+        project.ws.step("A", ["keys/" + SECRET.decode()])
+        project.write("keys/big", filler + SECRET)
+        project.write("f")
+    project.undo()
+    project.stored("gc", "-q")
+    project.ws.gc()
+    assert project.ws.purge(["keys"]).checkpoints == 4
+    assert SECRET not in everything(project)
+    assert notes(project.redo().changes) == {"f": "create"}
+    assert SECRET not in everything(project)
+    project.stored("fsck", "--strict")
+
+
+def test_a_purge_beats_every_exception_until_it_is_lifted(project):
+    project.write(".rewindignore", "!token\n")
+    project.write("token", SECRET)
+    project.git("init", "-q")
+    project.git("add", "token")
+    assert "--yes" in project.error("purge", "token")
+    project.cli("purge", "token", "--yes")
+    assert "token" not in project.names(project.ws.step("A", ["token"]))
+    assert project.json("status")["purged"] == ["token"]
+    project.cli("purge", "--lift", "token")
+    assert "token" in project.names()
+
+
+def test_a_purged_ignore_file_leaves_the_rules_too(project):
+    project.write(".gitignore", SECRET)
+    project.snap()
+    project.ws.purge([".gitignore"])
+    project.snap()
+    assert SECRET not in everything(project)
+
+
+def test_purge_says_which_copies_it_cannot_reach(project):
+    project.write("sub/token", SECRET)
+    project.write("copy", SECRET)
+    project.snap()
+    project.cli("-C", "sub", "snap")
+    project.git("init", "-q", "--bare", project.tmp / "remote.git")
+    project.ws.push(project.tmp / "remote.git")
+    output = project.out("purge", "sub/token", "--yes")
+    assert all(
+        place in output for place in ("contents at copy", "remote.git", f"workspace {project.root}/sub")
+    )

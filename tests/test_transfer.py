@@ -1,0 +1,196 @@
+"""History that moves: workspaces, adopt and push."""
+
+import shutil
+import socket
+import subprocess
+
+import pytest
+from support import FIXTURES, Project, notes, wait_for
+
+from gitless_rewind import RefusedError
+
+
+@pytest.fixture
+def other(project):
+    """The same person on another machine."""
+    made = Project(project.tmp, "elsewhere")
+    made.set(ledger=project.tmp / "other-ledger")
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def serve(project):
+    """Makes a bare repository, and gives its address on a real `git daemon`."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    program = project.git("--exec-path").decode().strip() + "/git-daemon"
+    flags = ["--listen=127.0.0.1", f"--port={port}", "--export-all", "--enable=receive-pack", "--reuseaddr"]
+    daemon = subprocess.Popen(
+        [program, *flags, f"--base-path={project.tmp}"], env=project.env, stderr=subprocess.DEVNULL
+    )
+
+    def is_up():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    def make(object_format="sha1"):
+        project.git("init", "-q", "--bare", f"--object-format={object_format}", project.tmp / "remote.git")
+        return f"git://127.0.0.1:{port}/remote.git"
+
+    try:
+        wait_for(is_up)
+        yield make
+    finally:
+        daemon.terminate()
+        daemon.wait()
+
+
+def add(project, session, name):
+    with project.turn(session, f"add {name}") as checkpoint:
+        project.write(name, name)
+    return checkpoint
+
+
+def turns(project):
+    return [row.label for row in project.ws.timeline(project=True).records if row.kind == "turn" and row.tree]
+
+
+def test_a_sha256_history_is_pushed_by_git_and_adopted(project, other, serve):
+    project.set(object_format="sha256")
+    url, checkpoint = serve("sha256"), add(project, "A", "one")
+    project.cli(*project.error("push", url).partition("git: rewind ")[2].replace("URL", url).split())
+    other.cli("adopt", url)
+    assert other.ws.checkpoint(checkpoint.id) == checkpoint
+
+
+def test_a_pushed_history_is_adopted_and_undone_elsewhere(project, other, serve):
+    url = serve()
+    for name in ("one", "two", "three"):
+        add(project, "A", name)
+        project.cli("push", url)
+    project.ws.gc(keep=2)
+    project.cli("push", url)
+    project.cli("push", url)
+    project.git("fsck", "--strict", cwd=project.tmp / "remote.git")
+    shutil.copytree(project.root, other.root, dirs_exist_ok=True)
+    assert other.json("adopt", url)["checkpoints"] == 4
+    other.cli("undo", "--yes")
+    assert other.paths() == {"one", "two"}
+    other.stored("fsck", "--strict")
+
+
+def test_two_machines_never_overwrite_each_other_even_from_a_copied_store(project, other, serve):
+    url = serve()
+    add(project, "A", "shared")
+    project.ws.push(url)
+    shutil.copytree(project.store, other.store)
+    add(other, "A", "there")
+    other.ws.push(url)
+    add(project, "A", "here")
+    project.ws.push(url)
+    for side in (project, other):
+        side.ws.adopt(url)
+        assert turns(side) == ["add shared", "add there", "add here"]
+        assert side.ws.fsck().problems == ()
+    assert project.ws.adopt(url).checkpoints == 0
+    assert notes(project.undo().changes) == {"here": "delete"}
+
+
+def test_adopting_does_not_bring_back_what_was_purged(project, serve):
+    url = serve()
+    project.write("token", "marker-7f3a")
+    add(project, "A", "one")
+    add(project, "A", "two")
+    project.ws.push(url)
+    project.ws.gc(keep=1)
+    project.ws.purge(["token"])
+    assert project.ws.adopt(url).checkpoints == 2
+    assert b"marker-7f3a" not in project.stored("cat-file", "--batch-all-objects", "--batch")
+
+
+def test_a_moved_folder_joins_its_old_history_to_its_new_one(project):
+    add(project, "A", "one")
+    old = project.root
+    project.root = old.rename(project.tmp / "renamed")
+    add(project, "A", "two")
+    assert [row["orphan"] for row in project.json("workspaces")["workspaces"]].count(True) == 1
+    project.cli("adopt", old)
+    assert [row["workspace"] for row in project.json("workspaces")["workspaces"]] == [str(project.root)]
+    project.restore("1")
+    assert project.paths() == set()
+
+
+def test_a_copied_folder_leaves_the_originals_history(project):
+    add(project, "A", "one")
+    copy = Project(project.tmp, "copy")
+    copy.ws.adopt(project.root)
+    assert turns(copy) == turns(project) == ["add one"]
+
+
+def test_only_orphans_are_removed_and_only_when_asked(project):
+    gone = Project(project.tmp, "gone")
+    for one in (project, gone):
+        one.snap()
+    gone.root.rmdir()
+    assert "(gone)" in project.out("workspaces")
+    assert "--yes" in project.error("workspaces", "--remove-orphans")
+    project.cli("workspaces", "--remove-orphans", "--yes")
+    assert (project.store.exists(), gone.store.exists()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("flaw", "cause"),
+    [
+        ("foreign", "no rewind history"),
+        ("newer", "format 2"),
+        ("..", r"'\.\.'"),
+        (".git", "'.git'"),
+        ("lost", "missing"),
+    ],
+)
+def test_a_bad_history_is_refused_and_nothing_changes(project, other, flaw, cause):
+    other.write("f")
+    checkpoint, source = other.snap(), other.store
+    if flaw == "foreign":
+        other.git("init", "-q")
+        source = other.root
+    elif flaw == "newer":
+        other.pretend_newer_format()
+    elif flaw == "lost":
+        other.object_file(f"{checkpoint.tree}:f").unlink()
+    else:
+        other.plant(checkpoint, flaw)
+    project.snap()
+    before = project.state(project.ledger / "stores")
+    with pytest.raises(RefusedError, match=cause):
+        project.ws.adopt(source.as_uri())
+    assert project.state(project.ledger / "stores") == before
+
+
+def test_a_remote_that_is_not_there_is_explained(project, serve):
+    project.snap()
+    url = serve().replace("remote.git", "missing.git")
+    for command in ("push", "adopt"):
+        assert "git ls-remote" in project.error(command, url)
+
+
+def test_a_format_1_ledger_opens_and_restores(project):
+    shutil.unpack_archive(FIXTURES / "ledger-format-1.tar.gz", project.tmp / "unpacked")
+    shutil.copytree(project.tmp / "unpacked/store.git", project.store)
+    timeline = project.ws.timeline(project=True)
+    assert [(row.kind, row.from_, row.to) for row in timeline.markers] == [
+        ("fork", "first", "second"),
+        ("fork", "second", "third"),
+    ]
+    assert project.ws.fsck().problems == ()
+    rescue = next(row for row in timeline.records if row.kind == "rescue")
+    project.restore(rescue)
+    assert project.state() == {
+        "empty": ("0o40755", None),
+        "key": ("0o100600", b"private\n"),
+        "link": ("0o120777", "key"),
+        **{name: ("0o100644", name.encode()) for name in ("one", "two", "three")},
+    }
+    assert project.ws.prompt("3", session="third") == "add five"
+    assert [row.path for row in project.ws.diff("3", "latest", session="third").files] == [b"five"]
