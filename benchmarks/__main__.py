@@ -6,12 +6,19 @@ from pathlib import Path
 
 import click
 
-from . import histories, snapshots
+from . import histories, snapshots, upkeep
 from .harness import Bench
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (snapshots.snapshots, snapshots.round_trips, snapshots.large_file, histories.long_history)
+    for part in (
+        snapshots.snapshots,
+        snapshots.round_trips,
+        snapshots.large_file,
+        histories.long_history,
+        upkeep.disk_use,
+        upkeep.gc_memory,
+    )
 }
 
 

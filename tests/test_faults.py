@@ -103,4 +103,4 @@ def test_a_fault_at_any_point_loses_nothing(project, name, fault):
     manual = (FIXTURES.parent / "docs/upkeep.md").read_text()
     documented = int(re.search(rf"\| {name} \| (\d+) \|", manual)[1])
     # The count moves a little with the ids that a run happens to draw.
-    assert abs(point - 1 - documented) <= 8, point - 1
+    assert abs(point - 1 - documented) <= documented * 0.2, point - 1
