@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from . import histories, snapshots, upkeep
+from . import histories, snapshots, turns, upkeep
 from .harness import Bench
 
 PARTS = {
@@ -18,6 +18,8 @@ PARTS = {
         histories.long_history,
         upkeep.disk_use,
         upkeep.gc_memory,
+        turns.turns,
+        turns.resident_memory,
     )
 }
 

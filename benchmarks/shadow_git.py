@@ -1,5 +1,6 @@
 """The peer: git taking snapshots into a store outside the workspace."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -25,6 +26,14 @@ class ShadowGit:
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return self._bench.run([*self._git, *arguments], cwd=self._root, input=stdin)
+
+    def copy(self, name: str, config: dict[str, str]) -> "ShadowGit":
+        """The same history under other settings, without paying for a first snapshot again."""
+        other = ShadowGit(self._bench, self._root, name, config)
+        shutil.copytree(self.store, other.store, dirs_exist_ok=True, ignore=shutil.ignore_patterns("config"))
+        other.run("update-index", "--index-version", config.get("index.version", "2"))
+        other.run("status", "--porcelain", "--untracked-files=all")
+        return other
 
     def add_all(self) -> str:
         self.run("add", "-A")

@@ -125,3 +125,21 @@ def test_undoing_every_turn_of_one_session_leaves_exactly_the_others_work(projec
     for _ in model.turns["A"]:
         project.redo("A")
     assert model.load() == model.slots
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_walk_of_undo_and_redo_lands_on_the_right_turn(project, seed):
+    chance, past, future = random.Random(seed), ["start"], []
+    project.write("f", "start")
+    for number in range(90):
+        if len(past) + len(future) < 4 or chance.random() < 0.03:
+            with project.turn("A"):
+                project.write("f", str(number))
+            past, future = [*past, str(number)], []
+        elif future and (len(past) == 1 or chance.random() < 0.5):
+            project.redo()
+            past.append(future.pop())
+        else:
+            project.undo()
+            future.append(past.pop())
+        assert project.read("f") == past[-1]

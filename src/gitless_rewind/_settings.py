@@ -43,6 +43,7 @@ class Settings:
     auto_gc: bool = True
     hook_timeout: float = 10.0
     daemon: bool = True
+    daemon_idle: float = 1800.0
 
     @classmethod
     def load(cls, environ: Mapping[str, str] | None = None) -> Settings:

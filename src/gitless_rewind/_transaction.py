@@ -22,6 +22,7 @@ from ._store.store import Store
 from ._system.places import comparable
 
 ACTIVE_SECONDS = 3600
+_REMEMBERED_TOKENS = 32
 _ABANDONED_SECONDS = 7 * 86400
 
 
@@ -37,7 +38,7 @@ class Transaction:
         self.states = States(self.batch)
         self.ledger = Ledger(self.batch, ledger_root(store.refs) if root is None else root)
         self._refs: dict[str, str] = {}
-        self._branch = ""
+        self._branch = self._token = ""
 
     def scan(
         self,
@@ -66,6 +67,11 @@ class Transaction:
         """The session with this id, which is new if none has it."""
         key = session_key(session_id)
         return self.ledger.session(key) or Session(key, session_id)
+
+    def recorded_under(self, token: str) -> Record | None:
+        """The checkpoint that a run with this token has taken. If there is none, the next one gets the token."""
+        self._token = token
+        return self.ledger.find(self.ledger.head.tokens.get(token, ""))
 
     def draft(self, session: Session, kind: str, snapshot: Snapshot, label: str) -> Record:
         """The next checkpoint. Call it before changing the open turns, and then `add` it."""
@@ -101,7 +107,10 @@ class Transaction:
         if session.pages[-1:] != [record.n // PAGE_RECORDS]:
             session.pages.append(record.n // PAGE_RECORDS)
         self.ledger.put(record)
-        self.ledger.head.time = record.time
+        head = self.ledger.head
+        head.time = record.time
+        if self._token:
+            head.tokens = dict(list((head.tokens | {self._token: record.id}).items())[-_REMEMBERED_TOKENS:])
         self._refs[git_view.ref_name(record)] = record.commit
         self.touch(session)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import repeat
 from typing import TYPE_CHECKING, Self
 
 from ._engine import Engine
@@ -53,6 +54,7 @@ class Workspace:
         self.root = os.path.realpath(os.fsdecode(root))
         self.settings = settings or Settings.load()
         self._engine = Engine(Store(self.settings, self.root), listener or Listener())
+        self._tokens: Iterator[str] = repeat("")
 
     @classmethod
     def containing(
@@ -355,7 +357,7 @@ class Workspace:
 
     def _record(self, take: Callable[[Transaction], Record]) -> Checkpoint:
         with self._engine.writing() as transaction:
-            record = take(transaction)
+            record = transaction.recorded_under(next(self._tokens)) or take(transaction)
             return Presenter(transaction.ledger).checkpoint(record)
 
     def _paths(self, paths: Iterable[AnyPath]) -> tuple[bytes, ...]:

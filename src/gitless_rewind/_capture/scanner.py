@@ -54,6 +54,7 @@ class Snapshot:
     size: int
     skipped: list[tuple[bytes, str]]
     git_head: str
+    read_hard_link: bool
     update: Cache
     """The records that the cache should take, once the objects that they name are durable."""
 
@@ -121,7 +122,9 @@ class Scanner:
             check_limits(top.files, top.size, settings)
         state = with_top_tree(batch, State(top.tree, top.meta))
         update = Cache(batch.algorithm, request.epoch, fresh, repositories, pins_key)
-        return Snapshot(state, top.files, top.size, sorted(top.skipped), head_commit(git), update)
+        return Snapshot(
+            state, top.files, top.size, sorted(top.skipped), head_commit(git), walk.read_hard_link, update
+        )
 
     def keep(self, snapshot: Snapshot) -> None:
         """Take over the findings of a scan that forced nothing and whose objects are now durable."""

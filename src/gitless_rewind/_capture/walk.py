@@ -59,6 +59,7 @@ class Walk:
     drafts: list[Draft] = field(default_factory=list)
     """Parents first."""
     jobs: list[Job] = field(default_factory=list)
+    read_hard_link: bool = False
     _files: int = 0
     _size: int = 0
     _started_ns: int = field(default_factory=time.time_ns)
@@ -200,6 +201,7 @@ class Walk:
             if known and is_unchanged:
                 draft.files[name] = known
             else:
+                self.read_hard_link |= status.st_nlink > 1
                 is_same_size = known is not None and STAMP.unpack(known[0])[1] == status.st_size
                 self.jobs.append(Job(path, status.st_size, is_forced, is_same_size or is_forced))
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import click
@@ -44,7 +45,9 @@ class App(Listener):
     open_workspace: Callable[[str, Settings, Listener], Workspace] = Workspace
     directory: str | None = None
     wants_json: bool = False
-    _started: float = field(default_factory=time.monotonic)
+    token: str = ""
+    """Names this run, so that it records nothing twice even if two processes each carry it out."""
+    started: float = field(default_factory=time.time)
     _bar: tuple[str, Any] | None = None
     _bars: ExitStack = field(default_factory=ExitStack)
 
@@ -67,6 +70,8 @@ class App(Listener):
     def workspace(self) -> Workspace:
         root = self.here if self.directory else nearest_workspace(self.here, self.settings.ledger)
         workspace = self.open_workspace(root, self.settings, self)
+        if self.token:
+            workspace._tokens = (f"{self.token}.{number}" for number in count())
         if not os.path.isdir(root) and not os.path.isdir(workspace.store):
             raise NotFoundError(f"There is no folder {root}.", "Check the path after -C.")
         return workspace
@@ -127,7 +132,7 @@ class App(Listener):
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if not self._bar or self._bar[0] != stage:
-            if time.monotonic() - self._started < _QUIET_SECONDS or done >= total or not self.stderr.isatty():
+            if time.time() - self.started < _QUIET_SECONDS or done >= total or not self.stderr.isatty():
                 return
             self.end_progress()
             bar = click.progressbar(length=100, label=stage, file=sys.stderr)

@@ -7,11 +7,12 @@ from contextlib import suppress
 
 import click
 
+from .._daemon import control
 from .._errors import NotFoundError
 from .._model import Checkpoint, Status, as_json
 from .._state.entries import explain
 from .._text import byte_size, counted, decode, one_line, printable
-from . import diffs
+from . import daemon, diffs
 from .app import App, complete_checkpoint, json_option, session_option
 from .graph import timeline_lines
 from .render import change_row, local_time, print_notes, print_rows, size_of
@@ -67,7 +68,13 @@ def show(app: App, address: str, session: str | None) -> None:
 def status(app: App) -> None:
     """Show what changed since the last checkpoint, what is covered, disk use and the last failure."""
     found = app.workspace.status()
-    app.emit(found, lambda: _print_status(app, found))
+    facts = control.describe(app.settings.ledger)
+    own = next((row for row in facts["workspaces"] if row["workspace"] == found.workspace), None)
+    resident = {"state": facts["state"], "pid": facts["pid"], "mode": "scanning", "reason": None} | (
+        own or {}
+    )
+    line = daemon.summary(facts) + (f" It is {daemon.how_it_follows(own)}." if own else "")
+    app.emit(as_json(found) | {"daemon": resident}, lambda: _print_status(app, found, line))
 
 
 class _PathsAfterDashes(click.Command):
@@ -156,11 +163,12 @@ def _print_checkpoint(app: App, checkpoint: Checkpoint, prompt: str) -> None:
         app.say("\n" + printable(prompt, keep="\n\t"))
 
 
-def _print_status(app: App, found: Status) -> None:
+def _print_status(app: App, found: Status, resident: str) -> None:
     latest = found.latest
     app.say(f"Workspace  {printable(found.workspace)}")
     app.say(f"Store      {printable(found.store)} ({byte_size(found.disk_bytes)})")
     app.say(f"Covered    {counted(found.files, 'file')}, {byte_size(found.bytes)}")
+    app.say(f"Daemon     {resident}")
     if found.left_out:
         app.say(
             "Left out   "

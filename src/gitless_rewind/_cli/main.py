@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
+import time
 from contextlib import suppress
 from importlib import import_module
 
@@ -20,6 +22,7 @@ _MODULES = {
     "restore": "restore undo redo revert",
     "investigate": "blame bisect",
     "upkeep": "gc fsck purge workspaces adopt push",
+    "daemon": "daemon",
     "plumbing": "path git completion",
 }
 _COMMANDS = {name: module for module, names in _MODULES.items() for name in names.split()}
@@ -75,13 +78,24 @@ def run(app: App, arguments: list[str]) -> int:
     return int(status or 0)
 
 
-def run_in_terminal(arguments: list[str]) -> int:
+def run_in_terminal(arguments: list[str], stdin: bytes | None, token: str, deadline: float | None) -> int:
+    """`stdin` is input that was already read. `deadline` is set where a resident process failed to finish."""
     cwd = ""
     with suppress(OSError):
         cwd = os.getcwd()
     with open(os.devnull, "r+b") as null:
         streams = [stream.buffer if stream else null for stream in (sys.stdin, sys.stdout, sys.stderr)]
-        app = App(os.environ, cwd, streams[0], streams[1], streams[2])
+        environ = dict(os.environ)
+        if deadline is not None:  # it may have hung with the store locked
+            environ["REWIND_LOCK_TIMEOUT"] = f"{max(deadline - time.time() - 0.5, 0.05):.2f}"
+        app = App(
+            environ,
+            cwd,
+            streams[0] if stdin is None else io.BytesIO(stdin),
+            streams[1],
+            streams[2],
+            token=token,
+        )
         try:
             return run(app, arguments)
         except click.ClickException as error:

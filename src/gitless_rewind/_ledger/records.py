@@ -141,6 +141,8 @@ class Head(Struct, omit_defaults=True):
     open: dict[str, OpenTurn] = {}
     active: dict[str, float] = {}
     """The latest sessions and when each was last heard from, oldest first."""
+    tokens: dict[str, str] = {}
+    """The last few runs of the command, and the checkpoint that each took."""
     notice: str = ""
     notice_time: float = 0
 

@@ -41,6 +41,7 @@ class Reversal:
         self._intervals = list(intervals(transaction, intent.target, now))
         self.transitions: dict[bytes, list[Transition]] = defaultdict(list)
         self._reversed: dict[bytes, list[Transition]] = {}
+        self._cancelled: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
         places = {record.id: record.n for record in self._ledger.records(intent.target.n)}
         for interval in self._intervals:
             if self._is_ours(interval.works, interval):
@@ -108,8 +109,11 @@ class Reversal:
             interval.before, interval.after, self._intent.request.paths
         ):
             owner = interval.owner(path)
-            if undone_from is not None:
-                # That restore and the changes that it reversed cancel out.
+            if undone_from is not None and not any(
+                first < undone_from <= last for first, last in self._cancelled[path]
+            ):
+                # That restore and the changes that it reversed cancel out, unless some of those already have.
+                self._cancelled[path].append((undone_from, interval.place))
                 self.transitions[path] = [
                     change for change in self.transitions[path] if change.place <= undone_from
                 ]

@@ -62,6 +62,15 @@ def start_detached(command: Sequence[str], environ: Mapping[str, str]) -> None:
         )
 
 
+def release_free_memory() -> None:
+    """glibc holds on to what a first snapshot needed, unless asked."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 def lower_priority() -> None:
     if sys.platform != "win32":
         os.nice(10)

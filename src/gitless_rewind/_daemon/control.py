@@ -1,0 +1,92 @@
+"""Starting, stopping and asking after the resident process."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from typing import Any
+
+from .._errors import RefusedError, StorageError
+from .._system import local_socket, processes
+from .._system.files import read_file
+from .._system.lock import exclusive
+from . import wire
+from .client import connect
+
+# It outlives its caller, so it is not given the caller's keys.
+_PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "PYTHON", "XDG_", "REWIND_", "LD_LIBRARY_PATH")
+_SECONDS_TO_START, _SECONDS_TO_STOP = 20, 5
+
+
+def describe(ledger: str) -> dict[str, Any]:
+    """`state` is `running`, `outdated`, `hung` or `stopped`."""
+    if local_socket.IS_AVAILABLE:
+        with suppress(OSError, ValueError), closing(connect(ledger, 2)) as connection:
+            wire.send(connection, wire.STATUS)
+            _, stamp, facts = wire.receive(connection)
+            return {"state": "running" if stamp == wire.code_stamp() else "outdated", **json.loads(facts)}
+    pid = _live_pid(ledger)
+    return {"state": "hung" if pid else "stopped", "pid": pid, "version": None, "workspaces": []}
+
+
+def launch(ledger: str, environ: Mapping[str, str], workspace: str = "") -> None:
+    """Start one without waiting. If another is there, the new one leaves."""
+    if local_socket.IS_AVAILABLE:
+        chosen = {name: value for name, value in environ.items() if name.startswith(_PASSED_ON)}
+        processes.start_detached(
+            [*processes.own_command("_daemon.server"), workspace], chosen | {"REWIND_LEDGER": ledger}
+        )
+
+
+def start(ledger: str, environ: Mapping[str, str], workspace: str) -> None:
+    if not local_socket.IS_AVAILABLE:
+        raise RefusedError("This platform has no resident process.", "Every command works without one.")
+    state = describe(ledger)["state"]
+    if state == "hung" and _waited(
+        lambda: describe(ledger)["state"] != "hung", 2
+    ):  # it was only starting or leaving
+        state = describe(ledger)["state"]
+    if state == "running":
+        return
+    if state != "stopped":
+        stop(ledger)
+    launch(ledger, environ, workspace)
+    if not _waited(lambda: describe(ledger)["state"] == "running", _SECONDS_TO_START):
+        command = " ".join(processes.own_command("_daemon.server"))
+        raise StorageError(
+            "The resident process did not start.",
+            f"Run `{command}` to see why. Every command works without it.",
+        )
+
+
+def stop(ledger: str) -> bool:
+    """Whether one was running. Work that has to be cut short is as safe as after any kill."""
+    if not (pid := _live_pid(ledger)):
+        return False
+    with suppress(OSError), closing(connect(ledger, 1)) as connection:
+        wire.send(connection, wire.STOP)
+    if not _waited(lambda: _live_pid(ledger) != pid, _SECONDS_TO_STOP):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+        _waited(lambda: _live_pid(ledger) != pid, _SECONDS_TO_STOP)
+    return True
+
+
+def _live_pid(ledger: str) -> int | None:
+    """Only while its lock is held, so that a pid that was used again is never taken for it."""
+    token = (read_file(os.path.join(wire.folder(ledger), "process")) or b"").decode("latin-1")
+    if not processes.is_alive(token):
+        return None
+    with exclusive(os.path.join(wire.folder(ledger), "lock"), 0) as is_free:
+        return None if is_free else int(token.partition("@")[0])
+
+
+def _waited(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (is_met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return is_met
