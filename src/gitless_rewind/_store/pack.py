@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import struct
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple, cast
 
@@ -55,6 +56,11 @@ def inflate(parts: Iterable[bytes]) -> Iterator[bytes]:
     raise ValueError("the compressed data ends early")
 
 
+def _close(*closers: Callable[[], None]) -> None:
+    for close in closers:
+        close()
+
+
 class Pack:
     def __init__(self, stem: str, algorithm: str) -> None:
         self.stem = stem
@@ -66,14 +72,12 @@ class Pack:
         except OSError:
             self._index.close()
             raise
+        # Also at exit, when dulwich's own clean-up would fail noisily.
+        self.close = weakref.finalize(self, _close, self._index.close, self._file.close)
         status = os.fstat(self._file.fileno())
         self.size, self.written_ns = status.st_size, status.st_mtime_ns
         self._bases: dict[int, tuple[int, bytes]] = {}
         self._base_bytes = 0
-
-    def close(self) -> None:
-        self._index.close()
-        self._file.close()
 
     def offset_of(self, raw_id: bytes) -> int | None:
         try:
