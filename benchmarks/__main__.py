@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from . import histories, snapshots, turns, upkeep
+from . import histories, snapshots, turns, upkeep, web
 from .harness import Bench
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
         upkeep.gc_memory,
         turns.turns,
         turns.resident_memory,
+        web.web_page,
     )
 }
 

@@ -103,6 +103,8 @@ class Timeline:
     records: tuple[Checkpoint, ...]
     branches: tuple[Branch, ...]
     markers: tuple[Marker, ...]
+    more: bool = False
+    """Whether a limit left older checkpoints out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -257,6 +259,24 @@ class Diff:
     files: tuple[FileChange, ...]
     not_compared: tuple[PathNote, ...]
     """Covered on one side only."""
+
+
+@dataclass(frozen=True)
+class DiffLine:
+    kind: str
+    """`same`, `removed`, `added`, or `hunk` where a stretch of lines begins."""
+    old: int | None
+    new: int | None
+    text: bytes
+    cut: bool
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    file: FileChange
+    lines: tuple[DiffLine, ...]
+    next_offset: int | None
+    """Where the next page starts, if there is one."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Self
 from ._engine import Engine
 from ._errors import InvalidInputError, NotFoundError
 from ._history import addresses, turns
+from ._history.search import Search
 from ._history.timeline import Presenter, timeline
+from ._ledger.ledger import LEDGER_REF
 from ._ledger.records import Record, Session, Tool, session_key
 from ._locate import AnyPath, inside, nearest_workspace, required_inside
 from ._model import (
@@ -20,6 +22,7 @@ from ._model import (
     Checkpoint,
     ConversationForker,
     Diff,
+    FileDiff,
     Listener,
     Plan,
     Restore,
@@ -185,18 +188,25 @@ class Workspace:
         return self._engine.read(lambda view: turns.prompt_of(view, _find(view, checkpoint, session)))
 
     def timeline(
-        self, session: str | None = None, *, project: bool = False, limit: int | None = None
+        self, session: str | None = None, *, project: bool = False, limit: int | None = None, search: str = ""
     ) -> Timeline:
         """One session's checkpoints, inherited ones included, or all of the project's. Oldest first.
 
-        With `limit`, only the last so many turns, manual checkpoints and rescues.
+        With `limit`, only the last so many turns, manual checkpoints and rescues. With `search`, only
+        those with that text in their prompt, or in a path that changed.
         """
 
         def read(view: Transaction) -> Timeline:
             current = _session(view, session) or addresses.latest_session(view.ledger)
-            return timeline(view.ledger, current, project=project, last_turns=limit)
+            matching = Search(view, search).matching if search.strip() else lambda record: [record]
+            return timeline(view.ledger, current, project=project, last_turns=limit, matching=matching)
 
         return self._engine.read(read)
+
+    def version(self) -> str:
+        """Changes whenever the history does, and costs one small read."""
+        with self._engine.guarded():
+            return self._engine.store.refs.read(LEDGER_REF) or ""
 
     def status(self) -> Status:
         from ._history.status import status
@@ -233,6 +243,31 @@ class Workspace:
             diff = _diff(view, old, new, within, session)
             files = (with_line_counts(view.batch, change) for change in diff.files)
             return replace(diff, files=tuple(files)) if count_lines else diff
+
+        return self._engine.read(read)
+
+    def file_diff(
+        self,
+        old: str,
+        new: str | None,
+        path: AnyPath,
+        *,
+        old_path: AnyPath | None = None,
+        offset: int = 0,
+        session: str | None = None,
+    ) -> FileDiff:
+        """One file's difference, up to 2,000 lines from `offset`. A renamed file also needs its `old_path`."""
+        from ._diff.pages import file_diff
+
+        paths = self._paths([path, old_path or path])
+
+        def read(view: Transaction) -> FileDiff:
+            for change in _diff(view, old, new, paths, session).files:
+                if change.path == paths[0]:
+                    return file_diff(view.batch, change, offset)
+            raise NotFoundError(
+                f"No file {printable(paths[0])} differs between these two.", "Choose one from the diff."
+            )
 
         return self._engine.read(read)
 

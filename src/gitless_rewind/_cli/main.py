@@ -22,6 +22,7 @@ _MODULES = {
     "restore": "restore undo redo revert",
     "investigate": "blame bisect",
     "upkeep": "gc fsck purge workspaces adopt push",
+    "ui": "ui",
     "daemon": "daemon",
     "plumbing": "path git completion",
 }

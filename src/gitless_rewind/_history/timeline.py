@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from .._errors import DamagedStoreError
 from .._ledger.git_view import ref_name
 from .._ledger.ledger import PAGE_RECORDS, Ledger
-from .._ledger.records import TURN, Record, Session
+from .._ledger.records import Record, Session
 from .._model import Branch, Checkpoint, Marker, PathNote, Timeline
 from .._state.entries import INCOMPLETE
 from .._state.listing import unpack_lines
@@ -80,24 +80,33 @@ def readable_records(ledger: Ledger, pages: Iterable[int]) -> Iterator[Record]:
 
 
 def timeline(
-    ledger: Ledger, current: Session | None, *, project: bool, last_turns: int | None = None
+    ledger: Ledger,
+    current: Session | None,
+    *,
+    project: bool,
+    last_turns: int | None = None,
+    matching: Callable[[Record], list[Record]] = lambda record: [record],
 ) -> Timeline:
     presenter = Presenter(ledger)
     own = presenter.lineage(current.key) if current else None
     every = range(-(-ledger.head.count // PAGE_RECORDS))
     pages = sorted(own.pages() if own and not project else every, reverse=True)
-    records, turns = [], 0
-    for number in pages:
-        for record in reversed(_page_or_stand_in(ledger, number, current)):
-            if (project or not own or own.holds(record)) and (last_turns is None or turns < last_turns):
-                records.append(record)
-                turns += record.kind == TURN or not record.turn
-        if last_turns is not None and turns >= last_turns:
+    newest_first = (
+        record for number in pages for record in reversed(_page_or_stand_in(ledger, number, current))
+    )
+    shown = (
+        row for record in newest_first if project or not own or own.holds(record) for row in matching(record)
+    )
+    records, turns, has_more = [], 0, False
+    for record in shown:
+        if has_more := turns == last_turns:
             break
+        records.append(record)
+        turns += not record.start
     records.sort(key=lambda record: (record.time, record.n))
     keys = dict.fromkeys(record.session for record in records)
     keys |= dict.fromkeys(member.key for member in reversed(own.members)) if own else {}
-    if project and last_turns is None:
+    if project and not has_more:
         with suppress(DamagedStoreError):
             keys |= dict.fromkeys(ledger.session_keys())
     elif project:
@@ -112,6 +121,7 @@ def timeline(
         tuple(map(presenter.checkpoint, records)),
         tuple(_branch(lineage, own) for lineage in lineages),
         tuple(_marker(lineage, firsts) for lineage in lineages if lineage.session.parent),
+        has_more,
     )
 
 

@@ -1,0 +1,40 @@
+"""The command that serves the web page."""
+
+from __future__ import annotations
+
+import socket
+import threading
+import webbrowser
+from contextlib import suppress
+
+import click
+
+from .._errors import RefusedError
+from .._web.api import Api
+from .._web.server import Site
+from .._workspace import Workspace
+from .app import App, json_option
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any that is free.")
+@click.option("--no-open", is_flag=True, help="Do not open a browser.")
+@json_option
+@click.pass_obj
+def ui(app: App, port: int, no_open: bool) -> None:
+    """Show the timeline as a web page, on this machine only."""
+    root, settings = app.workspace.root, app.settings
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise RefusedError(
+            f"Port {port} cannot be used: {error.strerror}.", "Choose another, or leave out --port."
+        ) from None
+    with listener, suppress(KeyboardInterrupt):
+        site = Site(Api(lambda: Workspace(root, settings)), listener.getsockname()[1])
+        app.emit({"address": site.address}, lambda: app.say(site.address))
+        app.stdout.flush()
+        app.tell("Anyone who has this address can read and restore the workspace. Ctrl-C stops the server.")
+        if not no_open:
+            threading.Thread(target=webbrowser.open, args=(site.address,), daemon=True).start()
+        site.serve(listener)

@@ -1,0 +1,204 @@
+"""The API's routes, apart from any server: the web page and the dsh bundle both serve these."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qs
+
+import msgspec
+
+from .._errors import (
+    AmbiguousError,
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    RewindError,
+    StalePlanError,
+    StorageError,
+)
+from .._model import ConversationForker, Restore, as_json
+from .._workspace import Workspace
+
+LARGEST_BODY = 2**20
+_MOST_COUNTED_FILES = 10_000
+_LISTS = ("path", "skip")
+_STATUSES = {
+    InvalidInputError: 400,
+    AmbiguousError: 400,
+    NotFoundError: 404,
+    ConflictError: 409,
+    StalePlanError: 409,
+    StorageError: 500,
+    RewindError: 409,
+}
+
+Fields = dict[str, Any]
+
+
+class Api:
+    def __init__(
+        self, open_workspace: Callable[[], Workspace], fork_with: ConversationForker | None = None
+    ) -> None:
+        self._open_workspace, self._fork_with = open_workspace, fork_with
+
+    def answer(self, method: str, route: str, query: str, body: bytes = b"") -> tuple[int, Any]:
+        """The HTTP status and the JSON document."""
+        reads = {
+            "timeline": _timeline,
+            "version": _version,
+            "summary": _summary,
+            "file-diff": _file_diff,
+            "rewind": _preview,
+        }
+        if route not in reads:
+            return 404, refusal("There is no such route.", f"The routes are: {', '.join(reads)}.")
+        if method != "GET" and (method, route) != ("POST", "rewind"):
+            return 405, refusal(f"{route} does not take that method.", "Use GET, or POST for rewind.")
+        try:
+            with self._open_workspace() as workspace:
+                result = (
+                    reads[route](workspace, _query(query))
+                    if method == "GET"
+                    else self._rewind(workspace, _body(body))
+                )
+            return 200, as_json(result)
+        except RewindError as error:
+            status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+            plan = as_json(error.plan) if isinstance(error, ConflictError) else {}
+            return status, plan | refusal(error.message, error.hint)
+
+    def _rewind(self, workspace: Workspace, fields: Fields) -> object:
+        if not (digest := _field(fields, "plan", str, "")):
+            raise InvalidInputError(
+                "A rewind needs the digest of its preview.", "GET /api/rewind first, and send its `plan`."
+            )
+        return workspace.restore(_request(workspace, fields), plan=digest, fork_with=self._fork_with)
+
+
+def refusal(message: str, hint: str = "") -> Fields:
+    return {"error": {"message": message, "hint": hint}}
+
+
+def _timeline(workspace: Workspace, fields: Fields) -> object:
+    scope, limit = _field(fields, "scope", str, "session"), _count(fields, "limit") or None
+    if scope not in ("session", "project"):
+        raise InvalidInputError("The scope is session or project.", "Correct the request.")
+    version = workspace.version()
+    found = workspace.timeline(
+        _field(fields, "session", str, None),
+        project=scope == "project",
+        limit=limit,
+        search=_field(fields, "q", str, ""),
+    )
+    return as_json(found) | {"workspace": workspace.root, "version": version}
+
+
+def _version(workspace: Workspace, _: Fields) -> object:
+    return {"version": workspace.version()}
+
+
+def _summary(workspace: Workspace, fields: Fields) -> object:
+    old, new, session = _ends(fields)
+    diff = workspace.diff(old, new, session=session)
+    if len(diff.files) <= _MOST_COUNTED_FILES:
+        diff = workspace.diff(old, new, session=session, count_lines=True)
+    totals = {name: sum(getattr(file, name) or 0 for file in diff.files) for name in ("added", "removed")}
+    listed = replace(diff, files=(), not_compared=()) if _field(fields, "totals", bool, False) else diff
+    return as_json(listed) | {"totals": {"files": len(diff.files), **totals}}
+
+
+def _file_diff(workspace: Workspace, fields: Fields) -> object:
+    (old, new, session), paths = _ends(fields), _paths(fields, "path")
+    if len(paths) != 1:
+        raise InvalidInputError("file-diff needs one path.", "Take it from /api/summary.")
+    old_path = next(iter(_paths(fields, "old_path")), None)
+    return workspace.file_diff(
+        old, new, paths[0], old_path=old_path, offset=_count(fields, "offset"), session=session
+    )
+
+
+def _preview(workspace: Workspace, fields: Fields) -> object:
+    return workspace.preview(_request(workspace, fields))
+
+
+def _request(workspace: Workspace, fields: Fields) -> Restore:
+    request = Restore(
+        checkpoint=_field(fields, "checkpoint", str, None),
+        action=_field(fields, "action", str, "restore"),
+        paths=_paths(fields, "path"),
+        scope=_field(fields, "scope", str, None),
+        session=_field(fields, "session", str, None),
+        force=_field(fields, "force", bool, False),
+        skip_conflicts=_field(fields, "skip_conflicts", bool, False),
+        fork=_field(fields, "fork", bool, False),
+        files=_field(fields, "files", bool, True),
+    )
+    if skipped := set(_paths(fields, "skip")):  # a few out of thousands, which no address could list
+        plan = workspace.preview(request)
+        paths = {change.path for change in plan.changes} | {conflict.path for conflict in plan.conflicts}
+        # A folder stands for all that is in it.
+        chosen = [
+            path
+            for path in paths - skipped
+            if not (path.endswith(b"/") and any(other.startswith(path) for other in skipped))
+        ]
+        if not chosen:
+            raise InvalidInputError("Every path is skipped.", "Choose at least one.")
+        request = replace(request, paths=tuple(sorted(chosen)))
+    return request
+
+
+def _ends(fields: Fields) -> tuple[str, str | None, str | None]:
+    if not (old := _field(fields, "from", str, "")):
+        raise InvalidInputError(
+            "`from` is missing.", "Give a checkpoint. Leave `to` out to compare with the workspace."
+        )
+    new = _field(fields, "to", str, None)
+    return old, None if new == "workspace" else new, _field(fields, "session", str, None)
+
+
+def _query(query: str) -> Fields:
+    values = parse_qs(query, errors="surrogateescape")
+    return {name: found if name in _LISTS else found[-1] for name, found in values.items()}
+
+
+def _body(body: bytes) -> Fields:
+    try:
+        fields = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"The body is not JSON: {error}.", "Send one JSON object.") from None
+    if not isinstance(fields, dict):
+        raise InvalidInputError("The body is not a JSON object.", "Send one JSON object.")
+    return fields
+
+
+def _field(fields: Fields, name: str, kind: type, default: object) -> Any:
+    if fields.get(name) is None:
+        return default
+    try:
+        return (
+            fields[name] if type(fields[name]) is kind else msgspec.convert(fields[name], kind, strict=False)
+        )
+    except (msgspec.ValidationError, UnicodeError):
+        raise InvalidInputError(f"`{name}` is not of type {kind.__name__}.", "Correct the request.") from None
+
+
+def _count(fields: Fields, name: str) -> int:
+    number: int = _field(fields, name, int, 0)
+    if not 0 <= number < 2**31:
+        raise InvalidInputError(f"`{name}` is out of range.", "Give 0 or more.")
+    return number
+
+
+def _paths(fields: Fields, name: str) -> tuple[bytes, ...]:
+    found = fields.get(name) or []
+    try:
+        return tuple(
+            path.encode("utf-8", "surrogateescape")
+            for path in ([found] if isinstance(found, str) else list.copy(found))
+        )
+    except (AttributeError, TypeError, UnicodeError):
+        raise InvalidInputError(f"`{name}` is not a list of paths.", "Take them from the preview.") from None

@@ -1,0 +1,125 @@
+"""Serving the page and the API to their owner, and to no one else."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import socket
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from .api import LARGEST_BODY, Api, refusal
+
+STATIC = Path(str(files(__package__) / "static"))
+# Not left to `mimetypes`, which on Windows believes the registry.
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_POLICY = "script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'"
+_HEADERS = {
+    "Content-Security-Policy": f"default-src 'none'; {_POLICY}; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_LOCKED_OUT = "Open the address that `rewind ui` printed, with its token."
+
+
+class Site:
+    def __init__(self, api: Api, port: int) -> None:
+        self._api, self._hosts = api, (f"127.0.0.1:{port}", f"localhost:{port}")
+        # Browsers share cookies between ports, so each server needs a name of its own.
+        self._cookie_name, self._cookie = f"rewind-{port}", secrets.token_urlsafe(32)
+        self._token = secrets.token_urlsafe(32)
+        self._assets = {
+            path.relative_to(STATIC).as_posix(): path for path in STATIC.rglob("*") if path.suffix in _TYPES
+        }
+        self.address = f"http://{self._hosts[0]}/?token={self._token}"
+
+    def serve(self, listener: socket.socket) -> None:
+        methods = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+        routes = [
+            Route("/api/{route:path}", self._answer, methods=methods),
+            Route("/{name:path}", self._asset),
+        ]
+        app = Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=self._guard)])
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            lifespan="off",
+        )
+        uvicorn.Server(config).run([listener])
+
+    async def _guard(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
+        response = self._refuse_or_admit(request) or await call_next(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    def _refuse_or_admit(self, request: Request) -> Response | None:
+        host, path = request.headers.get("host", "").lower(), request.scope["path"]
+        is_foreign = path != "/" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if (
+            host not in self._hosts
+            or request.headers.get("origin", f"http://{host}") != f"http://{host}"
+            or is_foreign
+        ):
+            return _json(
+                403, refusal("This request comes from another site, or names another host.", _LOCKED_OUT)
+            )
+        if (request.method, path) == ("GET", "/") and _matches(
+            request.query_params.get("token"), self._token
+        ):
+            response = RedirectResponse("/", 303)
+            response.set_cookie(self._cookie_name, self._cookie, httponly=True, samesite="strict")
+            return response
+        if _matches(request.cookies.get(self._cookie_name), self._cookie):
+            return None
+        return (
+            _json(401, refusal("You are not signed in.", _LOCKED_OUT))
+            if path.startswith("/api/")
+            else PlainTextResponse(_LOCKED_OUT, 401)
+        )
+
+    async def _answer(self, request: Request) -> Response:
+        too_large = _json(
+            413, refusal("The body is larger than 1 MiB.", "Choose fewer paths, or use `skip`.")
+        )
+        too_large.headers["Connection"] = "close"
+        if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
+            return too_large
+        body = b""
+        async for part in request.stream():
+            if len(body := body + part) > LARGEST_BODY:
+                return too_large
+        query = request.scope["query_string"].decode("utf-8", "surrogateescape")
+        return _json(
+            *await run_in_threadpool(
+                self._api.answer, request.method, request.path_params["route"], query, body
+            )
+        )
+
+    def _asset(self, request: Request) -> Response:
+        if not (path := self._assets.get(request.path_params["name"] or "index.html")):
+            return PlainTextResponse("There is no such page.", 404)
+        return Response(path.read_bytes(), media_type=_TYPES[path.suffix])
+
+
+def _matches(given: str | None, secret: str) -> bool:
+    return secrets.compare_digest((given or "").encode("utf-8", "replace"), secret.encode())
+
+
+def _json(status: int, document: Any) -> Response:
+    return Response(json.dumps(document), status, media_type="application/json")

@@ -1,0 +1,173 @@
+"""The page, in Chromium."""
+
+import os
+
+import pytest
+from browser import new_page, served
+from playwright.sync_api import expect
+from support import LINES
+
+from gitless_rewind import Conversation, Restore, SessionInfo
+
+MARKUP = "<img src=x onerror=document.title='owned'><b>bold</b>"
+
+
+@pytest.fixture
+def page(project):
+    with served(project) as address, new_page() as opened:
+        opened.address = address
+        yield opened
+
+
+def entry(page, text):
+    return page.locator(".entry", has=page.locator(".title", has_text=text))
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+@pytest.fixture
+def history(project):
+    project.write("app.py", LINES)
+    with project.turn("main", "write the parser", info=SessionInfo(host="some-host")):
+        project.edit("app.py", "line 2\n", "parser\n")
+    with project.turn("main", "add caching") as second:
+        project.write("cache.py")
+    project.ws.restore(Restore(checkpoint=second.id, fork=True), fork_with=lambda _: Conversation("fork"))
+    with project.turn("side", "fix the docs"):
+        project.write("docs.md")
+    with project.turn("fork", "add logging"):
+        project.ws.step("fork", ["log.py"], tool="write")
+        project.write("log.py", "import logging\n")
+        project.edit("app.py", "line 30\n", "log()\n")
+
+
+def test_browse_diff_rewind_and_redo(project, history, page):
+    page.goto(page.address)
+    expect(page.locator(".title")).to_have_text(["add logging", "write the parser"])
+    button(page, "This project").click()
+    expect(page.locator(".title")).to_have_count(5)
+    expect(entry(page, "fix the docs")).to_contain_text("side branch")
+    expect(entry(page, "add caching")).to_contain_text("archived")
+    expect(page.locator(".marker")).to_have_text("Forked from write the parser")
+    expect(page.locator(".bend")).to_be_visible()
+    expect(entry(page, "add logging").locator(".stat")).to_have_text("2 files+2\u22121")
+    entry(page, "add logging").locator("summary").click()
+    expect(entry(page, "add logging").locator(".steps")).to_contain_text("step write")
+
+    button(page, "add logging").click()
+    expect(page.locator(".d2h-ins .d2h-code-line-ctn")).to_have_text("log()")
+    page.locator(".file", has_text="log.py").click()
+    button(page, "Side by side").click()
+    page.reload()
+    expect(page.locator(".d2h-file-side-diff").last).to_contain_text("import logging")
+
+    before = project.state()
+    button(entry(page, "add logging"), "Rewind").last.click()
+    dialog = page.locator("dialog")
+    expect(dialog.locator("li code")).to_have_text(["app.py", "log.py"])
+    dialog.get_by_label("Also fork").check()
+    button(dialog, "Rewind").click()
+    expect(dialog.locator("textarea")).to_have_value("add logging")
+    assert (project.paths(), project.read("app.py")) == (
+        {"app.py", "docs.md"},
+        LINES.replace("line 2\n", "parser\n"),
+    )
+    button(dialog, "Redo").click()
+    expect(dialog).to_contain_text("bring back")
+    button(dialog, "Redo").click()
+    expect(dialog).to_contain_text("Redone")
+    assert project.state() == before
+
+
+def test_conflicts_chosen_files_and_a_stale_plan(project, page):
+    project.write("f", LINES)
+    with project.turn("A", "mine"):
+        project.edit("f", "line 2", "by A")
+        for name in "abc":
+            project.write(name)
+    with project.turn("B", "theirs"):
+        project.edit("f", "by A", "by B")
+    page.goto(page.address)
+    page.get_by_label("Branch").select_option(label="mine")
+    button(entry(page, "mine"), "Rewind").last.click()
+    dialog = page.locator("dialog")
+    expect(dialog).to_contain_text("the same lines; changed by theirs")
+    expect(button(dialog, "Rewind")).to_be_disabled()
+    button(dialog, "Overwrite these").click()
+    expect(button(dialog, "Rewind")).to_be_enabled()
+    dialog.get_by_label("delete b").uncheck()
+    expect(button(dialog, "Rewind")).to_be_enabled()
+    project.edit("f", "line 30", "saved after the preview")
+    button(dialog, "Rewind").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("no longer")
+    assert project.paths() == {"a", "b", "c", "f"}
+    button(dialog, "Rewind").click()
+    expect(dialog).to_contain_text("Rewound")
+    assert (project.paths(), project.read("f")) == ({"b", "f"}, LINES)
+
+
+def test_markup_in_a_prompt_a_name_and_a_file_stays_text(project, page):
+    name = MARKUP.replace("/", "") + os.fsdecode(b"\xff")
+    with project.turn(MARKUP, MARKUP, info=SessionInfo(host=MARKUP)):
+        project.write(name, MARKUP + "\n")
+    page.goto(page.address)
+    page.locator(".title").click()
+    expect(page.locator(".title")).to_have_text(MARKUP)
+    expect(page.locator(".file .name")).to_have_text(name[:-1] + "\\xff")
+    expect(page.locator(".d2h-code-line-ctn")).to_have_text(MARKUP)
+    button(page, "Rewind").last.click()
+    expect(page.locator("dialog blockquote")).to_have_text(MARKUP)
+    assert (page.locator("img, b").count(), page.title()) == (0, "rewind")
+
+
+def test_binary_files_modes_links_renames_and_huge_diffs_say_what_they_are(project, page):
+    for name, data in {"image": "\0a", "script": "#!", "old": LINES}.items():
+        project.write(name, data)
+    with project.turn("A", "everything"):
+        project.write("image", "\0b")
+        project.write("huge", "".join(f"row {number}\n" for number in range(2500)))
+        (project.root / "script").chmod(0o700)
+        (project.root / "link").symlink_to("image")
+        (project.root / "old").rename(project.root / "new")
+    page.goto(page.address)
+    button(page, "everything").click()
+    for name, text in {
+        "image": "Binary",
+        "script": "0644 → 0700",
+        "link": "Symbolic link",
+        "new": "Renamed from old",
+        "huge": "is cut",
+    }.items():
+        page.locator(".file", has_text=name).click()
+        expect(page.locator(".lines")).to_contain_text(text)
+    page.locator(".lines .link").click()
+    expect(page.locator(".lines")).to_contain_text("row 2499")
+
+
+def test_search_keyboard_language_and_new_turns(project, history, page):
+    page.goto(page.address + "#scope=project")
+    page.locator(".title").first.focus()
+    for key in ("j", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".file .name")).to_have_text("docs.md")
+    page.keyboard.press("/")
+    page.keyboard.type("CACHE.py")
+    expect(page.locator(".title")).to_have_text(["before restore to turn 2", "add caching"])
+    page.get_by_role("searchbox").fill("")
+    with project.turn("orphan", "just now", info=SessionInfo(parent="unknown")):
+        pass
+    expect(page.locator(".title").first).to_have_text("just now")
+    button(page, "中文").click()
+    expect(page.locator(".root-missing")).to_contain_text("根缺失")
+
+
+def test_any_two_checkpoints_or_one_and_the_workspace_can_be_compared(project, history, page):
+    page.goto(page.address + "#scope=project")
+    button(entry(page, "add caching"), "From").last.click()
+    button(entry(page, "add logging"), "To").last.click()
+    expect(page.locator(".file .name")).to_have_text(["docs.md"])
+    project.write("unsaved")
+    button(page, "Compare with the workspace").click()
+    expect(page.locator(".file .name")).to_have_text(["app.py", "docs.md", "log.py", "unsaved"])
