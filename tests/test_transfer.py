@@ -194,3 +194,38 @@ def test_a_format_1_ledger_opens_and_restores(project):
     }
     assert project.ws.prompt("3", session="third") == "add five"
     assert [row.path for row in project.ws.diff("3", "latest", session="third").files] == [b"five"]
+
+
+@pytest.fixture
+def remote(project):
+    project.git("init", "-q", "--bare", project.tmp / "remote.git")
+    return project.tmp / "remote.git"
+
+
+def test_a_purge_from_elsewhere_erases_nothing_here_and_stays_lifted(project, other, remote):
+    project.write("cfg", "old")
+    project.snap()
+    project.ws.purge(["cfg"])
+    project.ws.push(remote)
+    project.ws.lift_purge(["cfg"])
+    project.write("cfg", "new")
+    checkpoint = project.snap()
+    project.ws.adopt(remote)
+    assert b"".join(project.ws.read(checkpoint.id, "cfg")) == b"new"
+    assert project.json("status")["purged"] == []
+    other.ws.adopt(remote)
+    assert other.json("status")["purged"] == ["cfg"]
+
+
+def test_a_moved_folder_keeps_its_purges_and_what_was_saved_since(project, remote):
+    project.write("cfg")
+    project.ws.purge(["cfg"])
+    project.snap()
+    old = project.root
+    project.root = old.rename(project.tmp / "renamed")
+    checkpoint = project.snap()
+    project.ws.adopt(old)
+    project.ws.push(remote)
+    project.ws.adopt(remote)
+    assert project.names(project.ws.checkpoint(checkpoint.id)) == {"cfg"}
+    assert project.names() == set()

@@ -12,6 +12,7 @@ from urllib.request import url2pathname
 from .._engine import Engine
 from .._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
 from .._ledger.ledger import Ledger
+from .._state.view import States
 from .._store.batch import Batch
 from .._store.objects import Objects
 from .._store.packing import TREE
@@ -66,7 +67,7 @@ def adopt(engine: Engine, source: str) -> Transfer:
             raise RefusedError(f"The history at {place} cannot be adopted. {error.message}", hint) from None
         for history in histories if not has_moved else ():
             _drop_work_in_progress(history)
-        counts = _take_in(engine, histories, packer, objects.algorithm)
+        counts = _take_in(engine, histories, packer, objects.algorithm, has_moved)
         if other and has_moved:
             remove_store(other)
     return Transfer(place, *counts)
@@ -109,7 +110,9 @@ def _drop_work_in_progress(history: History) -> None:
     history.head.open, history.head.journal = {}, ""
 
 
-def _take_in(engine: Engine, histories: list[History], packer: Repacker, algorithm: str) -> tuple[int, int]:
+def _take_in(
+    engine: Engine, histories: list[History], packer: Repacker, algorithm: str, has_moved: bool
+) -> tuple[int, int]:
     store = engine.store
     with engine.writing() as transaction:
         if store.objects.algorithm != algorithm:
@@ -121,21 +124,33 @@ def _take_in(engine: Engine, histories: list[History], packer: Repacker, algorit
             store.objects.algorithm = transaction.batch.algorithm = algorithm
         own = read_history(transaction.ledger)
         known = {record.id for record in own.records if record.tree}
-        joined = join_histories([own, *histories])
         store.create()
         packer.publish(store.objects.pack_folder)
         flush_folder(store.objects.pack_folder)
         store.objects.refresh()
-        # What either side purged must not come back through the other.
-        eraser = Eraser(joined.purged - {b""})
-        eraser.erase(transaction.states, joined)
+        theirs = frozenset[bytes]().union(*(history.purged for history in histories)) - {b""}
+        has_erased = _erase_purged(transaction.states, own, histories)
+        joined = join_histories([own, *histories])
+        # A purge from elsewhere may be one that was lifted here.
+        joined.purged = own.purged | theirs if has_moved or not own.records else own.purged
         ledger = write_history(transaction.batch, joined)
         transaction.batch.publish()
         switch_to(store, ledger, foreign_refs(store))
-    if eraser.checkpoints:
+    if has_erased:
         revise_store(engine, lambda *_: None)
     elif joined.head.journal:
         with engine.writing():  # rolls back the restore that was interrupted before the move
             pass
     new = [record for record in joined.records if record.id not in known and record.tree]
     return len(new), len({record.session for record in new})
+
+
+def _erase_purged(states: States, own: History, incoming: list[History]) -> bool:
+    """What one history purged must not come in through another. Local checkpoints are never touched."""
+    erasers = [
+        Eraser(own.purged.union(*(other.purged for other in incoming if other is not history)) - {b""})
+        for history in incoming
+    ]
+    for eraser, history in zip(erasers, incoming, strict=True):
+        eraser.erase(states, history)
+    return any(eraser.checkpoints for eraser in erasers)

@@ -10,7 +10,10 @@ from .history import History, doubted
 
 
 def join_histories(histories: list[History]) -> History:
-    """Ordered by time. Where they hold the same checkpoint, the earlier history's version counts."""
+    """Ordered by time. Where they hold the same checkpoint, the earlier history's version counts.
+
+    Which paths stay purged is left to the caller.
+    """
     joined, chosen, origins = History(), dict[str, Record](), dict[str, State]()
     for history in histories:
         for record, before in _with_states_before(history.records):
@@ -21,7 +24,6 @@ def join_histories(histories: list[History]) -> History:
     for history in histories:
         _take_sessions(joined, history, places)
         joined.named |= history.named
-        joined.purged |= history.purged
         joined.head.open = history.head.open | joined.head.open
         joined.head.journal = joined.head.journal or history.head.journal
     for record, before in _with_states_before(joined.records):
