@@ -1,7 +1,9 @@
 """Finding damage, and repairing it."""
 
 import json
+import os
 import random
+from pathlib import Path
 
 import pytest
 from support import notes
@@ -112,4 +114,64 @@ def test_a_path_that_must_not_be_in_a_checkpoint_is_never_written_and_is_removed
     found = json.loads(project.out("fsck", "--repair", "--json"))
     assert [row["paths"] for row in found["problems"] if row["kind"] == "name"] == [[name]]
     assert project.names(project.ws.checkpoint(checkpoint.id)) == {"f"}
+    assert_sound(project)
+
+
+def only_pack(project):
+    project.ws.gc()
+    (pack,) = project.store.glob("objects/pack/*.pack")
+    return pack
+
+
+def ids(project):
+    return [row.id for row in project.ws.timeline(project=True).records if row.tree]
+
+
+@pytest.mark.parametrize(("cut", "has_index"), [(4096, True), (4096, False), (1, False)])
+def test_a_pack_that_was_cut_short_gives_up_what_it_holds_and_is_kept(project, history, cut, has_index):
+    project.write("big", os.urandom(20_000))
+    project.snap()
+    before, pack = ids(project), only_pack(project)
+    os.truncate(pack, pack.stat().st_size - cut)
+    if not has_index:
+        pack.with_suffix(".idx").unlink()
+    damaged = pack.read_bytes()
+    found = project.ws.fsck(repair=True)
+    assert ids(project) == before
+    assert b"".join(project.ws.read(history[1].id, "f")) == b"one"
+    # A pack that is made again to the byte takes the place of the damaged one.
+    assert pack.exists() or [path.read_bytes() for path in Path(found.quarantine).rglob("*.pack")] == [
+        damaged
+    ]
+    assert_sound(project)
+    project.ws.purge(["f"])
+    assert not (project.store / "quarantine").exists()
+
+
+def test_entries_after_the_damage_are_found_without_an_index(project, history):
+    before, pack = ids(project), only_pack(project)
+    with pack.open("r+b") as file:
+        file.write(bytes(60))
+    pack.with_suffix(".idx").unlink()
+    assert project.ws.fsck(repair=True).lost == ()
+    assert ids(project) == before
+
+
+def test_checkpoints_that_are_dropped_are_reported_as_lost(project, history):
+    os.truncate(only_pack(project), 20)
+    output = project.out("fsck", "--repair")
+    assert "Lost 4 checkpoints" in output
+    assert "Harmless" not in output
+    assert "Repaired" not in output
+    assert list(project.store.glob("quarantine/*/pack/*.pack"))
+
+
+@pytest.mark.parametrize("fault", ["missing", "corrupt"])
+def test_a_bad_index_alone_is_harmless(project, history, fault):
+    index = only_pack(project).with_suffix(".idx")
+    data = index.read_bytes()
+    index.unlink()
+    if fault == "corrupt":
+        index.write_bytes(data[:1040] + bytes(100) + data[1140:])
+    assert "Problems" not in project.out("fsck")
     assert_sound(project)

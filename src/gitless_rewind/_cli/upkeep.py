@@ -11,7 +11,7 @@ from .._ledger.failures import log_failure
 from .._system.processes import lower_priority
 from .._text import byte_size, counted, one_line, printable
 from .._upkeep.remotes import is_url
-from .._upkeep.results import Check, Collection, Problem, Purge, StoreSummary
+from .._upkeep.results import LOST_CHECKPOINT, Check, Collection, Problem, Purge, StoreSummary
 from .._upkeep.stores import list_stores, remove_orphan
 from .app import DONE, ERROR, App, json_option
 from .render import local_time, print_rows
@@ -146,7 +146,11 @@ def _print_check(app: App, found: Check) -> None:
         if problems:
             app.say(heading)
             print_rows(app.say, [_problem_row(problem) for problem in problems])
-    if found.repaired:
+    if found.quarantine:
+        app.say(f"What repairs have set aside is in {printable(found.quarantine)}. Delete it when you like.")
+    if gone := sum(len(row.checkpoints) or 1 for row in found.lost if row.kind == LOST_CHECKPOINT):
+        app.say(f"Lost {counted(gone, 'checkpoint')}. What could be read is kept, and the store works again.")
+    elif found.repaired:
         app.say(
             "Repaired."
             + " Those paths are now unknown to their checkpoints; the rest is kept." * bool(found.lost)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from .._errors import DamagedStoreError
@@ -95,6 +95,14 @@ class Objects:
 
     def all_ids(self) -> set[str]:
         return set(itertools.chain(self.loose_ids(), *(pack.ids() for pack in self.packs if pack.is_whole())))
+
+    def failing_packs(self, is_sound: Callable[[Pack], bool]) -> list[str]:
+        """The stems of the packs that fail a test, or do not open."""
+        passed = set()
+        for pack in self.packs:
+            with suppress(*CORRUPTION):
+                passed |= {pack.stem} if is_sound(pack) else set()
+        return self.unreadable_packs + [pack.stem for pack in self.packs if pack.stem not in passed]
 
     def loose_path(self, oid: str) -> str:
         return os.path.join(self.folder, oid[:2], oid[2:])

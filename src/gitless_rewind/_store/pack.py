@@ -6,6 +6,7 @@ import hashlib
 import os
 import struct
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple, cast
@@ -61,64 +62,21 @@ def _close(*closers: Callable[[], None]) -> None:
         close()
 
 
-class Pack:
+class PackFile(ABC):
+    """A pack's entries, by their offsets."""
+
     def __init__(self, stem: str, algorithm: str) -> None:
         self.stem = stem
         self._format = get_object_format(algorithm)
-        self._index = load_pack_index(stem + ".idx", self._format)
-        try:
-            # Held open, so that a reader outlives the pack's removal by gc.
-            self._file = open(stem + ".pack", "rb", buffering=0)  # noqa: SIM115
-        except OSError:
-            self._index.close()
-            raise
-        # Also at exit, when dulwich's own clean-up would fail noisily.
-        self.close = weakref.finalize(self, _close, self._index.close, self._file.close)
+        # Held open, so that a reader outlives the pack's removal by gc.
+        self._file = open(stem + ".pack", "rb", buffering=0)  # noqa: SIM115
         status = os.fstat(self._file.fileno())
         self.size, self.written_ns = status.st_size, status.st_mtime_ns
         self._bases: dict[int, tuple[int, bytes]] = {}
         self._base_bytes = 0
 
-    def offset_of(self, raw_id: bytes) -> int | None:
-        try:
-            return self._index.object_offset(RawObjectID(raw_id))
-        except CORRUPTION:
-            return None
-
-    def ids(self) -> Iterator[str]:
-        return map(bytes.decode, self._index)
-
-    def spans(self) -> list[tuple[str, int, int, int | None]]:
-        """Each entry's id, start, end and checksum, in the order of the file."""
-        rows = sorted((offset, raw.hex(), crc) for raw, offset, crc in self._index.iterentries())
-        ends = [row[0] for row in rows[1:]] + [self.size - self._format.oid_length]
-        return [(oid, offset, end, crc) for (offset, oid, crc), end in zip(rows, ends, strict=False)]
-
-    def is_whole(self) -> bool:
-        """A quick test: the pack ends with the checksum that its index expects."""
-        length = self._format.oid_length
-        return self.raw(max(self.size - length, 0), length) == self._index.get_pack_checksum()
-
-    @property
-    def count(self) -> int:
-        return len(self._index)
-
-    def matches_checksums(self) -> bool:
-        """The slow test: every byte of the pack and of its index."""
-        length = self._format.oid_length
-        for suffix in (".pack", ".idx"):
-            digest = hashlib.new(self._format.name)
-            try:
-                with open(self.stem + suffix, "rb") as file:
-                    left = os.fstat(file.fileno()).st_size - length
-                    while left > 0 and (chunk := file.read(min(left, CHUNK_BYTES))):
-                        digest.update(chunk)
-                        left -= len(chunk)
-                    if digest.digest() != file.read():
-                        return False
-            except FileNotFoundError:  # it has just been joined with others
-                return True
-        return True
+    @abstractmethod
+    def offset_of(self, raw_id: bytes) -> int | None: ...
 
     def raw(self, offset: int, length: int) -> bytes:
         self._file.seek(offset)
@@ -182,6 +140,62 @@ class Pack:
             self._base_bytes -= len(self._bases.pop(next(iter(self._bases)))[1]) + 200
 
 
+class Pack(PackFile):
+    def __init__(self, stem: str, algorithm: str) -> None:
+        self._index = load_pack_index(stem + ".idx", get_object_format(algorithm))
+        try:
+            super().__init__(stem, algorithm)
+        except OSError:
+            self._index.close()
+            raise
+        # Also at exit, when dulwich's own clean-up would fail noisily.
+        self.close = weakref.finalize(self, _close, self._index.close, self._file.close)
+
+    def offset_of(self, raw_id: bytes) -> int | None:
+        try:
+            return self._index.object_offset(RawObjectID(raw_id))
+        except CORRUPTION:
+            return None
+
+    def ids(self) -> Iterator[str]:
+        return map(bytes.decode, self._index)
+
+    def spans(self) -> list[tuple[str, int, int, int | None]]:
+        """Each entry's id, start, end and checksum, in the order of the file."""
+        rows = sorted((offset, raw.hex(), crc) for raw, offset, crc in self._index.iterentries())
+        ends = [row[0] for row in rows[1:]] + [self.size - self._format.oid_length]
+        return [(oid, offset, end, crc) for (offset, oid, crc), end in zip(rows, ends, strict=False)]
+
+    def is_whole(self) -> bool:
+        """A quick test: the pack ends with the checksum that its index expects."""
+        length = self._format.oid_length
+        return self.raw(max(self.size - length, 0), length) == self._index.get_pack_checksum()
+
+    @property
+    def count(self) -> int:
+        return len(self._index)
+
+    def matches_checksums(self) -> bool:
+        """The slow test: every byte of the pack and of its index."""
+        try:
+            return all(
+                matches_checksum(self.stem + suffix, self._format.name) for suffix in (".pack", ".idx")
+            )
+        except FileNotFoundError:  # it has just been joined with others
+            return True
+
+
+def matches_checksum(path: str, algorithm: str) -> bool:
+    """Whether a pack or an index ends with the hash of all that comes before."""
+    digest = hashlib.new(algorithm)
+    with open(path, "rb") as file:
+        left = os.fstat(file.fileno()).st_size - digest.digest_size
+        while left > 0 and (chunk := file.read(min(left, CHUNK_BYTES))):
+            digest.update(chunk)
+            left -= len(chunk)
+        return digest.digest() == file.read()
+
+
 def rebuild_index(stem: str, algorithm: str) -> bool:
     """Index a pack again from its contents. False if the pack itself is damaged."""
     try:
@@ -192,7 +206,11 @@ def rebuild_index(stem: str, algorithm: str) -> bool:
         raise
     except Exception:  # dulwich's errors for a bad pack share no base class
         return False
+    write_index(stem, index)
+    return True
+
+
+def write_index(stem: str, index: bytes) -> None:
     temporary = temporary_path(os.path.dirname(stem))
     write_new(temporary, index)
     os.replace(temporary, stem + ".idx")
-    return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from .._errors import StorageError
@@ -14,9 +14,10 @@ from .._system import places
 from .._system.files import flush_folder, list_folder, read_file, write_all, write_new
 from .._system.lock import exclusive
 from .objects import Objects
-from .pack import rebuild_index
+from .pack import Pack
 from .packing import TEMPORARY_PREFIX, temporary_path
 from .refs import Refs
+from .scavenging import mend_index
 
 # A workspace may hold any bytes under these names, and the store must still pass `git fsck`.
 _CONTENT_CHECKS = (
@@ -43,6 +44,8 @@ class Store:
         self.path = path or store_path(settings.ledger, self.name)
         self.local = os.path.join(self.path, "rewind")
         """Files for this machine alone. All can be deleted."""
+        self.quarantine = os.path.join(self.path, "quarantine")
+        """What a repair took out of the store and could not prove to be worthless."""
         self.refs = Refs(self.path, self.local)
         self.objects = Objects(os.path.join(self.path, "objects"), settings.object_format)
 
@@ -147,19 +150,22 @@ class Store:
                 if name.startswith(TEMPORARY_PREFIX):
                     with suppress(FileNotFoundError):
                         os.unlink(os.path.join(folder, name))
+        self.mend_indexes(Pack.is_whole)
+        if read_file(os.path.join(self.local, "workspace")) != os.fsencode(self.root):
+            self.write_local("workspace", os.fsencode(self.root))
+
+    def mend_indexes(self, is_sound: Callable[[Pack], bool]) -> list[str]:
+        """Index again the packs that fail a test or do not open, and give their stems. Needs the lock."""
         self.objects.close()
         self.objects.refresh()
-        suspect = self.objects.unreadable_packs + [
-            pack.stem for pack in self.objects.packs if not pack.is_whole()
-        ]
+        suspect = self.objects.failing_packs(is_sound)
         if suspect:
             self.objects.close()
             for stem in suspect:
                 with suppress(FileNotFoundError):
-                    rebuild_index(stem, self.objects.algorithm)
+                    mend_index(stem, self.objects.algorithm)
             self.objects.refresh()
-        if read_file(os.path.join(self.local, "workspace")) != os.fsencode(self.root):
-            self.write_local("workspace", os.fsencode(self.root))
+        return suspect
 
     def write_local(self, name: str, content: bytes) -> None:
         temporary = temporary_path(self.local)

@@ -17,14 +17,14 @@ from .._locate import inside
 from .._state.entries import LOST, State
 from .._state.listing import pack_lines, unpack_lines, with_top_tree
 from .._store.objects import Objects
-from .._store.pack import CORRUPTION
+from .._store.pack import Pack
 from .._store.packing import BLOB
 from .._store.store import Store
 from .._transaction import Transaction
 from .history import History, doubted, foreign_refs
 from .mending import NAME, NOTES, OBJECT, Mender
 from .reach import Reach
-from .results import Check, Problem
+from .results import LOST_CHECKPOINT, Check, Problem
 from .rewrite import Rewrite, upkeep_lock
 from .salvage import salvage
 
@@ -42,22 +42,42 @@ def check(engine: Engine, *, repair: bool) -> Check:
         return Check(0, (), ())
     with engine.guarded(), upkeep_lock(store):
         with store.locked():
-            store.objects.close()
-            store.refresh()
             is_sealed = bool(store.epoch())
+            # First, or all that a pack holds would count as missing for want of its index.
+            suspect = store.mend_indexes(Pack.matches_checksums)
+            damaged = store.objects.failing_packs(
+                lambda pack: pack.stem not in suspect or pack.matches_checksums()
+            )
             view = Transaction(store, engine.scanner, engine.listener, "", root="")
             history, problems = salvage(store, view.batch)
             wrong_refs = _check_refs(store, history)
-        harmless = _check_local_files(store, history) + ([] if is_sealed else wrong_refs)
-        problems += (
-            (wrong_refs if is_sealed else []) + _check_commits(view, history) + _check_packs(store.objects)
-        )
+        # A writer that was killed leaves refs behind, but never a ledger that cannot be read.
+        are_refs_behind = not is_sealed and not problems
+        harmless = _check_local_files(store, history) + wrong_refs * are_refs_behind
+        harmless += [
+            Problem(
+                "cache",
+                f"The index of {os.path.basename(stem)} was missing or corrupt, and has been rebuilt.",
+            )
+            for stem in suspect
+            if stem not in damaged
+        ]
+        problems += [] if are_refs_behind else wrong_refs
+        problems += _check_commits(view, history) + _check_files(store.objects, damaged)
         problems += _mend_records(view, history)
         lost = _repair(engine) if repair and problems + harmless else None
     if repair:
         with suppress(NotFoundError), engine.writing():  # rolls back an interrupted restore
             pass
-    return Check(len(history.records), tuple(problems), tuple(harmless), lost is not None, tuple(lost or ()))
+    quarantine = store.quarantine if os.path.isdir(store.quarantine) else ""
+    return Check(
+        len(history.records),
+        tuple(problems),
+        tuple(harmless),
+        lost is not None,
+        tuple(lost or ()),
+        quarantine,
+    )
 
 
 def _repair(engine: Engine) -> list[Problem]:
@@ -68,18 +88,28 @@ def _repair(engine: Engine) -> list[Problem]:
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(store.local, CACHE_FILE))
         transaction = Transaction(store, Scanner(store), engine.listener, new_epoch(), root="")
-        history, _ = salvage(store, transaction.batch)
+        history, unread = salvage(store, transaction.batch)
         # Checking again marks the corrupt copies, so that healing does not take them for stored.
         problems = _mend_records(transaction, salvage(store, transaction.batch)[0])
         transaction.batch.discard()
         if wanted := [path for problem in problems if problem.kind == OBJECT for path in problem.paths]:
             _heal_from_workspace(transaction, history, frozenset(filter(None, wanted)))
-        lost = _mend_records(transaction, history)
+        lost = [problem for problem in unread if problem.kind == LOST_CHECKPOINT]
+        lost += _mend_records(transaction, history)
+        set_aside = _worth_keeping(store.objects, lost)
         others = {name: oid for name, oid in foreign_refs(store).items() if _is_whole(transaction, oid)}
         with closing(Rewrite(store, trusts_old_packs=False)) as rewrite:
-            rewrite.finish(transaction, rewrite.pack(transaction, history, others), others)
+            rewrite.finish(transaction, rewrite.pack(transaction, history, others), others, set_aside)
         store.seal(transaction.epoch)
     return lost
+
+
+def _worth_keeping(objects: Objects, lost: list[Problem]) -> list[str]:
+    """Damaged packs. A lost checkpoint's files may be anywhere, so after such a loss it is everything."""
+    if not any(problem.kind == LOST_CHECKPOINT for problem in lost):
+        return objects.failing_packs(Pack.matches_checksums)
+    folders = {os.path.dirname(objects.loose_path(oid)) for oid in objects.loose_ids()}
+    return [*objects.unreadable_packs, *(pack.stem for pack in objects.packs), *folders]
 
 
 def _heal_from_workspace(transaction: Transaction, history: History, paths: frozenset[bytes]) -> None:
@@ -112,6 +142,7 @@ def _mend_records(transaction: Transaction, history: History) -> list[Problem]:
     )
     found: dict[tuple[str, bytes], list[str]] = defaultdict(list)
     kept: list[Record] = []
+    dropped: list[str] = []
     follows_gap = False
     for record in history.records:
         if record.tree:
@@ -119,9 +150,13 @@ def _mend_records(transaction: Transaction, history: History) -> list[Problem]:
             for fault in _mend_record(transaction, mender, record):
                 found[fault].append(record.id)
             follows_gap = not record.tree
+            dropped += [record.id] * follows_gap
         kept += [record] * (bool(record.tree) or record.kind == TURN)
     history.records = kept
-    return [
+    gone = Problem(
+        LOST_CHECKPOINT, "The whole checkpoint is lost: its top folder cannot be read.", tuple(dropped)
+    )
+    return [gone] * bool(dropped) + [
         Problem(NAME if kind == NAME else OBJECT, _MESSAGES[kind], tuple(ids), (path,) * (kind != "text"))
         for (kind, path), ids in sorted(found.items())
     ]
@@ -184,14 +219,10 @@ def _check_commits(view: Transaction, history: History) -> list[Problem]:
     ]
 
 
-def _check_packs(objects: Objects) -> list[Problem]:
+def _check_files(objects: Objects, damaged_packs: list[str]) -> list[Problem]:
     """Damage where no checkpoint looks would still fail `git fsck`."""
     bad = [oid for oid in objects.loose_ids() if not objects.is_sound(oid)]
-    for pack in list(objects.packs):
-        with suppress(*CORRUPTION):
-            if pack.matches_checksums():
-                continue
-        bad.append(os.path.basename(pack.stem))
+    bad += map(os.path.basename, damaged_packs)
     return [Problem(OBJECT, f"The file of {name} is corrupt.") for name in bad]
 
 
@@ -203,10 +234,7 @@ def _check_local_files(store: Store, history: History) -> list[Problem]:
         )
     if os.path.exists(os.path.join(store.local, CACHE_FILE)) and not load_cache(store).algorithm:
         problems.append(Problem("cache", "The stat cache is damaged, and will be rebuilt."))
-    names = map(os.path.basename, store.objects.unreadable_packs)
-    return problems + [
-        Problem("cache", f"The index of {name} is missing, and will be rebuilt.") for name in names
-    ]
+    return problems
 
 
 def _is_whole(transaction: Transaction, oid: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from contextlib import suppress
 
 from .._capture.cache import CACHE_FILE
@@ -95,6 +96,8 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
         stuck = revise_store(engine, revise)
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(store.local, CACHE_FILE))
+        with suppress(FileNotFoundError):
+            shutil.rmtree(store.quarantine)
         places = [
             f"the same contents at {printable(path)}, in this history"
             for path in sorted(copies)[:_MOST_NAMED_COPIES]

@@ -37,11 +37,12 @@ class Reach:
 
     def of_ledger(self, ledger: Ledger) -> Iterator[Needed]:
         records = list(ledger.records())
+        # Commits back up the ledger's records, so the two go to opposite ends of a pack.
+        for record in records:
+            yield from self.of_object(ledger.batch, record.commit, COMMIT, b"commit")
         for record in records:
             yield from self.of_record(ledger.batch, record)
         yield from self.of_object(ledger.batch, ledger.root, TREE, b"ledger")
-        for record in records:
-            yield from self.of_object(ledger.batch, record.commit, COMMIT, b"commit")
 
     def of_refs(self, batch: Batch, tips: Iterable[str]) -> Iterator[Needed]:
         """For the refs that a user made, which may name anything."""

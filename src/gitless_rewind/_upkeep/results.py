@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
+LOST_CHECKPOINT = "checkpoint"
+
 
 @dataclass(frozen=True)
 class Pruned:
@@ -29,7 +31,7 @@ class Collection:
 @dataclass(frozen=True)
 class Problem:
     kind: str
-    """`object`, `name`, `record`, `ref`, `journal` or `cache`."""
+    """`object`, `checkpoint`, `name`, `record`, `ref`, `journal` or `cache`."""
     message: str
     checkpoints: tuple[str, ...] = ()
     paths: tuple[bytes, ...] = ()
@@ -43,7 +45,9 @@ class Check:
     """What the next command that writes would put right unasked."""
     repaired: bool = False
     lost: tuple[Problem, ...] = ()
-    """What a repair could not heal, and marked as unknown."""
+    """What a repair could not heal, and marked as unknown or dropped."""
+    quarantine: str = ""
+    """The folder that holds what repairs have set aside, if there is one."""
 
 
 @dataclass(frozen=True)

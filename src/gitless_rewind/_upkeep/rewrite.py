@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 
@@ -55,8 +56,17 @@ class Rewrite:
         self._packer.add_pack(batch, needed, partial(transaction.listener.progress, "Packing"))
         return ledger
 
-    def finish(self, transaction: Transaction, ledger: Ledger, others: dict[str, str]) -> list[str]:
-        """Needs the write lock. Gives the old packs that could not be deleted."""
+    def finish(
+        self,
+        transaction: Transaction,
+        ledger: Ledger,
+        others: dict[str, str],
+        set_aside: Collection[str] = (),
+    ) -> list[str]:
+        """Needs the write lock. Gives the old packs that could not be deleted.
+
+        `set_aside` names packs, by their stems, and folders of loose objects that go into quarantine.
+        """
         store, objects = self._store, self._store.objects
         self._packer.close()
         objects.close()
@@ -64,6 +74,8 @@ class Rewrite:
         stems = self._packer.publish(objects.pack_folder)
         flush_folder(objects.pack_folder)
         switch_to(store, ledger, others)
+        if doubtful := set(set_aside) - set(stems):
+            _quarantine(store, doubtful)
 
         def old_packs() -> set[str]:
             names = (name for name in list_folder(objects.pack_folder) if name.endswith((".pack", ".idx")))
@@ -87,6 +99,17 @@ class Rewrite:
     def close(self) -> None:
         self._packer.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _quarantine(store: Store, places: set[str]) -> None:
+    """Each repair gets a folder that is laid out as git's `objects` is."""
+    folder = os.path.join(store.quarantine, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
+    os.makedirs(os.path.join(folder, "pack"))
+    for path in (place + suffix for place in places for suffix in ("", ".idx", ".pack")):
+        with suppress(FileNotFoundError):
+            os.rename(path, os.path.join(folder, os.path.relpath(path, store.objects.folder)))
+    for made in (os.path.join(folder, "pack"), folder, store.quarantine, store.path):
+        flush_folder(made)
 
 
 def revise_store(engine: Engine, revise: Callable[[Transaction, History], None]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from .._errors import DamagedStoreError
-from .._ledger.git_view import CommitNote, is_ours
+from .._ledger.git_view import CommitNote, is_ours, ref_name
 from .._ledger.ledger import NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
 from .._ledger.records import FORMAT, TURN, Head, Record, Session
 from .._store.batch import Batch
@@ -17,7 +17,7 @@ from .._store.commits import commit_note
 from .._store.store import Store
 from .._text import one_line
 from .history import History, doubted
-from .results import Problem
+from .results import LOST_CHECKPOINT, Problem
 
 T = TypeVar("T")
 
@@ -53,7 +53,20 @@ def salvage(store: Store, batch: Batch) -> tuple[History, list[Problem]]:
             history.sessions[key] = session
     if problems:
         _fill_from_commits(store, batch, history, read_pages)
+        problems += _lost_checkpoints(store, history)
     return history, problems
+
+
+def _lost_checkpoints(store: Store, history: History) -> list[Problem]:
+    """Those of which only a ref is left."""
+    known = {ref_name(record) for record in history.records}
+    return [
+        Problem(
+            LOST_CHECKPOINT, f"The checkpoint at {name} is lost: its record and its commit cannot be read."
+        )
+        for name in sorted(store.refs.all().keys() - known)
+        if is_ours(name) and not name.startswith(("refs/heads/", "refs/rewind/"))
+    ]
 
 
 def _fill_from_commits(store: Store, batch: Batch, history: History, read_pages: set[int]) -> None:
