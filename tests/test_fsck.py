@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import notes
 
-from gitless_rewind import NotFoundError
+from gitless_rewind import DamagedStoreError, NotFoundError
 
 
 def assert_sound(project):
@@ -175,3 +175,21 @@ def test_a_bad_index_alone_is_harmless(project, history, fault):
         index.write_bytes(data[:1040] + bytes(100) + data[1140:])
     assert "Problems" not in project.out("fsck")
     assert_sound(project)
+
+
+@pytest.mark.parametrize("packer", ["rewind", "git"])
+def test_a_ledger_that_fell_back_to_its_packed_ref_costs_no_checkpoint(project, history, packer):
+    project.ws.gc() if packer == "rewind" else project.stored("gc", "-q")
+    with project.turn("A", "three"):
+        project.write("f", "three")
+    before = ids(project)
+    (project.store / "refs/rewind/ledger").unlink()
+    for writer in (project.snap, lambda: project.ws.gc()):
+        with pytest.raises(DamagedStoreError, match=r"out of date.*fsck"):
+            writer()
+    assert project.ws.fsck(repair=True).lost == ()
+    assert ids(project) == before
+    assert_sound(project)
+    project.undo()
+    assert project.read("f") == "two"
+    assert project.ws.begin_turn("A").turn == 4

@@ -3,6 +3,7 @@
 import shutil
 import socket
 import subprocess
+import sys
 
 import pytest
 from support import FIXTURES, Project, notes, wait_for
@@ -229,3 +230,15 @@ def test_a_moved_folder_keeps_its_purges_and_what_was_saved_since(project, remot
     project.ws.adopt(remote)
     assert project.names(project.ws.checkpoint(checkpoint.id)) == {"cfg"}
     assert project.names() == set()
+
+
+def test_the_refs_that_a_killed_adopt_leaves_do_not_make_the_ledger_stale(project, remote, monkeypatch):
+    for name in ("one", "two", "three"):
+        add(project, "A", name)
+    project.ws.gc(keep=1)
+    project.ws.push(remote)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("gitless_rewind._store.refs.Refs.replace_all", lambda *_: sys.exit())
+        project.ws.adopt(remote)
+    project.snap()
+    assert project.ws.fsck().problems == ()

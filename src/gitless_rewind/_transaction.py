@@ -150,6 +150,7 @@ class Transaction:
         """Bring commits and refs into line with the ledger, after a kill or another program's visit."""
         if not self.ledger.root:
             return
+        git_view.check_not_stale(self.ledger, self.store.refs.all())
         with suppress(DamagedStoreError):  # left for fsck; new checkpoints need not wait for it
             wanted = git_view.wanted_refs(self.ledger)
             if not all(map(self.store.objects.has, wanted.values())):

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from contextlib import suppress
+
 import msgspec
 
+from .._errors import DamagedStoreError
 from .._store.batch import Batch
-from .._store.commits import commit_bytes
+from .._store.commits import commit_bytes, commit_note
 from .._store.packing import COMMIT
 from .._text import one_line, printable
 from .ledger import LEDGER_REF, Ledger
@@ -76,6 +80,24 @@ def wanted_refs(ledger: Ledger) -> dict[str, str]:
     refs = {ref_name(record): record.commit for record in ledger.records() if record.commit}
     refs |= {branch_name(session.key): session.tip for session in ledger.sessions() if session.tip}
     return refs | {LEDGER_REF: ledger.root}
+
+
+def read_note(batch: Batch, commit: str) -> CommitNote | None:
+    with suppress(DamagedStoreError, msgspec.DecodeError):
+        return msgspec.json.decode(commit_note(batch.read(commit)), type=CommitNote)
+    return None
+
+
+def check_not_stale(ledger: Ledger, refs: Mapping[str, str]) -> None:
+    """Refs are written after the ledger, and its count never falls. So only an old ledger is behind one."""
+    known = {ledger.root, ""}
+    with suppress(DamagedStoreError):
+        known.update(record.commit for record in ledger.records())
+    for commit in {oid for name, oid in refs.items() if is_ours(name)} - known:
+        if (note := read_note(ledger.batch, commit)) and note.record.n >= ledger.head.count:
+            raise DamagedStoreError(
+                f"The store's {LEDGER_REF} is out of date: there are checkpoints that it does not list."
+            )
 
 
 def is_ours(ref: str) -> bool:

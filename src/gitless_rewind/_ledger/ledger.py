@@ -12,10 +12,10 @@ from .._state.listing import pack_lines, unpack_lines
 from .._store import trees
 from .._store.batch import Batch
 from .._store.packing import BLOB
+from .._store.refs import LEDGER_REF as LEDGER_REF
 from .._store.refs import Refs
 from .records import FORMAT, Head, Record, Session
 
-LEDGER_REF = "refs/rewind/ledger"
 PAGE_RECORDS = 32
 NAMED, PURGED = b"named", b"purged"
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from .._system.files import flush_folder, read_file, write_new
 from .packing import temporary_path
 
+LEDGER_REF = "refs/rewind/ledger"
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 
 

@@ -16,7 +16,7 @@ from .._system.lock import exclusive
 from .objects import Objects
 from .pack import Pack
 from .packing import TEMPORARY_PREFIX, temporary_path
-from .refs import Refs
+from .refs import LEDGER_REF, Refs
 from .scavenging import mend_index
 
 # A workspace may hold any bytes under these names, and the store must still pass `git fsck`.
@@ -187,6 +187,7 @@ class Store:
 
     def _fingerprint(self) -> bytes:
         facts = [(name, 0) for name in list_folder(self.local) if name.startswith(TEMPORARY_PREFIX)]
+        facts.append((self.refs.read(LEDGER_REF) or "", 0))  # it may fall back to an old, packed value
         with suppress(FileNotFoundError):
             with os.scandir(self.objects.folder) as entries:
                 facts += [(entry.name, entry.stat().st_mtime_ns) for entry in entries if len(entry.name) == 2]

@@ -11,7 +11,8 @@ from urllib.request import url2pathname
 
 from .._engine import Engine
 from .._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
-from .._ledger.ledger import Ledger
+from .._ledger.git_view import check_not_stale
+from .._ledger.ledger import Ledger, ledger_root
 from .._state.view import States
 from .._store.batch import Batch
 from .._store.objects import Objects
@@ -61,6 +62,8 @@ def adopt(engine: Engine, source: str) -> Transfer:
         stack.enter_context(closing(objects)).refresh()
         packer = Repacker(scratch, objects.algorithm, is_quick=True)
         try:
+            if other and has_moved:  # its store is about to be deleted
+                check_not_stale(Ledger(Batch(objects), ledger_root(other.refs)), other.refs.all())
             histories = _read_and_pack(engine, Batch(objects), roots, packer)
         except DamagedStoreError as error:
             hint = "Nothing was changed. Run `rewind fsck --repair` where that history comes from."

@@ -24,6 +24,8 @@ def join_histories(histories: list[History]) -> History:
     for history in histories:
         _take_sessions(joined, history, places)
         joined.named |= history.named
+        # If it fell, the refs that a killed adopt leaves would make the ledger look stale.
+        joined.head.count = max(joined.head.count, history.head.count)
         joined.head.open = history.head.open | joined.head.open
         joined.head.journal = joined.head.journal or history.head.journal
     for record, before in _with_states_before(joined.records):

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
 
 from .._errors import DamagedStoreError
-from .._ledger.git_view import CommitNote, is_ours, ref_name
+from .._ledger.git_view import check_not_stale, is_ours, read_note, ref_name
 from .._ledger.ledger import NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
 from .._ledger.records import FORMAT, TURN, Head, Record, Session
 from .._store.batch import Batch
-from .._store.commits import commit_note
 from .._store.store import Store
 from .._text import one_line
 from .history import History, doubted
@@ -51,6 +49,11 @@ def salvage(store: Store, batch: Batch) -> tuple[History, list[Problem]]:
     for key in attempt("The list of sessions", ledger.session_keys, list[str]()):
         if session := attempt(f"Session {key}", lambda: ledger.session(key), None):  # noqa: B023
             history.sessions[key] = session
+    if root and not isinstance(ledger, _HeadlessLedger):
+        try:
+            check_not_stale(ledger, store.refs.all())
+        except DamagedStoreError as error:
+            problems.append(Problem("record", error.message))
     if problems:
         _fill_from_commits(store, batch, history, read_pages)
         problems += _lost_checkpoints(store, history)
@@ -72,11 +75,9 @@ def _lost_checkpoints(store: Store, history: History) -> list[Problem]:
 def _fill_from_commits(store: Store, batch: Batch, history: History, read_pages: set[int]) -> None:
     records, lineages = {record.id: record for record in history.records}, {}
     for name, oid in store.refs.all().items():
-        with suppress(DamagedStoreError, msgspec.DecodeError):
-            if oid and is_ours(name):
-                note = msgspec.json.decode(commit_note(batch.read(oid)), type=CommitNote)
-                records.setdefault(note.record.id, msgspec.structs.replace(note.record, commit=oid))
-                lineages[note.session.key] = note.session
+        if oid and is_ours(name) and (note := read_note(batch, oid)):
+            records.setdefault(note.record.id, msgspec.structs.replace(note.record, commit=oid))
+            lineages[note.session.key] = note.session
     history.records = sorted(records.values(), key=lambda record: record.n)
     rebuilt, previous = set(), -1
     for record in history.records:
@@ -88,7 +89,11 @@ def _fill_from_commits(store: Store, batch: Batch, history: History, read_pages:
                 record.session, record.session
             )
             rebuilt.add(record.session)
-        if record.session in rebuilt:
+        is_unlisted = record.n >= history.head.count
+        if is_unlisted:  # what the head says is under way may have ended since
+            history.head.open, history.head.journal = {}, ""
+            history.named |= {path for work in record.during for path in work.named}
+        if is_unlisted or record.session in rebuilt:
             _replay(history.sessions[record.session], record)
     if history.records:
         history.head.count, history.head.time = (
@@ -102,6 +107,7 @@ def _replay(session: Session, record: Record) -> None:
     if record.turn:
         session.turns, session.steps, session.cursor = record.turn, record.step, record.start or record.id
     if record.kind == TURN:
+        session.redo, session.archived = [], False
         session.title, session.recent = (
             session.title or one_line(record.label),
             [(record.id, record.message_id, record.seq)],
