@@ -4,11 +4,12 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from support import FIXTURES, Project, notes, wait_for
 
-from gitless_rewind import RefusedError
+from gitless_rewind import ConflictError, RefusedError
 
 
 @pytest.fixture
@@ -242,3 +243,20 @@ def test_the_refs_that_a_killed_adopt_leaves_do_not_make_the_ledger_stale(projec
         project.ws.adopt(remote)
     project.snap()
     assert project.ws.fsck().problems == ()
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_an_open_turn_is_not_credited_with_what_differs_from_an_adopted_state(project, other, remote, ends):
+    project.write("mine")
+    project.ws.begin_turn("A")
+    add(other, "B", "theirs")
+    other.ws.push(remote)
+    project.ws.adopt(remote)
+    if ends:
+        project.ws.end_turn("A")
+    with suppress(ConflictError):
+        project.undo("A")
+    assert project.paths() == {"mine"}
+    project.snap()
+    add(project, "A", "later")
+    assert notes(project.undo("A").changes) == {"later": "delete"}

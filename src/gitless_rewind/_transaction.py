@@ -100,6 +100,8 @@ class Transaction:
                 )
             if turn.tools and all(tool.overtaken and tool is not finished for tool in turn.tools):
                 works.append(Work(key, turn.start, doubtful=True))
+        for work in works if self.ledger.head.is_elsewhere else ():
+            work.doubtful = True
         return works
 
     def add(self, record: Record, session: Session) -> None:
@@ -108,7 +110,7 @@ class Transaction:
             session.pages.append(record.n // PAGE_RECORDS)
         self.ledger.put(record)
         head = self.ledger.head
-        head.time = record.time
+        head.time, head.is_elsewhere = record.time, head.is_elsewhere and record.transient
         if self._token:
             head.tokens = dict(list((head.tokens | {self._token: record.id}).items())[-_REMEMBERED_TOKENS:])
         self._refs[git_view.ref_name(record)] = record.commit

@@ -110,7 +110,7 @@ def _drop_work_in_progress(history: History) -> None:
     """Its open turns and its journal are about another folder's files."""
     for record in history.records:
         record.restored = None if record.id == history.head.journal else record.restored
-    history.head.open, history.head.journal = {}, ""
+    history.head.open, history.head.journal, history.head.is_elsewhere = {}, "", False
 
 
 def _take_in(

@@ -33,6 +33,9 @@ def join_histories(histories: list[History]) -> History:
         if before != origins[record.id]:
             record.during = doubted(record.during)
     _renumber_turns(joined)
+    # The first history is this folder's own. With none, there is no turn of its own to protect.
+    has_leapt = bool(histories[0].records) and _last_state(joined) != _last_state(histories[0])
+    joined.head.is_elsewhere = has_leapt or any(history.head.is_elsewhere for history in histories)
     latest = sorted(joined.sessions.values(), key=lambda session: session.time)[-8:]
     joined.head.active = {session.key: session.time for session in latest}
     joined.head.time = joined.records[-1].time if joined.records else 0
@@ -45,6 +48,11 @@ def _with_states_before(records: list[Record]) -> list[tuple[Record, State]]:
         pairs.append((record, state))
         state = record.outcome if record.tree and not record.transient else state
     return pairs
+
+
+def _last_state(history: History) -> State:
+    records = (record for record in reversed(history.records) if record.tree and not record.transient)
+    return next((record.outcome for record in records), State())
 
 
 def _take_sessions(joined: History, history: History, places: dict[str, int]) -> None:
