@@ -10,6 +10,7 @@ import pytest
 from support import FIXTURES, Project, notes, wait_for
 
 from gitless_rewind import ConflictError, RefusedError
+from gitless_rewind._system.lock import exclusive
 
 
 @pytest.fixture
@@ -223,8 +224,7 @@ def test_a_moved_folder_keeps_its_purges_and_what_was_saved_since(project, remot
     project.write("cfg")
     project.ws.purge(["cfg"])
     project.snap()
-    old = project.root
-    project.root = old.rename(project.tmp / "renamed")
+    old = move(project)
     checkpoint = project.snap()
     project.ws.adopt(old)
     project.ws.push(remote)
@@ -260,3 +260,68 @@ def test_an_open_turn_is_not_credited_with_what_differs_from_an_adopted_state(pr
     project.snap()
     add(project, "A", "later")
     assert notes(project.undo("A").changes) == {"later": "delete"}
+
+
+def move(project):
+    old = project.root
+    project.root = old.rename(project.tmp / "renamed")
+    return old
+
+
+def test_a_moved_folder_keeps_the_users_tags_and_its_quarantine(project):
+    project.snap()
+    blob = project.stored("hash-object", "-w", "--stdin", stdin=b"mine").decode().strip()
+    for name in ("kept", "both"):
+        project.stored("tag", "-a", "-m", name, name, blob)
+    project.write(project.store / "quarantine/once/file")
+    old = move(project)
+    project.stored("tag", "both", project.snap().commit)
+    project.ws.adopt(old)
+    project.ws.gc()
+    assert project.stored("cat-file", "blob", "kept") == b"mine"
+    assert len(project.stored("tag").split()) == 3
+    assert (project.store / "quarantine/once/file").exists()
+    project.stored("fsck", "--strict")
+
+
+@pytest.mark.parametrize("pushes_again", [False, True])
+def test_a_moved_folder_remembers_where_it_pushed(project, remote, pushes_again):
+    project.write("token")
+    project.snap()
+    project.ws.push(remote)
+    old = move(project)
+    if pushes_again:
+        project.snap()
+        project.ws.push(remote)
+    project.ws.adopt(old)
+    assert str(remote) in project.out("purge", "token", "--yes")
+    project.ws.push(remote)
+    assert b" token" not in project.git("rev-list", "--all", "--objects", cwd=remote)
+
+
+def test_purge_names_the_place_that_a_history_was_adopted_from(project, other, serve):
+    url = serve()
+    add(other, "A", "token")
+    other.ws.push(url)
+    project.ws.adopt(url)
+    assert url in project.out("purge", "token", "--yes")
+
+
+@pytest.mark.parametrize("command", ["gc", "purge f --yes"])
+def test_what_a_killed_adopt_left_is_swept_and_a_running_one_is_spared(project, command):
+    project.snap()
+    stores = project.store.parent
+    for name in (project.store.name + ".adopting", "dead.git.adopting", "busy.git.adopting", "1.removed"):
+        project.write(stores / name / "pack/secret")
+    with exclusive(str(project.ledger / "locks/busy.upkeep"), 0):
+        project.cli(*command.split())
+    assert {path.name for path in stores.iterdir()} == {project.store.name, "busy.git.adopting"}
+
+
+def test_a_link_left_at_the_old_path_does_not_hide_its_history(project):
+    add(project, "A", "one")
+    move(project).symlink_to("renamed")
+    project.cli("adopt", "../project/")
+    assert turns(project) == ["add one"]
+    assert len(project.json("workspaces")["workspaces"]) == 1
+    assert "own history" in project.error("adopt", "../project")

@@ -36,6 +36,10 @@ def store_path(ledger: str, name: str) -> str:
     return os.path.join(ledger, "stores", name + ".git")
 
 
+def lock_path(ledger: str, name: str, purpose: str) -> str:
+    return os.path.join(ledger, "locks", f"{name}.{purpose}")
+
+
 class Store:
     def __init__(self, settings: Settings, root: str, path: str = "") -> None:
         self.settings = settings
@@ -68,7 +72,7 @@ class Store:
             os.makedirs(self.settings.ledger, 0o700, exist_ok=True)
             os.chmod(self.settings.ledger, 0o700)
             os.makedirs(folder, exist_ok=True)
-        return os.path.join(folder, f"{self.name}.{purpose}")
+        return lock_path(self.settings.ledger, self.name, purpose)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

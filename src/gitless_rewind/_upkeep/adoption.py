@@ -12,22 +12,23 @@ from urllib.request import url2pathname
 from .._engine import Engine
 from .._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
 from .._ledger.git_view import check_not_stale
-from .._ledger.ledger import Ledger, ledger_root
+from .._ledger.ledger import PURGED, Ledger, ledger_root
 from .._state.view import States
 from .._store.batch import Batch
 from .._store.objects import Objects
 from .._store.packing import TREE
 from .._store.store import Store
-from .._system.files import flush_folder
+from .._system.files import flush_folder, list_folder
 from .history import History, foreign_refs, read_history, switch_to, write_history
 from .joining import join_histories
 from .purge import Eraser
+from .pushing import take_over_copies
 from .reach import Reach
 from .remotes import algorithm_of, fetch_ledgers, is_url, ledger_roots, without_secrets
 from .repack import Repacker
 from .results import Transfer
 from .rewrite import revise_store, upkeep_lock
-from .stores import remove_store
+from .stores import ADOPTING, remove_store
 from .vetting import vet_records, vet_tree
 
 
@@ -39,12 +40,12 @@ def adopt(engine: Engine, source: str) -> Transfer:
         view.check_workspace()
     with engine.guarded(), ExitStack() as stack:
         stack.enter_context(upkeep_lock(store))
-        scratch = store.path + ".adopting"
+        scratch = store.path + ADOPTING
         shutil.rmtree(scratch, ignore_errors=True)
         os.makedirs(os.path.join(scratch, "pack"))
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         other = None if is_url(source) else _local_store(store, source)
-        has_moved = other is not None and not os.path.lexists(other.root)
+        has_moved = other is not None and _has_moved(other.root, store.root)
         if other and has_moved:
             stack.enter_context(upkeep_lock(other))
             stack.enter_context(other.locked())
@@ -61,27 +62,34 @@ def adopt(engine: Engine, source: str) -> Transfer:
         objects.algorithm = algorithm_of(roots[0])
         stack.enter_context(closing(objects)).refresh()
         packer = Repacker(scratch, objects.algorithm, is_quick=True)
+        # A moved folder's store is about to be deleted, so all that it holds must come along.
+        moved = other if has_moved else None
+        tags = foreign_refs(moved) if moved else {}
         try:
-            if other and has_moved:  # its store is about to be deleted
-                check_not_stale(Ledger(Batch(objects), ledger_root(other.refs)), other.refs.all())
-            histories = _read_and_pack(engine, Batch(objects), roots, packer)
+            if moved:
+                check_not_stale(Ledger(Batch(objects), ledger_root(moved.refs)), moved.refs.all())
+            histories = _read_and_pack(engine, Batch(objects), roots, tags, packer)
         except DamagedStoreError as error:
             hint = "Nothing was changed. Run `rewind fsck --repair` where that history comes from."
             raise RefusedError(f"The history at {place} cannot be adopted. {error.message}", hint) from None
         for history in histories if not has_moved else ():
             _drop_work_in_progress(history)
-        counts = _take_in(engine, histories, packer, objects.algorithm, has_moved)
-        if other and has_moved:
-            remove_store(other)
+        counts = _take_in(engine, histories, packer, objects.algorithm, has_moved, tags)
+        take_over_copies(store, moved, other.path if other else place)
+        if moved:
+            _move_quarantine(engine, moved)
+            remove_store(moved)
     return Transfer(place, *counts)
 
 
 def _local_store(store: Store, source: str) -> Store:
-    path = os.path.realpath(source)
-    candidates = [
-        Store(store.settings, path),
-        *(Store(store.settings, path, git) for git in (path, os.path.join(path, ".git"))),
-    ]
+    path, (folder, name) = os.path.realpath(source), os.path.split(source.rstrip(os.sep))
+    # A link to the new place may have been left at the old path, or above it.
+    roots = (path, os.path.normpath(os.path.join(os.path.realpath(folder), name)), os.path.abspath(source))
+    candidates = sorted(
+        (Store(store.settings, root) for root in roots), key=lambda one: one.path == store.path
+    )
+    candidates += [Store(store.settings, path, git) for git in (path, os.path.join(path, ".git"))]
     other = next((candidate for candidate in candidates if candidate.exists()), None)
     if not other:
         raise NotFoundError(
@@ -94,7 +102,13 @@ def _local_store(store: Store, source: str) -> Store:
     return other
 
 
-def _read_and_pack(engine: Engine, batch: Batch, roots: list[str], packer: Repacker) -> list[History]:
+def _has_moved(old: str, new: str) -> bool:
+    return not os.path.lexists(old) or (old != new and os.path.realpath(old) == new)
+
+
+def _read_and_pack(
+    engine: Engine, batch: Batch, roots: list[str], tags: dict[str, str], packer: Repacker
+) -> list[History]:
     histories, reach, needed = [read_history(Ledger(batch, root)) for root in roots], Reach(), []
     for history in histories:
         vet_records(history, len(roots[0]))
@@ -102,6 +116,7 @@ def _read_and_pack(engine: Engine, batch: Batch, roots: list[str], packer: Repac
             needed.append(item)
             if item.kind == TREE:
                 vet_tree(batch, item.oid)
+    needed += reach.of_refs(batch, tags.values())
     packer.add_pack(batch, needed, partial(engine.listener.progress, "Copying"))
     return histories
 
@@ -114,7 +129,12 @@ def _drop_work_in_progress(history: History) -> None:
 
 
 def _take_in(
-    engine: Engine, histories: list[History], packer: Repacker, algorithm: str, has_moved: bool
+    engine: Engine,
+    histories: list[History],
+    packer: Repacker,
+    algorithm: str,
+    has_moved: bool,
+    tags: dict[str, str],
 ) -> tuple[int, int]:
     store = engine.store
     with engine.writing() as transaction:
@@ -138,7 +158,7 @@ def _take_in(
         joined.purged = own.purged | theirs if has_moved or not own.records else own.purged
         ledger = write_history(transaction.batch, joined)
         transaction.batch.publish()
-        switch_to(store, ledger, foreign_refs(store))
+        switch_to(store, ledger, _joined_refs(foreign_refs(store), tags))
     if has_erased:
         revise_store(engine, lambda *_: None)
     elif joined.head.journal:
@@ -157,3 +177,23 @@ def _erase_purged(states: States, own: History, incoming: list[History]) -> bool
     for eraser, history in zip(erasers, incoming, strict=True):
         eraser.erase(states, history)
     return any(eraser.checkpoints for eraser in erasers)
+
+
+def _joined_refs(own: dict[str, str], incoming: dict[str, str]) -> dict[str, str]:
+    return own | {
+        name if own.get(name, oid) == oid else f"{name}-adopted-{oid[:8]}": oid
+        for name, oid in incoming.items()
+    }
+
+
+def _move_quarantine(engine: Engine, moved: Store) -> None:
+    names = list_folder(moved.quarantine)
+    # A path that was purged only here cannot be erased from it, so it goes as it would in a purge.
+    if names and engine.read(lambda view: view.ledger.paths(PURGED)) <= _purged_in(moved):
+        os.makedirs(engine.store.quarantine, exist_ok=True)
+        for name in names:
+            os.rename(os.path.join(moved.quarantine, name), os.path.join(engine.store.quarantine, name))
+
+
+def _purged_in(store: Store) -> frozenset[bytes]:
+    return Ledger(Batch(store.objects), ledger_root(store.refs)).paths(PURGED)

@@ -19,10 +19,14 @@ from .reach import Reach
 from .results import Collection, Pruned
 from .rewrite import revise_store, upkeep_lock
 from .schedule import note_gc
+from .stores import sweep_leftovers
 
 
 def collect(engine: Engine, settings: Settings, *, dry_run: bool) -> Collection:
     store, now = engine.store, time.time()
+    if not dry_run and os.path.isdir(os.path.dirname(store.path)):
+        with engine.guarded(), upkeep_lock(store):
+            sweep_leftovers(store)
     if not engine.read(lambda view: view.ledger.root):
         return Collection((), 0, 0, dry_run)
     doomed: dict[str, str] | None = None

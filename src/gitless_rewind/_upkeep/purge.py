@@ -21,7 +21,7 @@ from .history import History, foreign_refs
 from .pushing import pushed_places
 from .results import Purge
 from .rewrite import revise_store, upkeep_lock
-from .stores import summaries
+from .stores import summaries, sweep_leftovers
 
 _MOST_NAMED_COPIES = 20
 
@@ -104,6 +104,7 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
         ]
         places += [f"your own ref {printable(name)} in the store" for name in foreign_refs(store)]
         places += [f"{stem}.pack, which another program has open" for stem in stuck]
+        places += [f"{path}, which could not be deleted" for path in sweep_leftovers(store)]
         places += [f"the remote {place}, and its clones" for place in pushed_places(store)]
         roots = [
             row.workspace for row in summaries(store.settings) if row.workspace and row.store != store.path

@@ -29,6 +29,8 @@ class _Pushed(msgspec.Struct):
     name: str
     roots: dict[str, list[str]]
     """The ledgers that this store may have left under that name, each with the trees of its newest checkpoint."""
+    former: dict[str, list[str]] = {}
+    """The names and ledgers that the folder left there before it moved. The next push removes them."""
 
 
 def pushed_places(store: Store) -> dict[str, _Pushed]:
@@ -37,6 +39,16 @@ def pushed_places(store: Store) -> dict[str, _Pushed]:
             read_file(os.path.join(store.local, _MEMORY)) or b"", type=dict[str, _Pushed]
         )
     return {}
+
+
+def take_over_copies(store: Store, moved: Store | None, source: str) -> None:
+    """Remember the copies of an adopted history: where a moved folder pushed it, or else where it came from."""
+    memory = pushed_places(store)
+    for place, theirs in (pushed_places(moved) if moved else {source: _Pushed("", {})}).items():
+        own = memory.setdefault(place, theirs)
+        if theirs.name != own.name:
+            own.former |= theirs.former | ({theirs.name: list(theirs.roots)} if theirs.name else {})
+    store.write_local(_MEMORY, msgspec.json.encode(memory))
 
 
 def push(engine: Engine, url: str) -> Transfer:
@@ -59,13 +71,18 @@ def push(engine: Engine, url: str) -> Transfer:
             theirs = found.get(f"{PUSHED_REFS}{last.name}/ledger", "")
             # Anything else there was pushed by another machine, even if from a copy of this store.
             if theirs not in last.roots:
-                last = _Pushed(os.urandom(6).hex(), {})
+                last = _Pushed(os.urandom(6).hex(), {}, last.former)
             known.extend(last.roots.get(theirs, ()))
             last.roots = {root: trees for root, trees in last.roots.items() if root == theirs}
             last.roots[ledger.root] = [ledger.root, *(newest.state if newest else ())]
             store.write_local(_MEMORY, msgspec.json.encode(memory | {place: last}))
             prefix = f"{PUSHED_REFS}{last.name}/"
-            updates = {name: "0" * len(ledger.root) for name in found if name.startswith(prefix)}
+            former = [
+                f"{PUSHED_REFS}{name}/"
+                for name, roots in last.former.items()
+                if found.get(f"{PUSHED_REFS}{name}/ledger") in roots
+            ]
+            updates = {name: "0" * len(ledger.root) for name in found if name.startswith((prefix, *former))}
             updates |= {prefix + name: oid for name, oid in wanted.items()}
             return {name.encode(): oid.encode() for name, oid in updates.items()}
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 import shutil
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 
 from .._errors import RefusedError, storage_error
 from .._ledger.ledger import LEDGER_REF
 from .._settings import Settings
-from .._store.store import Store
+from .._store.store import Store, lock_path
 from .._system.files import list_folder, read_file
+from .._system.lock import exclusive
 from .results import StoreSummary
 from .rewrite import upkeep_lock
+
+ADOPTING = ".adopting"
 
 
 def summaries(settings: Settings) -> tuple[StoreSummary, ...]:
@@ -60,9 +63,23 @@ def remove_store(store: Store) -> None:
     store.objects.close()
     folder = os.path.dirname(store.path)
     os.rename(store.path, os.path.join(folder, os.urandom(8).hex() + ".removed"))
+    sweep_leftovers(store)
+
+
+def sweep_leftovers(store: Store) -> list[str]:
+    """Delete the copies that a killed adopt or removal left, and give those that stay. Needs the upkeep lock."""
+    folder, stuck = os.path.dirname(store.path), []
     for name in list_folder(folder):
-        if name.endswith(".removed"):
-            shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
+        path, owner = os.path.join(folder, name), name.partition(".")[0]
+        with ExitStack() as stack:
+            if name.endswith(ADOPTING) and owner != store.name:
+                if not stack.enter_context(exclusive(lock_path(store.settings.ledger, owner, "upkeep"), 0)):
+                    continue  # that adopt is still at work
+            elif not name.endswith((ADOPTING, ".removed")):
+                continue
+            shutil.rmtree(path, ignore_errors=True)
+            stuck += [path] * os.path.exists(path)
+    return stuck
 
 
 def _is_gone(root: str) -> bool:
