@@ -1,7 +1,9 @@
 """Erasing a path from history."""
 
 import os
+import time
 
+import pytest
 from support import notes
 
 SECRET = b"marker-7f3a"
@@ -62,3 +64,19 @@ def test_purge_says_which_copies_it_cannot_reach(project):
     assert all(
         place in output for place in ("contents at copy", "remote.git", f"workspace {project.root}/sub")
     )
+
+
+@pytest.mark.parametrize("name", [".gitignore", ".rewindignore"])
+def test_a_purged_ignore_file_goes_on_ignoring(project, name):
+    project.write(name, b"*.key\n" + SECRET)
+    for path in ("a.key", "deep/b.key", "deep/f", "g"):
+        project.write(path)
+    project.snap()
+    project.ws.purge([name])
+    time.sleep(0.05)  # so that the cache vouches for the top folder
+    assert project.names() == {"deep/f", "g"}
+    project.write("deep/c.key")
+    assert project.names() == {"deep/f", "g"}
+    assert SECRET not in everything(project)
+    project.write(name, "g\ndeep\n")
+    assert project.names() == {"a.key"}

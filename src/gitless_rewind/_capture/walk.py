@@ -41,6 +41,8 @@ class Draft:
     folder: Folder
     files: dict[bytes, tuple[bytes, str]] = field(default_factory=dict)
     is_gone: bool = False
+    texts: RuleTexts | None = None
+    """The rules as they were read. The folder's own lack those of a purged ignore file."""
 
 
 @dataclass
@@ -71,7 +73,8 @@ class Walk:
         while pending:
             path, inherited = pending.pop()
             old = self.cache.folders.get(path)
-            if not old or old.inherited != inherited.key or path in changed:
+            must_reread = path in on_the_way and self._has_purged_rules(path)
+            if not old or old.inherited != inherited.key or path in changed or must_reread:
                 draft = self._list(path, inherited, old)
             elif path in on_the_way:
                 draft = Draft(path, msgspec.structs.replace(old), old.known_files())
@@ -79,7 +82,7 @@ class Walk:
                 self._count(old.files, old.size)
                 continue
             self.drafts.append(draft)
-            rules = inherited.enter(path, draft.folder.texts)
+            rules = inherited.enter(path, draft.texts or draft.folder.texts)
             pending += [
                 (join(path, name), rules.inside(why)) for name, why in draft.folder.subfolders.items()
             ]
@@ -118,13 +121,19 @@ class Walk:
         ignore_texts = [
             self._read_rules(draft, opened, name) if name in names else b"" for name in _IGNORE_FILES
         ]
-        folder.texts = RuleTexts(ignore_texts[0], ignore_texts[1], repository)
-        rules = inherited.enter(path, folder.texts).inside(marker or inherited.left_out)
+        draft.texts = RuleTexts(ignore_texts[0], ignore_texts[1], repository)
+        # A purged ignore file still keeps its secrets out, though its text reaches neither store nor cache.
+        storable = [
+            b"" if join(path, name) in self.purged else text
+            for name, text in zip(_IGNORE_FILES, ignore_texts, strict=True)
+        ]
+        folder.texts = RuleTexts(storable[0], storable[1], repository)
+        rules = inherited.enter(path, draft.texts).inside(marker or inherited.left_out)
         folder.repository = rules.repository
         known = old.known_files() if old else {}
         # Matching patterns is the slow part of a listing, and the same rules give the same verdicts.
         same = old if old and (old.inherited, old.texts) == (folder.inherited, folder.texts) else None
-        if same and (marker or b"" in same.verdicts):
+        if same and (marker or b"" in same.verdicts or self._has_purged_rules(path)):
             same = None
         for name, is_folder in sorted(names.items()):
             key, child = name + b"/" if is_folder else name, join(path, name)
@@ -140,6 +149,9 @@ class Walk:
                 continue
             with suppress(FileNotFoundError):
                 self._add(draft, name, opened.lstat(name), verdict, known.get(name))
+
+    def _has_purged_rules(self, path: bytes) -> bool:
+        return any(join(path, name) in self.purged for name in _IGNORE_FILES)
 
     def _marker(self, draft: Draft, names: dict[bytes, bool], inherited: Rules) -> str:
         """Why a file in the folder marks it as left out. It is entered only if something in it is excepted."""
@@ -167,8 +179,7 @@ class Walk:
         with suppress(OSError):
             status = opened.lstat(name)
             draft.files[name] = (settled_stamp(status, self._started_ns), "")
-            is_usable = stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_IGNORE_FILE
-            if is_usable and join(draft.path, name) not in self.purged:
+            if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_IGNORE_FILE:
                 with open(os.open(opened.at(name), READ_FLAGS, dir_fd=opened.fd), "rb") as file:
                     return file.read()
         return b""
