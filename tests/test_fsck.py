@@ -193,3 +193,11 @@ def test_a_ledger_that_fell_back_to_its_packed_ref_costs_no_checkpoint(project, 
     project.undo()
     assert project.read("f") == "two"
     assert project.ws.begin_turn("A").turn == 4
+
+
+def test_purges_outlive_a_garbled_ledger_ref(project, history):
+    project.ws.purge(["dir/key"])
+    (project.store / "refs/rewind/ledger").write_text("garbled")
+    assert "notes: dir/key. Purge any others again" in project.out("fsck", "--repair")
+    assert "dir/key" not in project.names()
+    assert b"private" not in project.stored("cat-file", "--batch-all-objects", "--batch")

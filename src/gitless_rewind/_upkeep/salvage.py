@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -11,9 +12,12 @@ from .._errors import DamagedStoreError
 from .._ledger.git_view import check_not_stale, is_ours, read_note, ref_name
 from .._ledger.ledger import NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
 from .._ledger.records import FORMAT, TURN, Head, Record, Session
+from .._paths import join
+from .._state import entries
+from .._state.listing import read_listing
 from .._store.batch import Batch
 from .._store.store import Store
-from .._text import one_line
+from .._text import one_line, printable
 from .history import History, doubted
 from .results import LOST_CHECKPOINT, Problem
 
@@ -40,7 +44,9 @@ def salvage(store: Store, batch: Batch) -> tuple[History, list[Problem]]:
     ledger = attempt("The ledger's head", lambda: Ledger(batch, root), None) or _HeadlessLedger(batch, root)
     history = History(ledger.head)
     history.named = attempt("The list of files that tools named", lambda: ledger.paths(NAMED), frozenset())
-    history.purged = attempt("The list of purged paths", lambda: ledger.paths(PURGED), frozenset())
+    purged = attempt("The list of purged paths", lambda: ledger.paths(PURGED), None)
+    is_purged_lost = purged is None or (not root and bool(problems))
+    history.purged = purged or frozenset()
     read_pages = set()
     for number in attempt("The list of pages", ledger.page_numbers, list[int]()):
         page = attempt(f"Page {number} of the checkpoints", lambda: ledger.page(number), None)  # noqa: B023
@@ -57,7 +63,30 @@ def salvage(store: Store, batch: Batch) -> tuple[History, list[Problem]]:
     if problems:
         _fill_from_commits(store, batch, history, read_pages)
         problems += _lost_checkpoints(store, history)
+    if is_purged_lost:
+        history.purged = _noted_as_purged(batch, history)
+        names = ", ".join(map(printable, sorted(history.purged))) or "none"
+        message = f"The list of purged paths is lost. A repair takes those that the newest checkpoint notes: {names}."
+        problems.append(Problem("record", f"{message} Purge any others again."))
     return history, problems
+
+
+def _noted_as_purged(batch: Batch, history: History) -> frozenset[bytes]:
+    """A purged path is noted only where it was in the workspace."""
+    found, has_read = set[bytes](), False
+    for record in reversed(history.records):
+        pending = [(b"", record.state)] if record.tree and not has_read else []
+        while pending:
+            path, state = pending.pop()
+            with suppress(DamagedStoreError):
+                listing, has_read = read_listing(batch, state), True
+                found |= {
+                    join(path, name)
+                    for name, entry in listing.entries.items()
+                    if entry.reason == entries.PURGED
+                }
+                pending += [(join(path, name), child) for name, child in listing.children.items()]
+    return frozenset(found)
 
 
 def _lost_checkpoints(store: Store, history: History) -> list[Problem]:
