@@ -6,12 +6,14 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from support import REWIND, wait_for
 
 from gitless_rewind._daemon import wire
 from gitless_rewind._daemon.client import connect
+from gitless_rewind._system.lock import exclusive
 
 HEAVY = ("click", "dulwich", "pathspec", "msgspec")
 
@@ -187,3 +189,23 @@ def test_it_leaves_when_idle(project):
     project.set(daemon_idle=2)
     project.cli("daemon", "start")
     wait_for(lambda: project.json("daemon", "status")["state"] == "stopped")
+
+
+def test_turning_it_off_in_the_config_counts_while_it_runs(project, daemon):
+    del project.env["REWIND_DAEMON"]
+    assert is_resident(project, "snap")
+    (project.ledger / "config.toml").write_text("daemon = false\n")
+    assert not is_resident(project, "snap")
+    assert len(records(project)) == 2
+
+
+def test_a_restore_whose_client_left_while_it_waited_is_not_made(project, daemon):
+    with project.turn("A"):
+        project.write("f")
+    with exclusive(str(project.ledger / "locks" / f"{project.store.stem}.write"), 0):
+        client = subprocess.Popen([REWIND, "undo", "--yes"], env=project.env, cwd=project.root)
+        time.sleep(1)
+        client.kill()
+        client.wait()
+    project.cli("daemon", "stop")
+    assert project.paths() == {"f"}

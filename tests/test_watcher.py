@@ -134,3 +134,32 @@ def test_folders_that_cannot_be_watched_are_scanned(project, watched, monkeypatc
     assert ("watch limit" if fault == "limit" else "silent") in watched.residents.all()[0].describe()[
         "reason"
     ]
+
+
+def test_a_write_through_a_link_that_came_and_went_is_seen(project, watched):
+    original, link = project.write("a/f", "one"), project.write("b/other").with_name("g")
+    time.sleep(0.05)
+    watched.check()
+    os.link(original, link)
+    link.write_text("two")
+    link.unlink()
+    watched.check()
+
+
+def test_saving_by_a_rename_checks_no_other_stamps(project, watched, monkeypatch):
+    project.write("f")
+    watched.check()
+    monkeypatch.setattr(watched.scanner, "find_unannounced", pytest.fail)
+    project.write("f.tmp", "new").rename(project.root / "f")
+    watched.check()
+
+
+def test_a_restore_of_the_whole_workspace_checks_every_stamp(project, watched):
+    project.write("deep/f", "1")
+    time.sleep(0.05)
+    watched.check()
+    os.link(project.root / "deep/f", project.tmp / "outside")
+    (project.tmp / "outside").write_text("2")
+    with watched.residents.lent(str(project.root), Settings.load(project.env), Listener()) as workspace:
+        workspace.restore("latest")
+    assert project.read("deep/f") == "1"

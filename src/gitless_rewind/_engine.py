@@ -26,6 +26,8 @@ class Engine:
         self.scanner = Scanner(store)
         self.count = 0
         """How many checkpoints had been taken when the last write ended."""
+        self.when_locked: Callable[[], None] = lambda: None
+        """Called once a writer has won the lock. It may raise, to call the write off."""
         self._one_thread = threading.RLock()
 
     def read(self, work: Callable[[Transaction], T]) -> T:
@@ -49,6 +51,7 @@ class Engine:
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         with self.guarded(), self.store.locked():
+            self.when_locked()
             epoch = self.store.epoch()
             transaction = self._open(epoch)
             try:

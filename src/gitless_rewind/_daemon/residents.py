@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from .._engine import Engine
-from .._errors import RewindError, StorageError
-from .._model import Listener
+from .._errors import RefusedError, RewindError, StorageError
+from .._model import Listener, Plan, Restore
 from .._settings import Settings
 from .._store.store import Store
 from .._system.processes import release_free_memory
@@ -52,6 +53,34 @@ class Resident:
         release_free_memory()
 
 
+class _LentWorkspace(Workspace):
+    resident: Resident
+    is_caller_gone: Callable[[], bool]
+
+    def preview(self, request: Restore | str) -> Plan:
+        self._look_closely(request)
+        return super().preview(request)
+
+    def restore(self, request: Restore | str, **options: Any) -> Plan:
+        def check() -> None:
+            if self.is_caller_gone():
+                raise RefusedError("The command was stopped, so nothing was restored.")
+
+        self._look_closely(request)
+        before, self._engine.when_locked = self._engine.when_locked, check
+        try:
+            return super().restore(request, **options)
+        finally:
+            self._engine.when_locked = before
+
+    def _look_closely(self, request: Restore | str) -> None:
+        """Workspace scope promises every path, and so cannot rest on what inotify can see."""
+        wanted = Restore(checkpoint=request) if isinstance(request, str) else request
+        may_be_whole = wanted.scope == "workspace" or (wanted.action == "restore" and not wanted.scope)
+        if may_be_whole and self.resident.scanner.watcher:
+            self.resident.scanner.find_unannounced()
+
+
 class Residents:
     def __init__(self) -> None:
         self._all: dict[str, Resident] = {}
@@ -62,9 +91,15 @@ class Residents:
             return list(self._all.values())
 
     @contextmanager
-    def lent(self, root: str, settings: Settings, listener: Listener) -> Iterator[Workspace]:
+    def lent(
+        self,
+        root: str,
+        settings: Settings,
+        listener: Listener,
+        is_caller_gone: Callable[[], bool] = lambda: False,
+    ) -> Iterator[Workspace]:
         """A workspace with one caller's settings, for one command."""
-        workspace = Workspace(root, settings, listener)
+        workspace = _LentWorkspace(root, settings, listener)
         while True:
             with self._lock:
                 resident = self._all.get(workspace.store) or Resident(workspace.root, settings)
@@ -78,7 +113,8 @@ class Residents:
                 break
             resident.lock.release()
         try:
-            workspace._engine = resident.engine
+            workspace._engine, workspace.resident = resident.engine, resident
+            workspace.is_caller_gone = is_caller_gone
             resident.engine.store.settings, resident.engine.listener = settings, listener
             yield workspace
         finally:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import selectors
 import signal
 import socket
 import sys
@@ -131,13 +132,18 @@ class Server:
         stdout, stderr = io.BytesIO(), io.BytesIO()
         with ExitStack() as loans:
             app = _RemoteApp(environ, os.fsdecode(cwd), io.BytesIO(stdin), stdout, stderr)
-            app.open_workspace = lambda *wanted: loans.enter_context(self._residents.lent(*wanted))
+            app.open_workspace = lambda root, settings, listener: loans.enter_context(
+                self._residents.lent(root, settings, listener, lambda: _has_hung_up(connection))
+            )
             app.token, app.started, app.has_terminal = token.decode(), float(started), has_terminal == b"1"
             try:
-                wire.send(connection, wire.READY, b"%f" % app.settings.hook_timeout)
+                is_wanted = app.settings.daemon  # the thin client does not read config.toml
             except RewindError:
+                is_wanted = False
+            if not is_wanted:
                 wire.send(connection, wire.DECLINED, b"")
                 return
+            wire.send(connection, wire.READY, b"%f" % app.settings.hook_timeout)
             if wire.receive(connection) != [wire.GO]:
                 return
             self._working.add(connection)
@@ -156,6 +162,13 @@ class Server:
                     self._working.discard(connection)
                 self._used = time.monotonic()
         wire.send(connection, *reply)
+
+
+def _has_hung_up(connection: socket.socket) -> bool:
+    """A client sends nothing after GO, so all that there can be to read is the end."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection, selectors.EVENT_READ)
+        return bool(selector.select(0))
 
 
 def main() -> None:

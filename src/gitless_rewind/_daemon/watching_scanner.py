@@ -76,6 +76,9 @@ class WatchingScanner(Scanner):
             self._changed.update(cache.subtree(top))
         # A write through a memory map may have left the stamp as it was.
         self.distrust(changes.written)
+        if changes.may_hide_a_write:
+            self.find_unannounced()
+            return
         doubtful = (self._unreliable | self.watcher.unwatched) - self._changed
         self._changed |= changed_among(
             self._root, [(path, cache.folders[path]) for path in doubtful if path in cache.folders]

@@ -29,6 +29,10 @@ class Changes:
     subtrees: set[bytes] = field(default_factory=set)
     """Folders that came, went or moved, and so all that is below them."""
     written: set[bytes] = field(default_factory=set)
+    created: dict[bytes, bool] = field(default_factory=dict)
+    """New files, and whether each has been written to."""
+    may_hide_a_write: bool = False
+    """A file came, was written to and was deleted. It may have been a hard link to one that stays."""
     are_incomplete: bool = False
 
 
@@ -143,9 +147,23 @@ class Watcher:
                     changes.written.add(join(folder, os.fsencode(name)))
                 elif (mask & flags.ISDIR and mask & moves) or mask & (flags.MOVE_SELF | flags.IGNORED):
                     changes.subtrees.add(join(folder, os.fsencode(name)))
-                changes.are_incomplete = len(changes.written) + len(changes.subtrees) > _MOST_NAMES
+                if not mask & flags.ISDIR:
+                    self._follow_new_file(join(folder, os.fsencode(name)), mask)
+                names = len(changes.written) + len(changes.subtrees)
+                changes.are_incomplete = max(names, len(changes.created)) > _MOST_NAMES
                 if mask & flags.IGNORED:
                     del self._watches[self._paths.pop(watch)]
+
+    def _follow_new_file(self, path: bytes, mask: int) -> None:
+        flags, changes = self._flags, self._changes
+        if mask & flags.CREATE:
+            changes.created[path] = False
+        elif mask & flags.MODIFY and path in changes.created:
+            changes.created[path] = True
+        elif mask & flags.DELETE:
+            changes.may_hide_a_write |= changes.created.pop(path, False)
+        elif mask & flags.MOVED_FROM:  # how editors save, which must stay cheap
+            changes.created.pop(path, None)
 
     def _drop(self, folder: bytes) -> None:
         watch = self._watches.pop(folder)
