@@ -80,3 +80,18 @@ def test_a_purged_ignore_file_goes_on_ignoring(project, name):
     assert SECRET not in everything(project)
     project.write(name, "g\ndeep\n")
     assert project.names() == {"a.key"}
+
+
+@pytest.mark.parametrize("path", ["real/*.key", "link/a.key"])
+def test_purge_says_when_no_checkpoint_holds_a_path(project, path):
+    project.write("real/a.key")
+    project.write("f")
+    (project.root / "link").symlink_to("real")
+    project.snap()
+    output = project.out("purge", path, "--yes")
+    assert f"No checkpoint holds {path}" in output
+    assert "literal" in output
+    assert "Erased" not in output
+    output = project.out("purge", path, "f", "--yes")
+    assert f"No checkpoint holds {path}" in output
+    assert "Erased f from 1 checkpoint" in output

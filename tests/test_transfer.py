@@ -325,3 +325,25 @@ def test_a_link_left_at_the_old_path_does_not_hide_its_history(project):
     assert turns(project) == ["add one"]
     assert len(project.json("workspaces")["workspaces"]) == 1
     assert "own history" in project.error("adopt", "../project")
+
+
+def test_push_never_writes_to_the_users_own_git(project):
+    project.git("init", "-q")
+    project.git("commit", "-q", "--allow-empty", "-m", "first")
+    project.git("worktree", "add", "-q", project.tmp / "linked")
+    (project.tmp / "alias").symlink_to(project.root)
+    inner = Project(project.tmp, "project/inner")
+    before = project.state(project.root / ".git")
+    for one in (project, inner):
+        one.snap()
+        for target in (
+            one.root,
+            project.root.as_uri(),
+            project.root / ".git",
+            *map(project.tmp.joinpath, ("linked", "alias")),
+        ):
+            with pytest.raises(RefusedError, match="never writes"):
+                one.ws.push(target)
+    assert "never writes" in project.error("push", ".")
+    assert project.state(project.root / ".git") == before
+    inner.close()

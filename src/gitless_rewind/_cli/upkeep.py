@@ -66,7 +66,7 @@ def purge(app: App, paths: tuple[str, ...], lift: bool, yes: bool) -> None:
         return
     _confirm(app, yes, f"Erase {names} from every checkpoint, for good?")
     done = app.workspace.purge(places)
-    app.emit(done, lambda: _print_purge(app, done, names))
+    app.emit(done, lambda: _print_purge(app, done))
 
 
 @click.command()
@@ -171,10 +171,15 @@ def _problem_row(problem: Problem) -> str:
     )
 
 
-def _print_purge(app: App, done: Purge, names: str) -> None:
-    app.say(
-        f"Erased {names} from {counted(done.checkpoints, 'checkpoint')}. `rewind purge --lift` lets it back in."
-    )
+def _print_purge(app: App, done: Purge) -> None:
+    if done.unmatched:
+        app.say(
+            f"No checkpoint holds {', '.join(map(printable, done.unmatched))}, so none of that was erased."
+        )
+        app.say("Paths are literal: wildcards are not expanded, and links are not followed.")
+    if names := ", ".join(printable(path) for path in done.paths if path not in done.unmatched):
+        app.say(f"Erased {names} from {counted(done.checkpoints, 'checkpoint')}.")
+    app.say("Later checkpoints leave out what you named, until `rewind purge --lift`.")
     app.say("Out of reach:")
     always = "the workspace itself, prompts that quote it, exports, clones and backups of the store"
     print_rows(app.say, [*map(printable, done.out_of_reach), always])

@@ -6,8 +6,6 @@ import os
 import shutil
 from contextlib import ExitStack, closing
 from functools import partial
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from .._engine import Engine
 from .._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
@@ -24,7 +22,7 @@ from .joining import join_histories
 from .purge import Eraser
 from .pushing import take_over_copies
 from .reach import Reach
-from .remotes import algorithm_of, fetch_ledgers, is_url, ledger_roots, without_secrets
+from .remotes import algorithm_of, fetch_ledgers, is_url, ledger_roots, without_file_scheme, without_secrets
 from .repack import Repacker
 from .results import Transfer
 from .rewrite import revise_store, upkeep_lock
@@ -34,8 +32,7 @@ from .vetting import vet_records, vet_tree
 
 def adopt(engine: Engine, source: str) -> Transfer:
     store, place = engine.store, without_secrets(source)
-    if source.startswith("file://"):
-        source = url2pathname(urlsplit(source).path)
+    source = without_file_scheme(source)
     with engine.reading() as view:
         view.check_workspace()
     with engine.guarded(), ExitStack() as stack:

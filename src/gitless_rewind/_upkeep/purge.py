@@ -31,6 +31,7 @@ class Eraser:
         self._paths = paths
         self.contents: set[str] = set()
         self.checkpoints: set[str] = set()
+        self.matched: set[bytes] = set()
 
     def erase(self, states: States, history: History) -> None:
         done: dict[State, tuple[State, int, int]] = {}
@@ -64,6 +65,7 @@ class Eraser:
         ]
         if not present:
             return state, 0, 0
+        self.matched.update(present)
         blobs = [entry.oid for _, entry in states.walk(state, present) if has_content(entry)]
         sizes = [states.batch.size(oid) for oid in blobs]
         self.contents |= {oid for oid, size in zip(blobs, sizes, strict=True) if size}
@@ -115,7 +117,9 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
             for root in roots
             if any(_overlap(root, whole) for whole in wholes)
         ]
-    return Purge(tuple(sorted(paths)), len(eraser.checkpoints), tuple(places))
+    return Purge(
+        tuple(sorted(paths)), len(eraser.checkpoints), tuple(places), tuple(sorted(paths - eraser.matched))
+    )
 
 
 def lift(engine: Engine, paths: frozenset[bytes]) -> None:

@@ -10,15 +10,17 @@ from typing import Any
 import msgspec
 from dulwich.pack import UnpackedObject
 
+from .._capture.user_git import enclosing_git_folder, git_folder
 from .._engine import Engine
 from .._errors import DamagedStoreError, NotFoundError, RefusedError, StorageError
 from .._ledger.ledger import LEDGER_REF
+from .._locate import inside
 from .._store.packing import TREE
 from .._store.store import Store
 from .._system.files import read_file
 from .._transaction import Transaction
 from .reach import Needed, Reach
-from .remotes import PUSHED_REFS, connection, without_secrets
+from .remotes import PUSHED_REFS, connection, is_url, without_file_scheme, without_secrets
 from .results import Transfer
 from .rewrite import upkeep_lock
 
@@ -53,6 +55,9 @@ def take_over_copies(store: Store, moved: Store | None, source: str) -> None:
 
 def push(engine: Engine, url: str) -> Transfer:
     store, place = engine.store, without_secrets(url)
+    url = without_file_scheme(url)
+    if not is_url(url):
+        _check_not_the_users(store.root, os.path.realpath(url))
     if not engine.read(lambda view: view.ledger.head.count):
         raise NotFoundError("This workspace has no checkpoints yet.", "Take one with `rewind snap`.")
     if store.objects.algorithm != "sha1":
@@ -98,6 +103,20 @@ def push(engine: Engine, url: str) -> Transfer:
             )
         records = [record for record in ledger.records() if record.tree]
     return Transfer(place, len(records), len(ledger.session_keys()))
+
+
+def _check_not_the_users(root: str, target: str) -> None:
+    """The workspace's repository can also be reached by its git folder, or through another worktree."""
+    own, theirs = enclosing_git_folder(os.fsencode(root)), git_folder(os.fsencode(target))
+    mine = [root, *([os.path.realpath(os.fsdecode(own.shared))] if own else [])]
+    written = [target, *([os.path.realpath(os.fsdecode(theirs.shared))] if theirs else [])]
+    if any(
+        inside(one, other) is not None or inside(other, one) is not None for one in mine for other in written
+    ):
+        raise RefusedError(
+            f"{target} is part of this workspace or its repository, or holds it. Rewind never writes to your git.",
+            "Push to a repository of its own, made elsewhere with `git init --bare`.",
+        )
 
 
 def _missing_there(view: Transaction, known: list[str]) -> list[Needed]:

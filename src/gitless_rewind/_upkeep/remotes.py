@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from dulwich.client import GitClient, get_transport_and_path
 from dulwich.config import StackedConfig
@@ -26,6 +28,10 @@ def without_secrets(url: str) -> str:
 
 def is_url(place: str) -> bool:
     return re.match(r"[a-zA-Z][\w+.-]+://|[^/\\]{2,}:", place) is not None and not os.path.exists(place)
+
+
+def without_file_scheme(place: str) -> str:
+    return url2pathname(urlsplit(place).path) if place.lower().startswith("file://") else place
 
 
 def ledger_roots(refs: dict[str, str]) -> list[str]:

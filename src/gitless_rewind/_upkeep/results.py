@@ -57,6 +57,8 @@ class Purge:
     """How many held one of the paths."""
     out_of_reach: tuple[str, ...]
     """Where copies may remain."""
+    unmatched: tuple[bytes, ...] = ()
+    """The paths that no checkpoint held."""
 
 
 @dataclass(frozen=True)
