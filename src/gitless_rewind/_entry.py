@@ -20,7 +20,9 @@ def main() -> None:
     is_hook = command == "hook" and _NEVER_RESIDENT.isdisjoint(arguments)
     if (is_hook and not os.isatty(0)) or (command in _RECORDING and "-" in arguments):
         stdin = sys.stdin.buffer.read(_LARGEST_INPUT) if sys.stdin else b""
-    if _may_be_resident(command, arguments):
+    if orders := os.environ.get("_REWIND_HOOK_WORKER", "").split():
+        started, token = float(orders[0]), orders[1]
+    elif _may_be_resident(command, arguments):
         from ._daemon.client import LostError, hand_over
 
         try:
@@ -38,9 +40,16 @@ def main() -> None:
         else:
             if result:
                 _finish(*((0, b"", b"") if is_hook else result))
+    if is_hook and not orders:
+        try:
+            from ._hosts.waiting import wait_for_worker
+
+            wait_for_worker(arguments, stdin or b"", token, started)
+        finally:
+            os._exit(0)
     from ._cli.main import run_in_terminal
 
-    sys.exit(run_in_terminal(arguments, stdin, token, deadline))
+    sys.exit(run_in_terminal(arguments, stdin, token, started, deadline))
 
 
 def _command(arguments: list[str]) -> str:

@@ -105,12 +105,14 @@ class Workspace:
         details: Mapping[str, str] | None = None,
         info: SessionInfo | None = None,
         deadline: float | None = None,
+        continues: bool = False,
     ) -> Checkpoint:
         """Take the checkpoint before a turn. A repeated event gives the first one's.
 
         `steps` promises a `step` before and after every tool. `number` is the host's own count of turns.
         While process `pid` lives, the turn counts as running. `details` come back in a `ForkPoint`.
-        A snapshot that ends after `deadline` (as `time.time()`) is not recorded.
+        A snapshot that ends after `deadline` (as `time.time()`) is not recorded. With `continues`, no user
+        typed the prompt, and what follows belongs to the last turn.
         """
         if not (0 <= (seq or 0) < 2**53 and 0 <= number < 2**53):
             raise InvalidInputError(
@@ -123,6 +125,7 @@ class Workspace:
             message_id=_name(message_id),
             reports_tools=steps,
             number=number,
+            continues=continues,
             process=process_token(pid) if pid else "",
             details={_name(key): _text(value) for key, value in (details or {}).items()},
             info=_info(info),
@@ -172,6 +175,16 @@ class Workspace:
             session=_session_id(session), message_id=_name(message_id), info=_info(info), deadline=deadline
         )
         return self._record(lambda transaction: turns.end(transaction, event, in_background=in_background))
+
+    def describe_session(self, session: str, info: SessionInfo) -> None:
+        """Record a title, or a fork that the host made, ahead of the session's first turn."""
+        name, known = _session_id(session), _info(info)
+        with self._engine.writing() as transaction:
+            turns.describe(transaction, name, known)
+
+    def open_turns(self) -> tuple[str, ...]:
+        """The sessions with a turn that has not ended."""
+        return self._engine.read(lambda view: tuple(map(view.ledger.name_of, view.ledger.head.open)))
 
     def is_running(self, session: str) -> bool:
         """Whether the session has a turn open whose process is known to be alive."""

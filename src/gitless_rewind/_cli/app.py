@@ -120,7 +120,8 @@ class App(Listener):
             )
 
     def tidy_later(self) -> None:
-        start_gc_if_due(self.workspace._engine, self.environ)
+        environ = {name: value for name, value in self.environ.items() if not name.startswith("_REWIND_")}
+        start_gc_if_due(self.workspace._engine, environ)
 
     def remember_failure(self, error: RewindError) -> None:
         """For `status`, since whoever records a turn seldom shows its errors."""

@@ -22,6 +22,9 @@ _MODULES = {
     "restore": "restore undo redo revert",
     "investigate": "blame bisect",
     "upkeep": "gc fsck purge workspaces adopt push",
+    "install": "install uninstall",
+    "doctor": "doctor",
+    "hook": "hook bridge",
     "ui": "ui",
     "daemon": "daemon",
     "plumbing": "path git completion",
@@ -41,7 +44,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(
     "-C",
@@ -52,10 +57,18 @@ class _Commands(click.Group):
 )
 @json_option
 @click.version_option(__version__, message="%(prog)s %(version)s")
-@click.pass_obj
-def rewind(app: App, directory: str | None) -> None:
-    """The undo button for AI coding agents."""
+@click.pass_context
+def rewind(context: click.Context, directory: str | None) -> None:
+    """The undo button for AI coding agents. With no command, on a terminal, pick a turn to go back to."""
+    app: App = context.obj
     app.directory = directory
+    if context.invoked_subcommand:
+        return
+    if not app.is_interactive or not app.stdout.isatty():
+        raise click.UsageError("Give a command. The picker needs a terminal.")
+    from .picker import pick
+
+    context.exit(pick(app))
 
 
 def run(app: App, arguments: list[str]) -> int:
@@ -79,7 +92,9 @@ def run(app: App, arguments: list[str]) -> int:
     return int(status or 0)
 
 
-def run_in_terminal(arguments: list[str], stdin: bytes | None, token: str, deadline: float | None) -> int:
+def run_in_terminal(
+    arguments: list[str], stdin: bytes | None, token: str, started: float, deadline: float | None
+) -> int:
     """`stdin` is input that was already read. `deadline` is set where a resident process failed to finish."""
     cwd = ""
     with suppress(OSError):
@@ -96,6 +111,7 @@ def run_in_terminal(arguments: list[str], stdin: bytes | None, token: str, deadl
             streams[1],
             streams[2],
             token=token,
+            started=started,
         )
         try:
             return run(app, arguments)

@@ -10,9 +10,11 @@ from typing import Any
 import click
 
 from .._errors import AmbiguousError, ConflictError, InvalidInputError, RefusedError
+from .._hosts.base import host_forker
 from .._locate import required_inside
 from .._model import Conflict, Plan, Restore
 from .._state.entries import explain
+from .._system import processes
 from .._text import counted, one_line, printable
 from .app import CONFLICT, DONE, ERROR, App, Command, complete_checkpoint, json_option, session_option
 from .render import change_row, print_notes, print_rows
@@ -122,6 +124,8 @@ def carry_out(
         preview = workspace.preview(request)
         if not preview.blocked:
             _print_plan(app.tell, preview)
+            if request.fork:
+                app.tell("Then the conversation is forked.")
             if not app.is_interactive:
                 raise RefusedError(
                     "There is no terminal to confirm on, so nothing was changed.", "Add --yes."
@@ -132,13 +136,20 @@ def carry_out(
             was_shown = True
         digest = digest or preview.plan
     try:
-        done = workspace.restore(request, plan=digest)
+        done = workspace.restore(request, plan=digest, fork_with=host_forker(app.environ))
     except ConflictError as error:
         if not app.wants_json:
             _print_plan(app.say, error.plan)
             app.stdout.flush()
         raise
     app.emit(done, lambda: _print_result(app, done, was_shown))
+    if (
+        done.open_command
+        and was_shown
+        and not app.wants_json
+        and click.confirm("Open it now?", default=True, err=True)
+    ):
+        return processes.exit_like(processes.run_in_front(done.open_command, app.environ, workspace.root))
     return DONE
 
 

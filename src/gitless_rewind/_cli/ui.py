@@ -10,6 +10,7 @@ from contextlib import suppress
 import click
 
 from .._errors import RefusedError
+from .._hosts.base import host_forker
 from .._web.api import Api
 from .._web.server import Site
 from .._workspace import Workspace
@@ -31,7 +32,9 @@ def ui(app: App, port: int, no_open: bool) -> None:
             f"Port {port} cannot be used: {error.strerror}.", "Choose another, or leave out --port."
         ) from None
     with listener, suppress(KeyboardInterrupt):
-        site = Site(Api(lambda: Workspace(root, settings)), listener.getsockname()[1])
+        site = Site(
+            Api(lambda: Workspace(root, settings), host_forker(app.environ)), listener.getsockname()[1]
+        )
         app.emit({"address": site.address}, lambda: app.say(site.address))
         app.stdout.flush()
         app.tell("Anyone who has this address can read and restore the workspace. Ctrl-C stops the server.")

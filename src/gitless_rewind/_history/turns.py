@@ -36,6 +36,7 @@ class Begin(Event):
     prompt: str = ""
     seq: int | None = None
     number: int = 0
+    continues: bool = False
     process: str = ""
     details: Mapping[str, str] = field(default_factory=dict)
 
@@ -64,6 +65,11 @@ def begin(transaction: Transaction, event: Begin) -> Record:
             transaction.ledger.put(repeated)
             transaction.commit()
         return repeated
+    if event.continues and (last := _last_turn(transaction, session)):
+        session.recent = [*session.recent, (last.id, event.message_id, None)][-_REMEMBERED_TURNS:]
+        transaction.touch(session)
+        transaction.commit()
+        return last
     snapshot = _scan_in_time(transaction, event)
     last = _last_turn(transaction, session)
     is_fresh = session.key in transaction.ledger.head.open and not session.steps
@@ -108,7 +114,7 @@ def step(transaction: Transaction, event: Event, tool: Tool, *, after: bool) -> 
     elif not turn.reports_tools:
         turn.tools = [tool]
     elif running:
-        running.overtaken = False
+        running.overtaken, running.paths = False, sorted({*running.paths, *tool.paths})
     else:
         turn.tools = [*turn.tools, tool][-_MOST_RUNNING_TOOLS:]
     turn.time = record.time
@@ -144,6 +150,16 @@ def end(transaction: Transaction, event: Event, *, in_background: bool) -> Recor
     transaction.add(record, session)
     transaction.commit(snapshot)
     return record
+
+
+def describe(transaction: Transaction, session_id: str, info: SessionInfo | None) -> None:
+    known = transaction.session(session_id)
+    before = (known.host, known.title) if known.time else None
+    session = described_session(transaction, session_id, info)
+    if (session.host, session.title) != before:
+        transaction.check_workspace()
+        transaction.touch(session)
+        transaction.commit()
 
 
 def described_session(transaction: Transaction, session_id: str, info: SessionInfo | None) -> Session:
@@ -186,8 +202,10 @@ def _open_turn(
     session.cursor, session.redo, session.archived = record.id, [], False
     session.steps, session.reports_tools = 0, event.reports_tools
     session.title = session.title or one_line(event.prompt)
+    earlier = transaction.ledger.head.open.get(session.key)
+    background = earlier.tools if earlier and earlier.has_ended and event.reports_tools else []
     transaction.ledger.head.open[session.key] = OpenTurn(
-        record.id, record.time, event.reports_tools, [], event.process
+        record.id, record.time, event.reports_tools, background, event.process
     )
     transaction.add(record, session)
     return record

@@ -71,6 +71,24 @@ def release_free_memory() -> None:
             ctypes.CDLL(None).malloc_trim(0)
 
 
+def end_group(pid: int) -> None:
+    """End a child that was started in a session of its own, with all that it started."""
+    import signal
+
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:
+            os.killpg(pid, signal.SIGKILL)
+
+
+def silent_shell_command(words: Sequence[str]) -> str:
+    """Prints nothing and succeeds even if the program is gone. Otherwise a host would drop the user's prompt."""
+    import shlex
+
+    return shlex.join(word.replace(os.sep, "/") for word in words) + " >/dev/null 2>&1 || true"
+
+
 def lower_priority() -> None:
     if sys.platform != "win32":
         os.nice(10)

@@ -1,0 +1,40 @@
+"""The command that checks the set-up."""
+
+from __future__ import annotations
+
+import click
+
+from .._hosts.doctor import Finding, HostReport, check_hosts, check_machine
+from .._text import printable
+from .app import DONE, ERROR, App, json_option
+from .install import setup_for
+from .render import local_time
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def doctor(app: App) -> int:
+    """Check the hosts, the ledger and the resident process. Exits with 1 if there is a problem."""
+    setup = setup_for(app, project=True)
+    hosts, machine = check_hosts(setup), check_machine(setup)
+    rows = [*map(_as_finding, hosts), *machine]
+    app.emit({"hosts": hosts, "machine": machine}, lambda: _print(app, rows))
+    return ERROR if any(row.remedy for row in rows) else DONE
+
+
+def _as_finding(report: HostReport) -> Finding:
+    facts = [f"version {report.version or 'unknown'}" if report.program else "not on PATH"]
+    facts += [f"hooks: {report.installed or 'none'}"] * bool(report.program or report.installed)
+    facts += ["approved"] * bool(report.approved)
+    facts += [f"last event {local_time(report.last_event) if report.last_event else 'never'}"] * bool(
+        report.installed
+    )
+    return Finding(report.host, ", ".join(facts), report.problem and f"{report.problem} {report.remedy}")
+
+
+def _print(app: App, rows: list[Finding]) -> None:
+    for row in rows:
+        app.say(f"{row.topic:<12} {printable(row.state)}")
+        if row.remedy:
+            app.say(app.styled(f"{'':<10} ! {printable(row.remedy)}", fg="yellow"))

@@ -1,0 +1,107 @@
+"""Commands that connect rewind to hosts."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import shutil
+import sys
+
+import click
+
+from .._errors import NotFoundError, RefusedError
+from .._hosts import NAMES
+from .._hosts.base import FileEdit, Setup, host_named
+from .._hosts.files import apply_edit
+from .._text import printable
+from .app import App, Command, json_option
+
+
+def _options(command: Command) -> Command:
+    command = click.option("--project", is_flag=True, help="For this workspace only, not for the user.")(
+        command
+    )
+    command = click.option("-n", "--dry-run", is_flag=True, help="Show the changes, and make none.")(command)
+    return json_option(command)
+
+
+@click.command()
+@click.argument("host", type=click.Choice(NAMES, case_sensitive=False), required=False)
+@_options
+@click.pass_obj
+def install(app: App, host: str | None, project: bool, dry_run: bool) -> None:
+    """Have a host record its turns. With no HOST, offers those that are on PATH."""
+    _change(app, [host] if host else _offer(app, project), project, dry_run, install=True)
+
+
+@click.command()
+@click.argument("host", type=click.Choice(NAMES, case_sensitive=False))
+@_options
+@click.pass_obj
+def uninstall(app: App, host: str, project: bool, dry_run: bool) -> None:
+    """Take rewind out of a host's settings. The history stays."""
+    _change(app, [host], project, dry_run, install=False)
+
+
+def setup_for(app: App, project: bool) -> Setup:
+    """Hosts get the program's full path, since theirs is often not the user's PATH."""
+    program = shutil.which(
+        "rewind",
+        path=os.pathsep.join(
+            [os.path.dirname(sys.argv[0]), os.path.dirname(sys.executable), app.environ.get("PATH", "")]
+        ),
+    )
+    if not program:
+        raise NotFoundError(
+            "The rewind program itself was not found.", "Install the package with pip or pipx."
+        )
+    return Setup(app.settings, app.environ, os.path.abspath(program), app.workspace.root if project else None)
+
+
+def _offer(app: App, project: bool) -> list[str]:
+    found = [
+        name
+        for name in NAMES
+        if shutil.which(host_named(name).program, path=app.environ.get("PATH"))
+        and (host_named(name).has_project_settings or not project)
+    ]
+    if not found:
+        raise NotFoundError("No host was found on PATH.", f"Name one: rewind install {'|'.join(NAMES)}")
+    if not app.is_interactive:
+        raise RefusedError(
+            f"Found {', '.join(found)}, but there is no terminal to ask on.",
+            f"Name one: rewind install {found[0]}",
+        )
+    return [name for name in found if click.confirm(f"Install for {name}?", default=True, err=True)]
+
+
+def _change(app: App, names: list[str], project: bool, dry_run: bool, *, install: bool) -> None:
+    setup, results = setup_for(app, project), []
+    for host in map(host_named, names):
+        edits = [edit for edit in host.edits(setup, install=install) if edit.old != edit.new]
+        for edit in edits if not dry_run else ():
+            apply_edit(edit)
+        results.append(
+            {
+                "host": host.name,
+                "changed": [edit.path for edit in edits],
+                "next": host.after_install * install,
+            }
+        )
+        if not app.wants_json:
+            _print_edits(app, edits)
+            done = "would change as shown" if dry_run else "is installed" if install else "is uninstalled"
+            outcome = done if edits else "was already installed" if install else "was not installed"
+            app.say(f"{host.name}: rewind {outcome}. {host.after_install * install}".rstrip())
+    app.emit({"hosts": results}, lambda: None)
+
+
+def _print_edits(app: App, edits: list[FileEdit]) -> None:
+    if own := [edit.path for edit in edits if edit.is_ours]:
+        verb = "Removes" if all(edit.new is None for edit in edits if edit.is_ours) else "Writes"
+        app.say(f"{verb} {printable(os.path.commonpath(own))}")
+    for edit in (edit for edit in edits if not edit.is_ours):
+        old, new = ((data or b"").decode("utf-8-sig").splitlines() for data in (edit.old, edit.new))
+        # No context: the lines around ours may hold keys.
+        for line in difflib.unified_diff(old, new, edit.path, edit.path, n=0, lineterm=""):
+            app.say(app.styled(printable(line, keep="\t"), fg={"+": "green", "-": "red"}.get(line[0])))

@@ -1,0 +1,147 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from dataclasses import replace
+from typing import Any
+
+from .._model import Conversation, ForkPoint, SessionInfo
+from .._system.files import read_file, write_new
+from .base import Environ, HostEvent, Payload, Setup, text
+from .command_hooks import CommandHookHost
+from .forking import cannot_fork, check_point, json_lines
+
+_PATH_ARGUMENTS = {
+    "Write": "file_path",
+    "Edit": "file_path",
+    "MultiEdit": "file_path",
+    "NotebookEdit": "notebook_path",
+}
+_LONGEST_PREFILL = 2000
+
+
+class ClaudeCode(CommandHookHost):
+    name, program = "claude-code", "claude"
+    hook_events = (
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "PostToolUseFailure",
+        "Stop",
+        "StopFailure",
+        "Interrupt",
+        "SessionEnd",
+    )
+    # A subagent's own tools are reported one by one.
+    passive_tools = (
+        "Read",
+        "Glob",
+        "Grep",
+        "WebFetch",
+        "WebSearch",
+        "Agent",
+        "Task",
+        "TodoWrite",
+        "AskUserQuestion",
+        "ExitPlanMode",
+    )
+
+    def settings_file(self, setup: Setup) -> str:
+        if setup.project:  # the local file, since the command holds a path on this machine
+            return os.path.join(setup.project, ".claude", "settings.local.json")
+        return os.path.join(setup.folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
+
+    def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
+        name, tool = text(payload, "hook_event_name", required=True), text(payload, "tool_name")
+        if name not in self.hook_events or tool in self.passive_tools:
+            return []
+        # `cwd` follows the agent's `cd`.
+        folder = environ.get("CLAUDE_PROJECT_DIR") or text(payload, "cwd", required=True)
+        turn = "" if payload.get("agent_id") else text(payload, "prompt_id")
+        event = HostEvent(
+            kind="end", folder=folder, session=text(payload, "session_id", required=True), message_id=turn
+        )
+        if name == "UserPromptSubmit":
+            prompt, info = text(payload, "prompt"), SessionInfo(title=text(payload, "session_title"))
+            event = replace(
+                event,
+                kind="begin",
+                prompt=prompt,
+                details={"transcript": text(payload, "transcript_path")},
+                info=info,
+            )
+            return [replace(event, kind="continue") if prompt.startswith("<task-notification>") else event]
+        if "Tool" in name:
+            path = text(payload, "tool_input", _PATH_ARGUMENTS.get(tool, ""))
+            event = replace(
+                event,
+                tool=tool,
+                call=text(payload, "tool_use_id"),
+                paths=(os.path.join(text(payload, "cwd"), path),) * bool(path),
+            )
+            return [replace(event, kind="before" if name == "PreToolUse" else "after")]
+        if name == "SessionEnd":
+            return [replace(event, kind="close", message_id="")]
+        return [replace(event, in_background=bool(payload.get("background_tasks")))]
+
+    def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
+        """Copies the transcript up to the turn, as the SDK's `fork_session` does. The SDK itself is 300 MB."""
+        check_point(point)
+        path, new = point.details.get("transcript", ""), str(uuid.uuid4())
+        entries = [
+            row
+            for row in json_lines(read_file(path) or b"", path)
+            if text(row, "uuid") and not row.get("isSidechain")
+        ]
+        openings = (
+            place
+            for place, row in enumerate(entries)
+            if row.get("type") == "user" and row.get("promptId") == point.turn.message_id
+        )
+        if (opening := next(openings, None)) is None or not point.turn.message_id:
+            raise cannot_fork(
+                f"that turn is not in Claude Code's transcript, {path or 'which was not recorded'}"
+            )
+        kept = _leading_to(text(entries[opening], "parentUuid"), entries[:opening], path)
+        has_history = any(row.get("type") == "assistant" for row in kept)
+        if has_history:
+            lines = "".join(
+                json.dumps(row | {"sessionId": new}, separators=(",", ":")) + "\n" for row in kept
+            )
+            write_new(os.path.join(os.path.dirname(path), f"{new}.jsonl"), lines.encode())
+        fits = (
+            point.prompt.isprintable()
+            and 0 < len(point.prompt) <= _LONGEST_PREFILL
+            and not point.prompt.startswith("-")
+        )
+        return Conversation(
+            new,
+            (
+                "claude",
+                "--resume" if has_history else "--session-id",
+                new,
+                *("--prefill", point.prompt) * fits,
+            ),
+        )
+
+
+def _leading_to(last: str, entries: list[dict[str, Any]], path: str) -> list[dict[str, Any]]:
+    """Without the branches that Claude Code's own /rewind left behind."""
+    by_id, chain = {row["uuid"]: row for row in entries}, {}
+    while last:
+        if last not in by_id or last in chain:
+            raise cannot_fork(f"{path} has a format that rewind does not know")
+        chain[last], last = by_id[last], text(by_id[last], "parentUuid")
+    # Tools that ran side by side hang beside the chain.
+    groups = {text(row, "promptId") or text(row, "message", "id") for row in chain.values()} - {""}
+    return [
+        row
+        for row in entries
+        if row["uuid"] in chain or (text(row, "promptId") or text(row, "message", "id")) in groups
+    ]
+
+
+HOST = ClaudeCode()

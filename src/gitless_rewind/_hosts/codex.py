@@ -1,0 +1,124 @@
+"""Codex."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from .._errors import RewindError
+from .._model import Conversation, ForkPoint, SessionInfo
+from .base import Environ, HostEvent, Payload, Setup, text
+from .command_hooks import CommandHookHost
+from .forking import cannot_fork, check_point, host_process
+from .patches import patched_paths
+
+_LONGEST_HEADER = 2**20
+_LONGEST_LAST_WORDS_SECONDS = 3
+
+
+class Codex(CommandHookHost):
+    name = program = "codex"
+    hook_events = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "Interrupt", "SessionEnd")
+    after_install = (
+        "Codex runs no hook until you approve it: start `codex`, and accept rewind's on its review screen."
+    )
+
+    def settings_file(self, setup: Setup) -> str:
+        return os.path.join(
+            os.path.join(setup.project, ".codex") if setup.project else setup.folder("CODEX_HOME", ".codex"),
+            "hooks.json",
+        )
+
+    def timeout(self, event: str, seconds: int) -> int:
+        return _LONGEST_LAST_WORDS_SECONDS if event in ("Interrupt", "SessionEnd") else seconds
+
+    def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
+        name, tool = text(payload, "hook_event_name", required=True), text(payload, "tool_name")
+        if (
+            name not in self.hook_events
+            or tool.startswith("collaboration")
+            or tool in ("update_plan", "view_image")
+        ):
+            return []
+        cwd, turn = (
+            text(payload, "cwd", required=True),
+            "" if payload.get("agent_id") else text(payload, "turn_id"),
+        )
+        folder = text(payload, "workspace_cwd") or cwd
+        event = HostEvent(
+            kind="end", folder=folder, session=text(payload, "session_id", required=True), message_id=turn
+        )
+        if name == "UserPromptSubmit":
+            info = SessionInfo(parent=_forked_from(text(payload, "transcript_path")))
+            return [replace(event, kind="begin", prompt=text(payload, "prompt"), info=info)]
+        if "Tool" in name:
+            is_patch = tool == "apply_patch"
+            paths = patched_paths(text(payload, "tool_input", "command")) if is_patch else []
+            # A patch sent through the shell takes that call's place, which never reports back.
+            call = text(payload, "parent_tool_use_id") * is_patch or text(payload, "tool_use_id")
+            event = replace(
+                event, tool=tool, call=call, paths=tuple(os.path.join(cwd, path) for path in paths)
+            )
+            return [replace(event, kind="before" if name == "PreToolUse" else "after")]
+        return [replace(event, kind="close") if name == "SessionEnd" else event]
+
+    def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
+        check_point(point)
+        request = {
+            "threadId": point.session,
+            "beforeTurnId": point.turn.message_id or "unknown",
+            "excludeTurns": True,
+        }
+        if not (new := text(_ask(point.workspace, environ, "thread/fork", request), "thread", "id")):
+            raise cannot_fork("Codex named no new thread")
+        return Conversation(new, ("codex", "resume", new))
+
+    def approval(self, setup: Setup) -> bool | None:
+        folder = setup.project or setup.settings.home
+        with suppress(RewindError, LookupError, TypeError):
+            hooks = _ask(folder, setup.environ, "hooks/list", {"cwds": [folder]})["data"][0]["hooks"]
+            ours = [hook for hook in hooks if self.is_ours(hook.get("command"))]
+            return bool(ours) and all(hook["trustStatus"] == "trusted" for hook in ours)
+        return None
+
+
+def _ask(folder: str, environ: Environ, method: str, params: dict[str, Any]) -> Any:
+    """One call to Codex's app server."""
+    hello = {
+        "clientInfo": {"name": "gitless-rewind", "version": "1"},
+        "capabilities": {"experimentalApi": True},
+    }
+    calls: list[list[dict[str, Any]]] = [
+        [{"id": 1, "method": "initialize", "params": hello}],
+        [{"method": "initialized"}, {"id": 2, "method": method, "params": params}],
+    ]
+    with host_process(["codex", "app-server"], folder, environ) as server:
+        assert server.stdin and server.stdout
+        for number, messages in enumerate(calls, 1):
+            server.stdin.write("".join(json.dumps(message) + "\n" for message in messages).encode())
+            server.stdin.flush()
+            answers = (
+                row
+                for row in map(json.loads, server.stdout)
+                if row.get("id") == number and "method" not in row
+            )
+            answer = next(answers, {"error": {"message": "it stopped"}})
+            if "error" in answer:
+                raise cannot_fork(f"Codex says: {text(answer, 'error', 'message')}")
+        server.communicate()  # it saves the fork as it leaves
+        return answer["result"]
+
+
+def _forked_from(transcript: str) -> str:
+    """No payload names a fork's parent, but the first line of its transcript does."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(transcript):
+            with open(transcript, "rb") as file:
+                return text(json.loads(file.readline(_LONGEST_HEADER)), "payload", "forked_from_id")
+    return ""
+
+
+HOST = Codex()

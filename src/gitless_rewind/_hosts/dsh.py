@@ -1,0 +1,119 @@
+"""DeepSeek Harness. Its bundle, in `dsh_bundle`, has already translated dsh's events."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from .._errors import InvalidInputError, RefusedError
+from .._model import Conversation, ForkPoint, SessionInfo
+from .base import Environ, FileEdit, Host, HostEvent, Payload, Setup, text
+from .files import own_file, text_edit
+
+_BUNDLE = Path(__file__).with_name("dsh_bundle")
+_VIEW = Path(__file__).parent.parent / "_web" / "static"
+_ROW = r'\{"insert": \[\{"id": "rewind", "name": "[^\n]*?"\}\]\}'
+
+
+class Dsh(Host):
+    name = program = "dsh"
+    has_project_settings = False
+
+    def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
+        folder, kind = text(payload, "folder", required=True), payload.get("kind")
+        if kind not in ("begin", "continue", "before", "after", "end"):
+            return []
+        event = HostEvent(
+            kind=kind,
+            folder=folder,
+            session=text(payload, "session", required=True),
+            prompt=text(payload, "prompt"),
+            message_id=text(payload, "messageId"),
+            number=payload.get("turn", 0),
+            tool=text(payload, "tool"),
+            call=text(payload, "call"),
+            paths=tuple(payload.get("paths", ())),
+            in_background=True,  # a subagent may still be at work
+            pid=payload.get("pid"),
+        )
+        return [*lineage_events(folder, payload.get("lineage", [])), event]
+
+    def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:
+        if setup.project:
+            raise InvalidInputError("dsh has no settings for one project.", "Leave out --project.")
+        home = os.path.abspath(setup.folder("DSH_HOME", ".dsh"))
+        # A copy, so that dsh still starts after this package is removed.
+        copy = Path(home, "rewind-bundle")
+        files: dict[Path, bytes | None] = dict.fromkeys(path for path in copy.rglob("*") if path.is_file())
+        if install:
+            for source, target in ((_BUNDLE, copy), (_VIEW, copy / "view")):
+                files |= {
+                    target / path.relative_to(source): path.read_bytes()
+                    for path in source.rglob("*")
+                    if path.is_file()
+                }
+            files[copy / "installed.json"] = json.dumps(
+                {"program": setup.program, "ledger": setup.settings.ledger}
+            ).encode()
+        row = json.dumps({"insert": [{"id": "rewind", "name": str(copy / "index.js")}]}) if install else ""
+        patch = text_edit(os.path.join(home, "cordis.patch.yml"), lambda old: _with_row(old, row))
+        bundle = [own_file(str(path), content) for path, content in sorted(files.items())]
+        return (
+            [*bundle, patch]
+            if install
+            else [patch, *sorted(bundle, key=lambda edit: -edit.path.count(os.sep))]
+        )
+
+    def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
+        hint = "Use the rewind button or /rewind in dsh, or leave out --fork to restore the files alone."
+        raise RefusedError("Only dsh itself can fork one of its conversations, so nothing was changed.", hint)
+
+
+def lineage_events(folder: str, lineage: list[dict[str, Any]]) -> list[HostEvent]:
+    """The forks that dsh made by itself, oldest first."""
+    return [
+        HostEvent(
+            kind="describe",
+            folder=folder,
+            session=fork["id"],
+            info=SessionInfo(
+                parent=fork["parent"],
+                inherited_turns=fork.get("inheritedTurns"),
+                forked_at=datetime.fromtimestamp(fork["createdAt"] / 1000, UTC)
+                if fork.get("createdAt")
+                else None,
+            ),
+        )
+        for fork in lineage
+    ]
+
+
+def _with_row(old: str, row: str) -> str:
+    """Edits the text, to keep comments. Our row goes first, so that later ones can configure it."""
+    import yaml
+
+    rest = re.sub(rf"(?m)^ *- {_ROW}\n|{_ROW}, ", "", old)
+    try:
+        patches = yaml.compose(rest, yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(f"it is not valid YAML: {error}") from None
+    if patches is not None and not isinstance(patches, yaml.SequenceNode):
+        raise ValueError("it is not a list of patches")
+    if not row:
+        # dsh takes a file that has only comments for a mistake.
+        return rest + "[]\n" if patches is None and rest.strip() and rest != old else rest
+    if row in old:
+        return old
+    if patches is None:
+        return rest + "\n" * (bool(rest) and not rest.endswith("\n")) + f"- {row}\n"
+    start = patches.start_mark.index
+    if patches.flow_style:
+        return f"{rest[: start + 1]}{row}, {rest[start + 1 :]}"
+    return f"{rest[:start]}- {row}\n{' ' * patches.start_mark.column}{rest[start:]}"
+
+
+HOST = Dsh()

@@ -1,0 +1,3 @@
+- insert:
+    - id: rewind
+      name: gitless-rewind

@@ -1,0 +1,199 @@
+"""Real command-line agents, each with a scratch home, dummy keys and a scripted model."""
+
+import json
+import subprocess
+
+from real_hosts import installed
+from support import need
+
+from gitless_rewind._hosts import codex
+
+
+class Agent:
+    def __init__(self, project, model):
+        self.project, self.model = project, model
+        folder = project.tmp / "bin"
+        folder.mkdir(exist_ok=True)
+        (folder / self.program).symlink_to(installed(self.package))
+        project.env |= {
+            "PATH": f"{folder}:{project.env['PATH']}",
+            "PWD": str(project.root),
+            "TMPDIR": str(project.tmp),
+        }
+        self.configure()
+        project.cli("install", self.name)
+
+    def turn(self, tag, session=None, *, is_new=False):
+        """Writes the file `TAG` with a tool, and `TAG.shell` with a command."""
+        self.model.script[tag] = [self.write(tag), self.shell(f"echo x > {tag}.shell")]
+        command = [
+            self.project.tmp / "bin" / self.program,
+            *self.arguments(f"[{tag}] please", session, is_new),
+        ]
+        done = subprocess.run(
+            command,
+            env=self.project.env,
+            cwd=self.project.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=240,
+        )
+        assert {tag, f"{tag}.shell"} <= self.project.paths(), (done.stdout, done.stderr)
+        return self.project.ws.checkpoint("latest").session
+
+    def settings(self, path, values):
+        self.project.write(self.project.home / path, json.dumps(values))
+
+
+class ClaudeCode(Agent):
+    name = package = "claude-code"
+    program = "claude"
+
+    def configure(self):
+        off = (
+            "DISABLE_TELEMETRY",
+            "DISABLE_AUTOUPDATER",
+            "DISABLE_ERROR_REPORTING",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        )
+        self.project.env |= dict.fromkeys(off, "1") | {
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+        }
+        self.settings(
+            ".claude/settings.json",
+            {"permissions": {"defaultMode": "acceptEdits", "allow": ["Bash", "Write"]}},
+        )
+
+    def arguments(self, prompt, session, is_new):
+        return ["-p", *(["--session-id" if is_new else "--resume", session] if session else []), prompt]
+
+    def write(self, name):
+        return "Write", {"file_path": str(self.project.root / name), "content": "x\n"}
+
+    def shell(self, command):
+        return "Bash", {"command": command}
+
+
+class Codex(Agent):
+    name = package = program = "codex"
+
+    def __init__(self, project, model):
+        super().__init__(project, model)
+        assert project.json("doctor", exits=1, prefix=self.only_itself())["hosts"][2]["approved"] is False
+        folder = str(project.root)
+        hooks = codex._ask(folder, project.env, "hooks/list", {"cwds": [folder]})["data"][0]["hooks"]
+        approvals = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
+        edit = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": approvals}
+        codex._ask(folder, project.env, "config/batchWrite", {"edits": [edit]})
+        assert project.json("doctor", prefix=self.only_itself())["hosts"][2]["approved"] is True
+
+    def only_itself(self):
+        """So that doctor runs no host that this machine has on its PATH."""
+        folder = self.project.tmp / "only-codex"
+        if not folder.exists():
+            folder.mkdir()
+            (folder / "node").symlink_to(need("node"))
+            (folder / "codex").symlink_to(installed("codex"))
+        return ["env", f"PATH={folder}"]
+
+    def configure(self):
+        self.project.env["MOCK_KEY"] = "dummy"
+        off = "".join(
+            f"{name} = false\n"
+            for name in ("plugins", "remote_plugin", "apps", "daemon_auto_start", "daemon_updates")
+        )
+        config = (
+            'model = "gpt-5.5"\nmodel_provider = "mock"\napproval_policy = "never"\nsandbox_mode = "workspace-write"\n'
+            "check_for_update_on_startup = false\n[analytics]\nenabled = false\n[feedback]\nenabled = false\n"
+            f'[features]\n{off}[model_providers.mock]\nname = "mock"\nbase_url = "{self.model.url}/v1"\n'
+            'env_key = "MOCK_KEY"\nwire_api = "responses"\n'
+        )
+        self.project.write(self.project.home / ".codex/config.toml", config)
+
+    def arguments(self, prompt, session, is_new):
+        return ["exec", "--skip-git-repo-check", *(["resume", session] if session else []), prompt]
+
+    def write(self, name):
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+x\n*** End Patch"
+
+    def shell(self, command):
+        return "exec_command", {"cmd": command}
+
+
+class GeminiCli(Agent):
+    name = package = "gemini-cli"
+    program = "gemini"
+
+    def configure(self):
+        self.project.env |= {
+            "GEMINI_API_KEY": "dummy",
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+        values = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-pro"},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        self.settings(".gemini/settings.json", values)
+
+    def arguments(self, prompt, session, is_new):
+        return [
+            "--approval-mode",
+            "yolo",
+            *(["--session-id" if is_new else "--resume", session] if session else []),
+            "-p",
+            prompt,
+        ]
+
+    def write(self, name):
+        return "write_file", {"file_path": name, "content": "x\n"}
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+
+class Opencode1(Agent):
+    name = program = "opencode"
+    package, flags, path_key, shell_tool = "opencode-1", (), "filePath", "bash"
+
+    def configure(self):
+        off = (
+            "AUTOUPDATE",
+            "MODELS_FETCH",
+            "DEFAULT_PLUGINS",
+            "LSP_DOWNLOAD",
+            "CLAUDE_CODE",
+            "EXTERNAL_SKILLS",
+            "FREE_MODELS",
+        )
+        self.project.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {"npm_config_offline": "true"}
+        options = {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"}
+        values = {
+            "autoupdate": False,
+            "share": "disabled",
+            "model": "mock/m",
+            "small_model": "mock/m",
+            "enabled_providers": ["mock"],
+        }
+        values["permission"] = {"edit": "allow", "bash": "allow"}
+        values["provider"] = {
+            "mock": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+        }
+        self.settings(".config/opencode/opencode.json", values)
+
+    def arguments(self, prompt, session, is_new):
+        return ["run", *self.flags, *(["--session", session] if session else []), prompt]
+
+    def write(self, name):
+        return "write", {self.path_key: str(self.project.root / name), "content": "x\n"}
+
+    def shell(self, command):
+        return self.shell_tool, {"command": command, "description": "a command"}
+
+
+class Opencode2(Opencode1):
+    package, flags, path_key, shell_tool = "opencode-2", ("--standalone", "--auto"), "path", "shell"

@@ -1,0 +1,48 @@
+"""Installs real hosts into a scratch folder, once. A copy on PATH is never used."""
+
+import fcntl
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import need
+
+FOLDER = Path(
+    os.environ.get("HOSTS_FOLDER") or Path(tempfile.gettempdir(), f"rewind-test-hosts-{os.getuid()}")
+)
+# Each with its package, and its program inside the installation.
+PACKAGES = {
+    "dsh": ("deepseek-harness-sdk==0.2.1rc2", "bin/dsh"),
+    "pnpm": ("pnpm@10", "node_modules/.bin/pnpm"),
+    "claude-code": (
+        "@anthropic-ai/claude-code@2.1.358",
+        "node_modules/@anthropic-ai/claude-code-linux-x64/claude",
+    ),
+    "codex": ("@openai/codex@0.177.3", "node_modules/.bin/codex"),
+    "gemini-cli": ("@google/gemini-cli@0.72.0", "node_modules/.bin/gemini"),
+    "opencode-1": ("opencode-ai@1.19.5", "node_modules/opencode-linux-x64/bin/opencode"),
+    "opencode-2": ("@opencode/cli@2.2.5", "node_modules/@opencode/cli-linux-x64/bin/opencode"),
+}
+
+
+def installed(name):
+    if (sys.platform, os.uname().machine) != ("linux", "x86_64"):
+        pytest.skip("the hosts are tested on Linux x64")
+    (package, program), folder = PACKAGES[name], FOLDER / name
+    FOLDER.mkdir(mode=0o700, exist_ok=True)
+    with (FOLDER / f"{name}.lock").open("a+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock.seek(0)
+        if lock.read() != package:
+            if name == "dsh":
+                subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+                subprocess.run([folder / "bin/pip", "install", "--quiet", package], check=True)
+            else:
+                flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", folder]
+                subprocess.run([need("npm"), "install", *flags, package], check=True)
+            lock.truncate(0)
+            lock.write(package)
+    return folder / program

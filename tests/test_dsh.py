@@ -1,0 +1,258 @@
+"""The bundle, in real dsh."""
+
+import contextlib
+import os
+import re
+import subprocess
+import threading
+
+import httpx
+import pytest
+from browser import new_page
+from dsh_server import Dsh, shell, write
+from playwright.sync_api import expect
+from real_hosts import installed
+from support import REWIND, wait_for
+
+BUTTON = "Rewind to before this message"
+
+
+@pytest.fixture
+def bare_dsh(project):
+    made = Dsh(project)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def dsh(project, bare_dsh):
+    project.cli("install", "dsh")
+    bare_dsh.start()
+    return bare_dsh
+
+
+@contextlib.contextmanager
+def chat(dsh, **options):
+    """The page, on the latest session."""
+    with new_page(**options) as page:
+        page.add_init_script("Object.defineProperty(navigator, 'onLine', {get: () => true})")
+        page.goto(dsh.address)
+        page.get_by_role("dialog").get_by_role("button").last.click()
+        page.get_by_text("Finished.").first.click()
+        try:
+            yield page
+        except BaseException:
+            page.screenshot(path=dsh.project.tmp / "failure.png")
+            raise
+
+
+def open_dialog(page, tag):
+    row = page.locator('[data-chat-flow-kind="user"]', has_text=f"[{tag}]")
+    row.hover()
+    row.get_by_role("button", name=BUTTON).click()
+    return page.locator(".rewind-view dialog")
+
+
+def confirm(page, dialog, tag):
+    dialog.get_by_role("button", name="Rewind", exact=True).click()
+    expect(page.locator('[contenteditable="true"]')).to_have_text(f"[{tag}] please")
+
+
+def seq_of(dsh, session, tag):
+    return re.search(rf"seq (\d+) .*\[{tag}\]", dsh.command(session, "/rewind list"))[1]
+
+
+def rewind(dsh, session, tag):
+    answer = dsh.command(session, f"/rewind {seq_of(dsh, session, tag)}")
+    assert "Rewound" in answer
+    return re.search(r"new session is (\S+)\.", answer)[1]
+
+
+def test_the_button_rewinds_files_and_conversation(project, dsh):
+    session = dsh.new_session()
+    dsh.turn(session, "T1", write("a.txt", "one\n"))
+    edit = ("edit", {"file_path": "a.txt", "old_string": "one", "new_string": "two"})
+    dsh.turn(session, "T2", ("read", {"file_path": "a.txt"}), edit)
+    project.write("by-hand")
+    dsh.turn(session, "T3", shell("echo s > by-shell"))
+    assert (project.read("a.txt"), project.paths()) == ("two\n", {"a.txt", "by-hand", "by-shell"})
+    with chat(dsh) as page:
+        dialog = open_dialog(page, "T2")
+        expect(dialog.locator("li code")).to_have_text(["a.txt", "by-shell"])
+        if picture := os.environ.get("SCREENSHOT"):
+            page.screenshot(path=picture)
+        confirm(page, dialog, "T2")
+        assert (project.read("a.txt"), project.paths()) == ("one\n", {"a.txt", "by-hand"})
+        wait_for(lambda: dsh.is_archived(session))
+        page.locator('[contenteditable="true"]').fill("[T4] please")
+        page.keyboard.press("Enter")
+        dsh.wait_for_end("T4")
+        assert dsh.model.requests[-1] == ["T1", "T4"]
+
+        dsh.wait_until_idle(project.ws.checkpoint("latest").session)
+        dialog = open_dialog(page, "T4")
+        expect(dialog).to_contain_text("No file differs")
+        confirm(page, dialog, "T4")
+        confirm(page, open_dialog(page, "T1"), "T1")  # a fork of a fork, into the first turn
+        assert project.paths() == {"by-hand"}
+        page.locator('[contenteditable="true"]').fill("[T5] please")
+        page.keyboard.press("Enter")
+        dsh.wait_for_end("T5")
+        assert dsh.model.requests[-1] == ["T5"]
+
+
+def test_the_tab_shows_two_sessions_and_rewinds_one(project, dsh):
+    other, session = dsh.new_session(), dsh.new_session()
+    dsh.turn(session, "T1", write("mine"))
+    dsh.turn(other, "TB", write("theirs"))
+    dsh.turn(session, "T2", write("mine-too"))
+    with chat(dsh, color_scheme="dark") as page:
+        page.get_by_text("Timeline", exact=True).click()
+        expect(page.locator(".rewind-view")).to_have_attribute("data-theme", "dark")
+        page.get_by_role("button", name="This project").click()
+        expect(page.locator(".rewind-view .title")).to_have_text(
+            ["[T2] please", "[TB] please", "[T1] please"]
+        )
+        page.locator(".rewind-view .title").first.click()
+        expect(page.locator(".rewind-view .lines h3")).to_contain_text("mine-too")
+        if picture := os.environ.get("SCREENSHOT"):
+            page.screenshot(path=picture + ".tab.png")
+        page.locator(".entry", has_text="[T1]").get_by_role("button", name="Rewind").last.click()
+        confirm(page, page.locator(".rewind-view dialog"), "T1")
+    assert project.paths() == {"theirs"}
+
+
+def test_each_command_and_the_guarded_routes(project, dsh):
+    session, is_waiting, has_steered = dsh.new_session(), threading.Event(), threading.Event()
+    dsh.turn(session, "T1", write("one"))
+    dsh.model.script["T2"] = [lambda: (is_waiting.set(), has_steered.wait(30), write("two"))[2]]
+    dsh.send(session, "[T2] please")
+    assert is_waiting.wait(30)
+    assert "middle of a turn" in dsh.command(session, f"/rewind {seq_of(dsh, session, 'T1')}")
+    dsh.send(session, "and be quick", "steer")
+    has_steered.set()
+    dsh.wait_for_end("T2")
+    dsh.wait_until_idle(session)
+    listing, seq = dsh.command(session, "/rewind"), seq_of(dsh, session, "T2")
+    assert re.findall(r"turn (\d)  (\S+)", listing) == [
+        ("1", "checkpoint"),
+        ("2", "checkpoint"),
+        ("2", "mid-turn"),
+    ]
+    assert "does not open one" in dsh.command(session, "/rewind " + re.findall(r"seq (\d+)", listing)[-1])
+    assert "not one of your messages" in dsh.command(session, "/rewind 99999")
+    assert "delete two" in dsh.command(session, f"/rewind {seq} list-files")
+    assert "[T2] please" in dsh.command(session, f"/rewind {project.ws.checkpoint('2').message_id} dry-run")
+    assert "added two  +1 -0" in dsh.command(session, "/diff")
+    assert "added one" in dsh.command(session, "/diff 1 2")
+    assert project.paths() == {"one", "two"}
+    child = rewind(dsh, session, "T2")
+    assert f"from {session.removeprefix('session-')[:8]} (current)" in dsh.command(child, "/diff --project")
+    assert project.paths() == {"one"}
+    for route in ("timeline", "rewind", "view/view.js"):
+        address = f"{dsh.client.base_url}/api/rewind/{route}?dsh={session}"
+        assert httpx.get(address, trust_env=False).status_code == 401
+        assert dsh.client.get(address, headers={"origin": "http://evil.example"}).status_code == 403
+
+
+def test_dshs_own_branch_rewinds_into_inherited_turns_after_a_restart(project, bare_dsh):
+    dsh = bare_dsh
+    dsh.start()
+    session = dsh.new_session()
+    dsh.send(session, "[T0] please")
+    wait_for(lambda: dsh.model.requests)
+    dsh.wait_until_idle(session)
+    project.cli("install", "dsh")
+    dsh.configure("{archiveOriginalSession: false, ledger: $DSH_HOME/rewind-ledger}")
+    dsh.start()
+    project.set(ledger=dsh.patch.parent / "rewind-ledger")
+    for tag in ("T1", "T2"):
+        dsh.turn(session, tag, write(tag))
+    branch = dsh.call("session/fork", request={"sessionId": session})["sessionId"]
+    dsh.start()
+    assert "before recording began" in dsh.command(branch, f"/rewind {seq_of(dsh, branch, 'T0')}")
+    child = rewind(dsh, branch, "T2")
+    assert project.paths() == {"T1"}
+    dsh.turn(child, "T3")
+    assert dsh.model.requests[-1] == ["T0", "T1", "T3"]
+    assert [row.archived for row in project.ws.timeline(project=True).branches] == [False] * 3
+
+
+def test_subagents_a_moved_folder_and_cancelled_and_queued_turns(project, dsh):
+    project.write(".gitignore", ".env\n")
+    project.write("sub/.env", "real")
+    session, before = dsh.new_session(), project.state()
+    dsh.model.script |= {
+        "TSUB": [write("by-subagent")],
+        "T2": [shell("touch started; sleep 60")],
+        "T3": [write("queued")],
+    }
+    delegate = ("subagent", {"description": "help", "prompt": "[TSUB] write", "run_in_background": False})
+    dsh.turn(session, "T0", delegate)
+    move = ("working_directory", {"cd": "sub"})
+    dsh.turn(session, "T1", move, ("read", {"file_path": ".env"}), write(".env", "wrong"))
+    dsh.send(session, "[T2] please")
+    wait_for((project.root / "sub/started").exists)
+    dsh.call("session/cancel", request={"sessionId": session})
+    dsh.send(session, "[T3] please")
+    dsh.wait_for_end("T3")
+    dsh.wait_until_idle(session)
+    assert (project.read("sub/.env"), project.read("by-subagent")) == ("wrong", "x\n")
+    assert [row.session for row in project.ws.timeline(project=True).branches] == [session]
+    rewind(dsh, session, "T0")
+    assert project.state() == before
+
+
+@pytest.mark.parametrize("script", ["exit 2", "exec sleep 60"], ids=["fails", "hangs"])
+def test_a_broken_program_does_not_stop_the_turn(project, bare_dsh, script):
+    dsh, broken = bare_dsh, project.write(project.tmp / "broken", f"#!/bin/sh\n{script}\n", 0o755)
+    project.cli("install", "dsh")
+    dsh.configure(f"{{program: {broken}, timeoutSeconds: 1}}")
+    dsh.start()
+    session = dsh.new_session()
+    dsh.model.script["T1"] = [write("f")]
+    dsh.send(session, "[T1] please")
+    wait_for((project.root / "f").exists)
+    assert str(broken) in project.json("status")["last_failure"]["message"]
+    if script == "exit 2":
+        with chat(dsh) as page:
+            expect(open_dialog(page, "T1")).to_contain_text("is not working")
+
+
+def test_the_headless_and_sdk_profiles_record_until_it_is_uninstalled(project, bare_dsh):
+    dsh, before = bare_dsh, bare_dsh.patch.read_bytes()
+    dsh.model.script = {tag: [write(tag)] for tag in ("T1", "T2", "T3")}
+    project.cli("install", "dsh")
+    assert "already installed" in project.out("install", "dsh")
+    dsh.run("--profile", "headless", "[T1] please")
+    script = (
+        "import os, deepseek_harness as d\n"
+        "with d.DeepSeekHarness(dsh_home=os.environ['DSH_HOME'], cwd=os.getcwd(),\n"
+        "    provider='deepseek-official', model='deepseek-flash') as harness:\n"
+        "    harness.run('[T2] please', session_id='sdk')"
+    )
+    subprocess.run(
+        [dsh.program.with_name("python"), "-c", script],
+        env=project.env,
+        cwd=project.root,
+        check=True,
+        timeout=180,
+    )
+    project.cli("uninstall", "dsh")
+    assert (dsh.patch.read_bytes(), (dsh.patch.parent / "rewind-bundle").exists()) == (before, False)
+    dsh.run("--profile", "headless", "[T3] please")
+    assert "Only dsh itself" in project.error("undo", "--session", "sdk", "--fork", "--yes")
+    for session in {row.session for row in project.ws.timeline(project=True).records}:
+        project.undo(session)
+    assert project.paths() == {"T3"}
+
+
+def test_dshs_own_plugin_command_installs_the_bundle(project, bare_dsh):
+    from gitless_rewind._hosts import dsh as module
+
+    project.env["PATH"] = f"{installed('pnpm').parent}:{os.path.dirname(REWIND)}:{project.env['PATH']}"
+    bare_dsh.run("plugin", "--profile", "headless", "add", module._BUNDLE)
+    bare_dsh.model.script["T1"] = [write("f")]
+    bare_dsh.run("--profile", "headless", "[T1] please")
+    project.undo()
+    assert project.paths() == set()

@@ -1,0 +1,149 @@
+"""Changing hosts' settings, as users save them; and doctor and the picker."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+from support import REWIND, Terminal
+
+FILES = {
+    "claude-code": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "gemini-cli": ".gemini/settings.json",
+}
+MINE = {
+    "theme": "dark é",
+    "hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "echo // mine"}]}]},
+}
+COMMENTED = '// top\n{\n\t"a": "http://x", /* why */\n\t"hooks": { // mine\n\t\t"AfterTool": [\n\t\t\t{"hooks": []} // last\n\t\t]\n\t}\n}\n'
+
+
+@pytest.mark.parametrize("host", FILES)
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(MINE),
+        json.dumps(MINE, indent=4) + "\n",
+        "\ufeff" + json.dumps(MINE, indent=2).replace("\n", "\r\n"),
+        '{"a": 1}',
+    ],
+    ids=["one-line", "indented", "bom-crlf", "no-hooks"],
+)
+def test_install_can_be_repeated_and_uninstall_gives_the_file_back(project, host, text):
+    path = project.write(project.home / FILES[host], text, 0o600)
+    assert f"hook {host}" in project.out("install", host)
+    installed = path.read_bytes()
+    assert json.loads(installed).keys() == json.loads(text.encode()).keys() | {"hooks"}
+    assert (installed.count(b"\r\n") == installed.count(b"\n")) == ("\r" in text)
+    assert "already installed" in project.out("install", host)
+    project.cli("uninstall", host)
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (text.encode(), 0o600)
+
+
+@pytest.mark.parametrize("text", ["", " \n", "// only a comment", COMMENTED])
+def test_empty_files_and_comments_install_cleanly(project, text):
+    path = project.write(project.home / FILES["gemini-cli"], text)
+    project.cli("install", "gemini-cli")
+    assert path.read_text().count("hook gemini-cli") == 5
+    project.cli("uninstall", "gemini-cli")
+    assert path.read_text().replace("{}", "").split() == text.split()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b'{"a": 1,}', "line 1"),
+        (b"// x\n{}", "no comments"),
+        (b"[]", "not a JSON object"),
+        (b'{"hooks": []}', "object of lists"),
+        ("{}".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_be_parsed_is_left_alone(project, data, cause):
+    path = project.write(project.home / FILES["claude-code"], data)
+    assert cause in project.error("install", "claude-code")
+    assert path.read_bytes() == data
+
+
+def test_a_linked_file_stays_linked_and_a_project_install_stays_in_the_project(project):
+    real, link = project.write(project.tmp / "dotfiles.json", "{}"), project.home / FILES["codex"]
+    link.parent.mkdir()
+    link.symlink_to(real)
+    project.cli("install", "codex", "--dry-run")
+    assert real.read_text() == "{}"
+    assert "approve" in project.out("install", "codex")
+    assert link.is_symlink() and "hook codex" in real.read_text()
+    for host in ("claude-code", "opencode"):
+        project.cli("install", host, "--project")
+    assert {".claude/settings.local.json", ".opencode/plugins/gitless-rewind.js"} < project.paths()
+
+
+def test_a_hook_whose_program_is_gone_is_silent_and_succeeds(project):
+    project.cli("install", "gemini-cli")
+    command = json.loads((project.home / FILES["gemini-cli"]).read_text())["hooks"]["BeforeAgent"][0][
+        "hooks"
+    ][0]["command"]
+    done = subprocess.run(
+        command.replace("/rewind ", "/gone "), shell=True, capture_output=True, env=project.env
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "[]\n",
+        "# mine\n[{id: a}]",
+        "\ufeff---\r\n# mine\r\n- id: a # why\r\n",
+        "  - id: a\n    x: !!js 1\n",
+    ],
+)
+def test_dshs_patch_file_keeps_its_rows_and_comments(project, text):
+    path = project.write(project.home / ".dsh/cordis.patch.yml", text)
+    project.cli("install", "dsh")
+    assert yaml.load(path.read_bytes(), yaml.BaseLoader)[0]["insert"][0]["id"] == "rewind"
+    project.cli("uninstall", "dsh")
+    assert (path.read_bytes() if path.exists() else b"") == text.encode()
+
+
+def test_doctor_gives_each_problem_its_remedy_and_install_offers_what_it_finds(project):
+    program = project.write(project.tmp / "bin/gemini", "#!/bin/sh\necho 1.2.3\n", 0o755)
+    with_tmux, project.env["PATH"] = project.env["PATH"], str(program.parent)
+    assert "Run `rewind install gemini-cli`" in project.out("doctor", exits=1)
+    only_gemini, project.env["PATH"] = f"PATH={program.parent} {REWIND} install", with_tmux
+    with Terminal(project, only_gemini) as terminal:
+        terminal.expect("Install for gemini-cli?")
+        terminal.press("Enter")
+        terminal.expect("exit=0")
+    project.env["PATH"] = str(program.parent)
+    project.cli("hook", "gemini-cli", stdin=b'{"hook_event_name": "SessionStart"}')
+    row = project.json("doctor")["hosts"][3]
+    assert (row["version"], row["installed"], bool(row["last_event"])) == ("1.2.3", "user", True)
+    project.set(hook_timeout=30)
+    assert "out of date" in project.out("doctor", exits=1)
+
+
+@pytest.mark.parametrize(
+    ("key", "files", "sessions"),
+    [("f", {"apples"}, 1), ("c", {"apples", "pears", "plums"}, 2), ("b", {"apples"}, 2)],
+)
+def test_the_picker_finds_a_turn_previews_it_and_rewinds(project, key, files, sessions):
+    for name in ("apples", "pears", "plums"):
+        with project.turn("A", f"buy {name} \x1b[2J"):
+            project.write(name, f"ripe {name}\n")
+    with Terminal(project, "rewind") as terminal:
+        screen = terminal.expect("+ripe plums")
+        assert screen.index("buy plums") < screen.index("buy apples")
+        terminal.press("Down", "Down")
+        terminal.expect("+ripe apples")
+        terminal.press("-l", "PEAR")
+        assert "apples" not in terminal.expect("+ripe pears")
+        terminal.press("Enter")
+        terminal.expect("c conversation")
+        terminal.press(key)
+        terminal.expect("Go ahead?")
+        terminal.press("y", "Enter")
+        terminal.expect("exit=0")
+    assert (project.paths(), len(project.ws.timeline(project=True).branches)) == (files, sessions)
