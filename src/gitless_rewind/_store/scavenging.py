@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from .pack import CORRUPTION, PackFile, matches_checksum, rebuild_index, write_index
 from .packing import CHUNK_BYTES, hasher, index_bytes
 
+_UNREADABLE: tuple[type[Exception], ...] = (zlib.error, *CORRUPTION)
 _FIRST_ENTRY = 12
 _LONGEST_HEADER = 42
 _ZLIB_START = re.compile(rb"\x78[\x01\x5e\x9c\xda]")
@@ -58,7 +59,7 @@ class _Scavenger(PackFile):
             digest = hasher(self._format.name, kind, size)
             for chunk in chunks:
                 digest.update(chunk)
-        except (zlib.error, *CORRUPTION):
+        except _UNREADABLE:
             return 0
         self._offsets[digest.digest()] = offset
         return end - len(inflater.unused_data)

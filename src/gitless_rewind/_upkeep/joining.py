@@ -12,7 +12,7 @@ from .history import History, doubted
 def join_histories(histories: list[History]) -> History:
     """Ordered by time. Where they hold the same checkpoint, the earlier history's version counts.
 
-    Which paths stay purged is left to the caller.
+    The first is this folder's own. Which paths stay purged is left to the caller.
     """
     joined, chosen, origins = History(), dict[str, Record](), dict[str, State]()
     for history in histories:
@@ -24,8 +24,6 @@ def join_histories(histories: list[History]) -> History:
     for history in histories:
         _take_sessions(joined, history, places)
         joined.named |= history.named
-        # If it fell, the refs that a killed adopt leaves would make the ledger look stale.
-        joined.head.count = max(joined.head.count, history.head.count)
         joined.head.open = history.head.open | joined.head.open
         joined.head.journal = joined.head.journal or history.head.journal
     for record, before in _with_states_before(joined.records):
@@ -33,7 +31,8 @@ def join_histories(histories: list[History]) -> History:
         if before != origins[record.id]:
             record.during = doubted(record.during)
     _renumber_turns(joined)
-    # The first history is this folder's own. With none, there is no turn of its own to protect.
+    # If it fell, the refs that a killed adopt leaves would make the ledger look stale.
+    joined.head.count = histories[0].head.count
     has_leapt = bool(histories[0].records) and _last_state(joined) != _last_state(histories[0])
     joined.head.is_elsewhere = has_leapt or any(history.head.is_elsewhere for history in histories)
     latest = sorted(joined.sessions.values(), key=lambda session: session.time)[-8:]

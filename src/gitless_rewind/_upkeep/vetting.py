@@ -20,8 +20,6 @@ _LATEST_SECONDS = 2**35
 
 def vet_records(history: History, id_length: int) -> None:
     oid = re.compile(rf"([0-9a-f]{{{id_length}}})?")
-    if not 0 <= history.head.count < 2**32:
-        raise DamagedStoreError("Its count of checkpoints is malformed.")
     for record in history.records:
         is_sound = (
             _ID.fullmatch(record.id)
