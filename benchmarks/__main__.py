@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from . import histories, snapshots, turns, upkeep, web
+from . import histories, hosts, snapshots, turns, upkeep, web
 from .harness import Bench
 
 PARTS = {
@@ -21,6 +21,8 @@ PARTS = {
         turns.turns,
         turns.resident_memory,
         web.web_page,
+        hosts.hook,
+        hosts.dsh_bundle,
     )
 }
 

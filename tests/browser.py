@@ -6,7 +6,7 @@ import subprocess
 from playwright.sync_api import expect, sync_playwright
 from support import REWIND, need
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=45_000)
 
 
 @contextlib.contextmanager

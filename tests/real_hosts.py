@@ -16,6 +16,7 @@ FOLDER = Path(
 # Each with its package, and its program inside the installation.
 PACKAGES = {
     "dsh": ("deepseek-harness-sdk==0.2.1rc2", "bin/dsh"),
+    "claude-sdk": ("claude-agent-sdk==0.2.205", f"lib/python3.{sys.version_info.minor}/site-packages"),
     "pnpm": ("pnpm@10", "node_modules/.bin/pnpm"),
     "claude-code": (
         "@anthropic-ai/claude-code@2.1.358",
@@ -37,7 +38,7 @@ def installed(name):
         fcntl.flock(lock, fcntl.LOCK_EX)
         lock.seek(0)
         if lock.read() != package:
-            if name == "dsh":
+            if "==" in package:
                 subprocess.run([sys.executable, "-m", "venv", folder], check=True)
                 subprocess.run([folder / "bin/pip", "install", "--quiet", package], check=True)
             else:

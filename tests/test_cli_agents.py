@@ -4,6 +4,7 @@ import pytest
 from browser import new_page, served
 from cli_agents import ClaudeCode, Codex, GeminiCli, Opencode1, Opencode2
 from playwright.sync_api import expect
+from real_hosts import installed
 from scripted_model import ScriptedModel
 
 
@@ -52,3 +53,12 @@ def test_two_hosts_share_one_timeline_and_undoing_one_leaves_the_other(project, 
         expect(page.locator(".entry")).to_contain_text(["codex", "claude-code"])
     project.cli("undo", "--session", session, "--yes")
     assert project.paths() == {"TB", "TB.shell"}
+
+
+def test_claude_code_is_forked_by_its_sdk_where_that_is_installed(project, model):
+    agent = ClaudeCode(project, model)
+    agent.turn("T2", agent.turn("T1"))
+    fork = project.json("undo", "--fork", "--yes", prefix=["env", f"PYTHONPATH={installed('claude-sdk')}"])
+    assert "forkedFrom" in next(project.home.glob(f".claude/projects/*/{fork['session']}.jsonl")).read_text()
+    agent.turn("T3", fork["session"])
+    assert model.requests[-1] == ["T1", "T3"]

@@ -79,8 +79,6 @@ def test_the_button_rewinds_files_and_conversation(project, dsh):
     with chat(dsh) as page:
         dialog = open_dialog(page, "T2")
         expect(dialog.locator("li code")).to_have_text(["a.txt", "by-shell"])
-        if picture := os.environ.get("SCREENSHOT"):
-            page.screenshot(path=picture)
         confirm(page, dialog, "T2")
         assert (project.read("a.txt"), project.paths()) == ("one\n", {"a.txt", "by-hand"})
         wait_for(lambda: dsh.is_archived(session))
@@ -115,8 +113,6 @@ def test_the_tab_shows_two_sessions_and_rewinds_one(project, dsh):
         )
         page.locator(".rewind-view .title").first.click()
         expect(page.locator(".rewind-view .lines h3")).to_contain_text("mine-too")
-        if picture := os.environ.get("SCREENSHOT"):
-            page.screenshot(path=picture + ".tab.png")
         page.locator(".entry", has_text="[T1]").get_by_role("button", name="Rewind").last.click()
         confirm(page, page.locator(".rewind-view dialog"), "T1")
     assert project.paths() == {"theirs"}
@@ -187,7 +183,7 @@ def test_subagents_a_moved_folder_and_cancelled_and_queued_turns(project, dsh):
         "T2": [shell("touch started; sleep 60")],
         "T3": [write("queued")],
     }
-    delegate = ("subagent", {"description": "help", "prompt": "[TSUB] write", "run_in_background": False})
+    delegate = ("subagent", {"description": "help", "prompt": "[TSUB] write"})
     dsh.turn(session, "T0", delegate)
     move = ("working_directory", {"cd": "sub"})
     dsh.turn(session, "T1", move, ("read", {"file_path": ".env"}), write(".env", "wrong"))

@@ -16,7 +16,8 @@ MINE = {
     "theme": "dark é",
     "hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "echo // mine"}]}]},
 }
-COMMENTED = '// top\n{\n\t"a": "http://x", /* why */\n\t"hooks": { // mine\n\t\t"AfterTool": [\n\t\t\t{"hooks": []} // last\n\t\t]\n\t}\n}\n'
+COMMENTED = '// top\n{\n\t"a": "http://x", /* why */\n\t"hooks": { // mine\n'
+COMMENTED += '\t\t"AfterTool": [\n\t\t\t{"hooks": []} // last\n\t\t]\n\t}\n}\n'
 
 
 @pytest.mark.parametrize("host", FILES)

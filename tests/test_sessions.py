@@ -294,3 +294,14 @@ def test_a_file_that_the_session_only_had_ignored_is_kept(project):
     project.write("notes.md", "by hand")
     plan = project.undo()
     assert (notes(plan.changes), notes(plan.kept)) == ({".gitignore": "delete"}, {"notes.md": "ignored"})
+
+
+def test_a_background_tool_may_outlast_the_next_prompt(project):
+    first = project.ws.begin_turn("A", steps=True)
+    project.ws.step("A", tool="shell", call="1")
+    project.ws.end_turn("A", in_background=True)
+    project.write("early")
+    with project.turn("A", steps=True):
+        project.write("late")
+        project.ws.step("A", call="1", after=True)
+    assert set(notes(project.restore(first).changes)) == {"early", "late"}

@@ -204,6 +204,9 @@ def _open_turn(
     session.title = session.title or one_line(event.prompt)
     earlier = transaction.ledger.head.open.get(session.key)
     background = earlier.tools if earlier and earlier.has_ended and event.reports_tools else []
+    for work in record.during:
+        if background and work.session == session.key:  # its tool will report back in this turn
+            work.start = record.id
     transaction.ledger.head.open[session.key] = OpenTurn(
         record.id, record.time, event.reports_tools, background, event.process
     )

@@ -6,6 +6,8 @@ import json
 import os
 import uuid
 from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from .._model import Conversation, ForkPoint, SessionInfo
@@ -88,7 +90,7 @@ class ClaudeCode(CommandHookHost):
         return [replace(event, in_background=bool(payload.get("background_tasks")))]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
-        """Copies the transcript up to the turn, as the SDK's `fork_session` does. The SDK itself is 300 MB."""
+        """By the Agent SDK if it is installed. It is too large to require, so otherwise the transcript is copied."""
         check_point(point)
         path, new = point.details.get("transcript", ""), str(uuid.uuid4())
         entries = [
@@ -107,7 +109,9 @@ class ClaudeCode(CommandHookHost):
             )
         kept = _leading_to(text(entries[opening], "parentUuid"), entries[:opening], path)
         has_history = any(row.get("type") == "assistant" for row in kept)
-        if has_history:
+        if has_history and find_spec("claude_agent_sdk"):
+            new = _fork_by_sdk(point, text(entries[opening], "parentUuid"))
+        elif has_history:
             lines = "".join(
                 json.dumps(row | {"sessionId": new}, separators=(",", ":")) + "\n" for row in kept
             )
@@ -126,6 +130,16 @@ class ClaudeCode(CommandHookHost):
                 *("--prefill", point.prompt) * fits,
             ),
         )
+
+
+def _fork_by_sdk(point: ForkPoint, last: str) -> str:
+    try:
+        fork_session = import_module("claude_agent_sdk").fork_session
+        return str(
+            fork_session(point.turn.session, directory=point.workspace, up_to_message_id=last).session_id
+        )
+    except (ImportError, AttributeError, OSError, ValueError) as error:
+        raise cannot_fork(f"the Claude Agent SDK says: {error}") from error
 
 
 def _leading_to(last: str, entries: list[dict[str, Any]], path: str) -> list[dict[str, Any]]:

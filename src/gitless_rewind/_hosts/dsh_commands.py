@@ -110,7 +110,8 @@ def _diff(workspace: Workspace, session: str, words: list[str]) -> str:
     if is_project and not ends:
         rows = [
             f"branch {_short(row.session)}{f' from {_short(row.parent)}' if row.parent else ''}"
-            f"{' (current)' * row.current}{' (archived)' * row.archived}{' (side branch)' * row.side}: {one_line(row.title, 50)}"
+            f"{' (current)' * row.current}{' (archived)' * row.archived}{' (side branch)' * row.side}: "
+            f"{one_line(row.title, 50)}"
             for row in timeline.branches
         ]
         rows += [
