@@ -30,7 +30,9 @@ def main() -> None:
                 ledger_folder(os.environ), arguments, stdin or b"", token, started, is_hook=is_hook
             )
         except KeyboardInterrupt:
-            sys.exit("rewind: Stopped. Work that had begun is finished all the same: see `rewind status`.")
+            sys.exit(
+                0 if is_hook else "rewind: Stopped. Work that had begun is finished: see `rewind status`."
+            )
         except LostError as error:
             if command in _RESTORING:  # done twice, it would go back twice
                 sys.exit(
