@@ -28,6 +28,7 @@ def hook(bench: Bench) -> None:
     root = bench.inputs / "linux"
     with resident(bench, root) as environ, bench.edits("linux") as edit:
         bench.rewind(root, "install", "claude-code", environ=environ)
+        begin(bench, root, environ)  # the first snapshot may take longer than a hook waits
         hooks = json.loads((bench.scratch / ".claude/settings.json").read_text())["hooks"]
         command = hooks["UserPromptSubmit"][0]["hooks"][0]["command"]
 
@@ -94,6 +95,5 @@ def _dsh(bench: Bench, root: Path, name: str, script: str) -> Iterator[Callable[
                 assert driver.stdout.readline()
 
             yield turn
-        assert len(project.ws.timeline().records) == (name == "with") * (
-            1 + _CHECKPOINTS * (bench.rounds + 2)
-        )
+        recorded = len(project.ws.timeline().records)
+        assert recorded == (name == "with") * _CHECKPOINTS * (bench.rounds + 2)
