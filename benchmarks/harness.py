@@ -76,9 +76,8 @@ class Bench:
             between()
             results = {}
             for name in names[number % len(names) :] + names[: number % len(names)]:
-                started = time.perf_counter()
-                results[name] = rivals[name]()
-                times[name].append(time.perf_counter() - started)
+                seconds, results[name] = timed(rivals[name])
+                times[name].append(seconds)
             if agree and len(set(results.values())) != 1:
                 raise AssertionError(f"the tree ids differ: {results}")
         return {name: statistics.median(values[2:]) for name, values in times.items()}
@@ -123,7 +122,7 @@ def resident_megabytes(pid: int) -> float:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    os.sync()
+    os.sync()  # or an fsync would wait for what another program wrote
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result
