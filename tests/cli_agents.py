@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from real_hosts import installed
-from support import need
+from support import Terminal, need
 
 from gitless_rewind._hosts import codex
 
@@ -26,20 +26,19 @@ class Agent:
     def turn(self, tag, session=None, *, is_new=False):
         """Writes the file `TAG` with a tool, and `TAG.shell` with a command."""
         self.model.script[tag] = [self.write(tag), self.shell(f"echo x > {tag}.shell")]
-        command = [
-            self.project.tmp / "bin" / self.program,
-            *self.arguments(f"[{tag}] please", session, is_new),
-        ]
-        done = subprocess.run(
-            command,
+        done = self.run(f"[{tag}] please", session, is_new=is_new)
+        assert {tag, f"{tag}.shell"} <= self.project.paths(), (done.stdout, done.stderr)
+        return self.project.ws.checkpoint("latest").session
+
+    def run(self, prompt, session=None, *, is_new=False):
+        return subprocess.run(
+            [self.project.tmp / "bin" / self.program, *self.arguments(prompt, session, is_new)],
             env=self.project.env,
             cwd=self.project.root,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=240,
         )
-        assert {tag, f"{tag}.shell"} <= self.project.paths(), (done.stdout, done.stderr)
-        return self.project.ws.checkpoint("latest").session
 
     def settings(self, path, values):
         self.project.write(self.project.home / path, json.dumps(values))
@@ -64,6 +63,23 @@ class ClaudeCode(Agent):
             ".claude/settings.json",
             {"permissions": {"defaultMode": "acceptEdits", "allow": ["Bash", "Write"]}},
         )
+
+    def terminal(self, prompt, mode):
+        trusted = {str(self.project.root): {"hasTrustDialogAccepted": True}}
+        keys = {"approved": ["dummy"], "rejected": []}
+        self.settings(
+            ".claude.json",
+            {
+                "hasCompletedOnboarding": True,
+                "theme": "dark",
+                "customApiKeyResponses": keys,
+                "projects": trusted,
+            },
+        )
+        if mode == "default":
+            installed_hooks = json.loads((self.project.home / ".claude/settings.json").read_text())["hooks"]
+            self.settings(".claude/settings.json", {"hooks": installed_hooks})
+        return Terminal(self.project, f"{self.project.tmp}/bin/claude --permission-mode {mode} '{prompt}'")
 
     def arguments(self, prompt, session, is_new):
         return ["-p", *(["--session-id" if is_new else "--resume", session] if session else []), prompt]

@@ -1,11 +1,16 @@
 """Each real host, from its first turn to a fork of a fork."""
 
+import time
+
 import pytest
 from browser import new_page, served
 from cli_agents import ClaudeCode, Codex, GeminiCli, Opencode1, Opencode2
 from playwright.sync_api import expect
 from real_hosts import installed
 from scripted_model import ScriptedModel
+from support import notes, wait_for
+
+from gitless_rewind import Restore
 
 
 @pytest.fixture
@@ -62,3 +67,72 @@ def test_claude_code_is_forked_by_its_sdk_where_that_is_installed(project, model
     assert "forkedFrom" in next(project.home.glob(f".claude/projects/*/{fork['session']}.jsonl")).read_text()
     agent.turn("T3", fork["session"])
     assert model.requests[-1] == ["T1", "T3"]
+
+
+def test_claude_code_a_fork_just_after_a_compaction_keeps_the_summary(project, model):
+    agent = ClaudeCode(project, model)
+    session = agent.turn("T2", agent.turn("T1"))
+    agent.run("/compact", session)
+    agent.turn("T3", session)
+    fork = project.json("undo", "--fork", "--yes")
+    agent.turn("T4", fork["session"])
+    assert "being continued" in model.talk and "T3" not in model.requests[-1]
+
+
+def wait_for_ends(project, count):
+    wait_for(lambda: sum(row.kind == "end" for row in project.ws.timeline().records) == count, 60)
+
+
+@pytest.mark.parametrize(
+    ("tool", "answer", "changes", "uncertain"),
+    [
+        ("write", "Enter", {"a"}, set()),
+        ("shell", "Enter", {"a"}, set()),
+        ("shell", "Escape", set(), {"by-hand"}),
+    ],
+)
+def test_claude_code_a_file_saved_while_it_asks_for_approval_stays(
+    project, model, tool, answer, changes, uncertain
+):
+    agent = ClaudeCode(project, model)
+    model.script["T1"] = [agent.write("a") if tool == "write" else agent.shell("touch a")]
+    with agent.terminal("[T1] go", "default") as terminal:
+        terminal.expect("Do you want")
+        project.write("by-hand")
+        time.sleep(3)
+        terminal.press(answer)
+        wait_for_ends(project, 1)
+    plan = project.ws.preview(Restore(action="undo"))
+    assert (set(notes(plan.changes)), set(notes(plan.conflicts))) == (changes, uncertain)
+
+
+def test_claude_code_a_prompt_typed_during_the_last_answer_can_be_forked(project, model):
+    agent = ClaudeCode(project, model)
+
+    def type_meanwhile():
+        terminal.press("-l", "[T2] next")
+        terminal.expect("[T2] next")
+        time.sleep(1)
+        terminal.press("Enter")
+        time.sleep(3)
+
+    model.script |= {"T1": [agent.write("one"), type_meanwhile], "T2": [agent.write("two")]}
+    with agent.terminal("[T1] go", "acceptEdits") as terminal:
+        wait_for_ends(project, 2)
+    fork = project.json("undo", "--fork", "--yes")
+    assert (fork["prompt"], project.paths()) == ("[T2] next", {"one"})
+    agent.turn("T3", fork["session"])
+    assert model.requests[-1] == ["T1", "T3"]
+
+
+def test_opencode_2_a_subagents_work_belongs_to_the_turn_that_started_it(project, model):
+    agent = Opencode2(project, model)
+
+    def in_subagent(step):
+        return lambda: None if "[T1]" in model.talk else step
+
+    model.script["T1"] = [("subagent", {"agent": "general", "description": "a task", "prompt": "[TS] go"})]
+    model.script["TS"] = [in_subagent(agent.write("sub")), in_subagent(agent.shell("touch sub.shell"))]
+    agent.run("[T1] go")
+    assert len(project.ws.timeline(project=True).branches) == 1
+    assert set(notes(project.undo().changes)) == {"sub", "sub.shell"}

@@ -204,15 +204,78 @@ def test_nonsense_is_logged_and_unknown_events_are_passed_over(project):
         assert project.cli("hook", *words).stderr == b""
 
 
-def test_a_hook_gives_up_at_its_timeout_and_takes_no_false_checkpoint(project):
-    host = Host(project, "claude-code")
-    project.snap()
+def send_too_late(host, event, **changes):
+    project = host.project
+    (project.ledger / "failures.log").unlink(missing_ok=True)
     project.set(hook_timeout=1)
     with exclusive(str(next(project.ledger.glob("locks/*.write"))), 1):
-        host.send("UserPromptSubmit")
+        host.send(event, **changes)
         assert "hook_timeout" in project.json("status")["last_failure"]["message"]
     wait_for(lambda: "took longer" in project.ws.status().last_failure.message)
-    assert turns(project) == []
+    project.set(hook_timeout=10)
+
+
+def test_a_hook_gives_up_at_its_timeout_and_the_turns_first_tool_makes_up_for_it(project):
+    host = Host(project, "gemini-cli")
+    host.send("BeforeAgent", prompt="one")
+    host.send("AfterAgent")
+    send_too_late(host, "BeforeAgent", prompt="two")
+    assert turns(project) == ["one"]
+    host.send("BeforeTool.run_shell_command")
+    project.write("f")
+    host.send("AfterTool.run_shell_command")
+    host.send("AfterAgent")
+    plan = project.undo()
+    assert (turns(project), set(notes(plan.changes)), plan.warnings) == (["one", "two"], {"f"}, ())
+
+
+def test_a_turn_whose_first_tool_ran_before_any_checkpoint_says_so(project):
+    host = Host(project, "claude-code")
+    project.snap()
+    send_too_late(host, "UserPromptSubmit")
+    send_too_late(host, "PreToolUse.Bash")
+    project.write("f")
+    host.send("PostToolUse.Bash")
+    assert turns(project) == ["[T1] create a.txt"]
+    assert "had already run" in project.undo().warnings[0]
+
+
+@pytest.mark.parametrize("event", ["PreToolUse.Bash", "Stop"])
+def test_claude_a_prompt_typed_during_the_last_answer_becomes_the_next_turns(project, event):
+    host = Host(project, "claude-code")
+    host.send("UserPromptSubmit", prompt="first")
+    host.send("UserPromptSubmit", prompt="second")
+    host.send("Stop")
+    host.send(event, prompt_id="two")
+    assert turns(project) == ["first", "second"]
+
+
+def test_claude_a_refused_command_beside_a_background_shell_does_not_hold_the_turn_open(project):
+    host = Host(project, "claude-code")
+    host.send("UserPromptSubmit")
+    host.send("PreToolUse.Bash")
+    assert "may still be running" in project.json("undo", "--dry-run")["warnings"][0]
+    host.send("Stop", background_tasks=[{"id": "b", "type": "shell", "status": "running"}])
+    project.write("by-hand")
+    assert (project.ws.open_turns(), undone(project)) == ((), set())
+
+
+def test_codex_a_rejected_patch_owns_no_other_file(project):
+    host = Host(project, "codex")
+    host.send("UserPromptSubmit")
+    host.send("PreToolUse.apply_patch")
+    project.write("by-hand")
+    host.send("Stop")
+    assert undone(project) == set()
+
+
+def test_gemini_what_follows_a_tool_that_never_reported_is_uncertain_also_after_quitting(project):
+    host = Host(project, "gemini-cli")
+    host.send("BeforeAgent")
+    host.send("BeforeTool.run_shell_command")
+    project.write("f")
+    host.send("SessionEnd")
+    assert notes(project.ws.preview(Restore(action="undo")).conflicts) == {"f": "uncertain"}
 
 
 def test_a_hook_starts_the_resident_process_and_replaces_a_dead_one(project):

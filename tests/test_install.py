@@ -1,6 +1,7 @@
 """Changing hosts' settings, as users save them; and doctor and the picker."""
 
 import json
+import shlex
 import subprocess
 
 import pytest
@@ -78,6 +79,36 @@ def test_a_linked_file_stays_linked_and_a_project_install_stays_in_the_project(p
     for host in ("claude-code", "opencode"):
         project.cli("install", host, "--project")
     assert {".claude/settings.local.json", ".opencode/plugins/gitless-rewind.js"} < project.paths()
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_install_shows_no_key_and_keeps_a_hook_that_does_more_than_call_rewind(project, indent):
+    mine = {"hooks": [{"type": "command", "command": "notify-send done; rewind hook claude-code"}]}
+    for values in ({"hooks": {"Stop": [mine]}, "key": "SECRET"}, {"key": "SECRET"}):
+        path = project.write(project.home / FILES["claude-code"], json.dumps(values, indent=indent))
+        assert "SECRET" not in project.out("install", "claude-code") + project.out("uninstall", "claude-code")
+        assert json.loads(path.read_text()) == values
+
+
+@pytest.mark.parametrize("program", ["/a b/rewind", "/o'neil/rewind", "C:/Users/x/rewind.EXE"])
+def test_a_hook_from_an_installation_elsewhere_is_replaced(project, program):
+    hook = {"type": "command", "command": f"{shlex.quote(program)} hook codex >/dev/null 2>&1 || true"}
+    path = project.write(project.home / FILES["codex"], json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}}))
+    project.cli("install", "codex")
+    assert len(json.loads(path.read_text())["hooks"]["Stop"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("host", "values"),
+    [("claude-code", {"disableAllHooks": True}), ("gemini-cli", {"hooksConfig": {"enabled": False}})],
+)
+def test_doctor_sees_hooks_that_are_turned_off_and_survives_an_unreadable_file(project, host, values):
+    project.write(project.home / FILES[host], json.dumps(values))
+    (project.home / FILES["codex"]).mkdir(parents=True)
+    project.env["PATH"] = str(project.tmp)
+    project.cli("install", host)
+    report = project.out("doctor", exits=1)
+    assert f"Remove {next(iter(values))}" in report and "hooks.json cannot be read" in report
 
 
 def test_a_hook_whose_program_is_gone_is_silent_and_succeeds(project):

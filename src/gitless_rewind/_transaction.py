@@ -94,12 +94,15 @@ class Transaction:
         """`finished` is a tool that is known to have run until now."""
         works = []
         for key, turn in self.ledger.head.open.items():
-            if turn.tools or not turn.reports_tools:
-                works.append(
-                    Work(key, turn.start, sorted({path for tool in turn.tools for path in tool.paths}))
-                )
-            if turn.tools and all(tool.overtaken and tool is not finished for tool in turn.tools):
-                works.append(Work(key, turn.start, doubtful=True))
+            tools = turn.tools
+            only_named = turn.reports_tools and all(tool.only_paths for tool in tools)
+            if tools or not turn.reports_tools:
+                works.append(Work(key, turn.start, _named_by(tools), only_named=only_named))
+            if tools and all(
+                (tool.overtaken or tool.awaits_approval) and tool is not finished for tool in tools
+            ):
+                unapproved = _named_by([tool for tool in tools if tool.awaits_approval])
+                works.append(Work(key, turn.start, unapproved, doubtful=True, only_named=only_named))
         for work in works if self.ledger.head.is_elsewhere else ():
             work.doubtful = True
         return works
@@ -163,6 +166,10 @@ class Transaction:
             wanted |= {name: oid for name, oid in found.items() if not git_view.is_ours(name)}
             if found != wanted:
                 self.store.refs.replace_all(wanted)
+
+
+def _named_by(tools: list[Tool]) -> list[bytes]:
+    return sorted({path for tool in tools for path in tool.paths})
 
 
 def _check_workspace(store: Store) -> None:

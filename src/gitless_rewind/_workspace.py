@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from ._engine import Engine
 from ._errors import InvalidInputError, NotFoundError
-from ._history import addresses, turns
+from ._history import addresses, tools, turns
 from ._history.search import Search
 from ._history.timeline import Presenter, timeline
 from ._ledger.ledger import LEDGER_REF
@@ -145,21 +145,33 @@ class Workspace:
         steps: bool = False,
         info: SessionInfo | None = None,
         deadline: float | None = None,
+        only_paths: bool = False,
+        ran_since: float | None = None,
     ) -> Checkpoint:
         """Take a checkpoint before a tool runs, or after. `paths` are what it says it will write.
 
         `call` pairs the two events. If `message_id` is new, the turn's beginning was missed, and this begins it.
+        `only_paths` vouches that it writes nothing else. `ran_since` is when a tool that awaited approval
+        began to run: what changed before that is not its work.
         """
         places = (inside(self.root, path, follow_links=follow) for path in paths for follow in (False, True))
-        named = Tool(_name(tool), _name(call), sorted(set(filter(None, places))))
-        event = turns.Event(
+        event = turns.Step(
             session=_session_id(session),
+            tool=Tool(_name(tool), _name(call), sorted(set(filter(None, places))), only_paths=only_paths),
+            after=after,
+            ran_since=ran_since,
             message_id=_name(message_id),
             reports_tools=steps,
             info=_info(info),
             deadline=deadline,
         )
-        return self._record(lambda transaction: turns.step(transaction, event, named, after=after))
+        return self._record(lambda transaction: turns.step(transaction, event))
+
+    def await_approval(self, session: str, tool: str = "") -> None:
+        """Record that the latest tool waits for the user. Unless it reports back, it may never have run."""
+        name = _session_id(session)
+        with self._engine.writing() as transaction:
+            tools.await_approval(transaction, name, _name(tool))
 
     def end_turn(
         self,
@@ -169,12 +181,21 @@ class Workspace:
         in_background: bool = False,
         info: SessionInfo | None = None,
         deadline: float | None = None,
+        late: bool = False,
     ) -> Checkpoint:
-        """Take the checkpoint after a turn. With `in_background`, tools that are still running go on counting."""
-        event = turns.Event(
-            session=_session_id(session), message_id=_name(message_id), info=_info(info), deadline=deadline
+        """Take the checkpoint after a turn. With `in_background`, tools that are still running go on counting.
+
+        With `late`, the turn may have stopped long ago, so the changes since its last event are uncertain.
+        """
+        event = turns.End(
+            session=_session_id(session),
+            message_id=_name(message_id),
+            info=_info(info),
+            deadline=deadline,
+            in_background=in_background,
+            is_late=late,
         )
-        return self._record(lambda transaction: turns.end(transaction, event, in_background=in_background))
+        return self._record(lambda transaction: turns.end(transaction, event))
 
     def describe_session(self, session: str, info: SessionInfo) -> None:
         """Record a title, or a fork that the host made, ahead of the session's first turn."""

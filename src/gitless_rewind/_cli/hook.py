@@ -28,7 +28,7 @@ def hook(app: App, words: tuple[str, ...]) -> None:
         for event in host.events(_payload(app), app.environ):
             app.directory = app.directory or event.folder
             root, has_ended = app.workspace.root, event.kind == "end"
-            record(app.workspace, name, event, app.started + app.settings.hook_timeout)
+            record(app.workspace, name, event, app.started)
     except Exception as error:  # whatever it is, the agent must go on
         log_failure(
             app.settings.ledger,

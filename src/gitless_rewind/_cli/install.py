@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import re
 import shutil
 import sys
 
@@ -96,12 +97,22 @@ def _change(app: App, names: list[str], project: bool, dry_run: bool, *, install
     app.emit({"hosts": results}, lambda: None)
 
 
+def _values(text: str) -> list[str]:
+    """The quoted texts that are no object's key, nor a part of our own hook."""
+    found = re.findall(r'("(?:[^"\\\n]|\\.)*")(\s*:)?', text)
+    return [value for value, colon in found if not colon and not re.search(r'^"command"$|rewind|^"\^', value)]
+
+
 def _print_edits(app: App, edits: list[FileEdit]) -> None:
     if own := [edit.path for edit in edits if edit.is_ours]:
         verb = "Removes" if all(edit.new is None for edit in edits if edit.is_ours) else "Writes"
         app.say(f"{verb} {printable(os.path.commonpath(own))}")
     for edit in (edit for edit in edits if not edit.is_ours):
-        old, new = ((data or b"").decode("utf-8-sig").splitlines() for data in (edit.old, edit.new))
-        # No context: the lines around ours may hold keys.
-        for line in difflib.unified_diff(old, new, edit.path, edit.path, n=0, lineterm=""):
+        old, new = ((data or b"").decode("utf-8-sig") for data in (edit.old, edit.new))
+        # The user's own values may be keys: no context, and none from a line that we share with them.
+        for value in set(_values(old)) & set(_values(new)):
+            old, new = old.replace(value, '"..."'), new.replace(value, '"..."')
+        for line in difflib.unified_diff(
+            old.splitlines(), new.splitlines(), edit.path, edit.path, n=0, lineterm=""
+        ):
             app.say(app.styled(printable(line, keep="\t"), fg={"+": "green", "-": "red"}.get(line[0])))

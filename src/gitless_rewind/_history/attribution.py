@@ -42,21 +42,28 @@ class Interval:
     """Set where the interval is a restore."""
 
     def owner(self, path: bytes) -> Owner:
-        naming = [work for work, places in zip(self.works, self._places, strict=True) if path in places]
+        naming, able = [], []
+        for work, places, spared in self._reaches:
+            if path in spared:
+                continue
+            if path in places:
+                naming.append(work)
+            elif not work.only_named:
+                able.append(work)
         if naming:
             return Owner(tuple(naming), self._is_certain(naming), is_named=True)
-        live = [work for work in self.works if work.start not in self.silent or work.start in self.running]
+        live = [work for work in able if work.start not in self.silent or work.start in self.running]
         if live:
             return Owner(tuple(live), self._is_certain(live))
-        return Owner(tuple(self.works), not self.works)
+        return Owner(tuple(able), not able)
 
     def _is_certain(self, works: list[Work]) -> bool:
         return len(works) == 1 and not works[0].doubtful and works[0].start not in self.silent
 
     @cached_property
-    def _places(self) -> list[set[bytes]]:
+    def _reaches(self) -> list[tuple[Work, set[bytes], set[bytes]]]:
         # A tool that writes a file also makes the folders above it.
-        return [with_parents(work.named) for work in self.works]
+        return [(work, with_parents(work.named), set(work.spared)) for work in self.works]
 
 
 def intervals(transaction: Transaction, since: Record, now: State) -> Iterator[Interval]:

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._capture.scanner import Snapshot
 from .._errors import NotFoundError, RefusedError
 from .._ledger.ledger import NAMED
-from .._ledger.records import END, MANUAL, STEP, TURN, OpenTurn, Record, Session, Tool, Work
+from .._ledger.records import END, MANUAL, STEP, TURN, OpenTurn, Record, Session, Tool, WaitingPrompt
 from .._model import SessionInfo
 from .._state.entries import explain
 from .._text import counted, one_line, printable
 from .._transaction import Transaction
 from .forks import link_host_fork
 from .lineage import Lineage
+from .tools import finish_tool, start_tool
 
 _REMEMBERED_TURNS = 16
-_MOST_RUNNING_TOOLS = 64
+
+
+class _TooLateError(RefusedError):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,19 @@ class Begin(Event):
     continues: bool = False
     process: str = ""
     details: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Event):
+    tool: Tool
+    after: bool = False
+    ran_since: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class End(Event):
+    in_background: bool = False
+    is_late: bool = False
 
 
 def snap(transaction: Transaction, session: Session, label: str, strict: bool) -> Record:
@@ -64,14 +81,30 @@ def begin(transaction: Transaction, event: Begin) -> Record:
             repeated.seq, repeated.details = event.seq, dict(event.details)
             transaction.ledger.put(repeated)
             transaction.commit()
+        elif (
+            event.message_id
+            and not event.continues
+            and event.prompt not in ("", prompt_of(transaction, repeated))
+        ):
+            _keep_waiting(
+                transaction, session, WaitingPrompt(event.prompt, dict(event.details), is_queued=True)
+            )
         return repeated
     if event.continues and (last := _last_turn(transaction, session)):
         session.recent = [*session.recent, (last.id, event.message_id, None)][-_REMEMBERED_TURNS:]
         transaction.touch(session)
         transaction.commit()
         return last
-    snapshot = _scan_in_time(transaction, event)
     last = _last_turn(transaction, session)
+    try:
+        snapshot = _scan_in_time(transaction, event)
+    except _TooLateError:
+        if not last or last.time < (event.deadline or 0):  # or a later turn has begun
+            waiting = WaitingPrompt(
+                event.prompt, dict(event.details), event.message_id, event.seq, event.number
+            )
+            _keep_waiting(transaction, session, waiting)
+        raise
     is_fresh = session.key in transaction.ledger.head.open and not session.steps
     has_ids = bool(event.message_id) or event.seq is not None or bool(event.process)
     if (
@@ -87,36 +120,26 @@ def begin(transaction: Transaction, event: Begin) -> Record:
     return record
 
 
-def step(transaction: Transaction, event: Event, tool: Tool, *, after: bool) -> Record:
+def step(transaction: Transaction, event: Step) -> Record:
     ledger, session = transaction.ledger, described_session(transaction, event.session, event.info)
-    named = ledger.paths(NAMED)
+    named, tool = ledger.paths(NAMED), event.tool
     if not named.issuperset(tool.paths):
         ledger.set_paths(NAMED, named.union(tool.paths))
     snapshot = _scan_in_time(transaction, event)
-    start = _last_turn(transaction, session)
-    has_new_id = bool(event.message_id) and not _known_turn(transaction, session, event.message_id, None)
-    if not start or (has_new_id and start.message_id):
-        lost = Begin(session=event.session, message_id=event.message_id, reports_tools=event.reports_tools)
-        start = _open_turn(transaction, session, snapshot, lost, tool.name)
+    start, missed = _last_turn(transaction, session), _missed_begin(transaction, session, event)
+    if missed or not start:
+        start = _open_turn(
+            transaction, session, snapshot, missed or _bare_begin(event), tool.name, event.after
+        )
+    elif event.message_id and session.waiting and session.waiting.is_queued:
+        session.waiting = None
     record = _draft_in_turn(transaction, session, STEP, snapshot, start)
     record.tool = tool.name
     turn = ledger.head.open.get(session.key) or OpenTurn(start.id, 0, session.reports_tools, has_ended=True)
-    running = _matching(turn.tools, tool, exactly=not after)
-    if after:
-        record.during = transaction.at_work(running)
-        if not any(work.session == session.key for work in record.during):  # its start went unreported
-            record.during.append(Work(session.key, start.id, doubtful=True))
-        own = [work for work in record.during if work.session == session.key][0 if running else -1]
-        own.named = sorted({*own.named, *tool.paths})
-        for earlier in turn.tools[: turn.tools.index(running) if running else 0]:
-            earlier.overtaken = True
-        turn.tools = [other for other in turn.tools if other is not running and turn.reports_tools]
-    elif not turn.reports_tools:
-        turn.tools = [tool]
-    elif running:
-        running.overtaken, running.paths = False, sorted({*running.paths, *tool.paths})
+    if event.after:
+        finish_tool(transaction, turn, tool, record, event.ran_since)
     else:
-        turn.tools = [*turn.tools, tool][-_MOST_RUNNING_TOOLS:]
+        start_tool(turn, tool)
     turn.time = record.time
     ledger.head.open[session.key] = turn
     if turn.has_ended and not turn.tools:
@@ -126,9 +149,14 @@ def step(transaction: Transaction, event: Event, tool: Tool, *, after: bool) -> 
     return record
 
 
-def end(transaction: Transaction, event: Event, *, in_background: bool) -> Record:
+def end(transaction: Transaction, event: End) -> Record:
     ledger, session = transaction.ledger, described_session(transaction, event.session, event.info)
-    start = _last_turn(transaction, session)
+    snapshot = None
+    if session.waiting and (missed := _missed_begin(transaction, session, event)):
+        snapshot = _scan_in_time(transaction, event)
+        start: Record | None = _open_turn(transaction, session, snapshot, missed)
+    else:
+        start = _last_turn(transaction, session)
     if not start:
         raise NotFoundError(
             f"Session {one_line(event.session)} has begun no turn.",
@@ -141,9 +169,11 @@ def end(transaction: Transaction, event: Event, *, in_background: bool) -> Recor
         ended = next(record for record in own if record.id == meant.id or record.start == meant.id)
         if meant.id != start.id or ended.kind == END:
             return ended
-    snapshot = _scan_in_time(transaction, event)
+    snapshot = snapshot or _scan_in_time(transaction, event)
     record = _draft_in_turn(transaction, session, END, snapshot, start)
-    if turn and turn.reports_tools and turn.tools and in_background:
+    for work in record.during:
+        work.doubtful |= event.is_late and work.session == session.key
+    if turn and turn.reports_tools and turn.tools and event.in_background:
         turn.has_ended, turn.process = True, ""
     else:
         ledger.head.open.pop(session.key, None)
@@ -180,24 +210,55 @@ def _scan_in_time(transaction: Transaction, event: Event) -> Snapshot:
     if event.deadline is not None and time.time() > event.deadline:
         transaction.batch.publish()
         transaction.scanner.keep(snapshot)
-        raise RefusedError(
+        raise _TooLateError(
             "The snapshot took longer than hook_timeout, so the agent went on without a checkpoint.",
             "The next one will be quicker. If this repeats, raise REWIND_HOOK_TIMEOUT.",
         )
     return snapshot
 
 
+def _keep_waiting(transaction: Transaction, session: Session, prompt: WaitingPrompt) -> None:
+    session.waiting = prompt
+    transaction.touch(session)
+    transaction.commit()
+
+
+def _missed_begin(transaction: Transaction, session: Session, event: Event) -> Begin | None:
+    """Where the event belongs to a turn that has no checkpoint yet, what is known of its beginning."""
+    if _known_turn(transaction, session, event.message_id, None):
+        return None
+    last, waiting = _last_turn(transaction, session), session.waiting
+    is_new = bool(event.message_id and last and last.message_id)
+    if not waiting or (event.message_id and waiting.message_id not in ("", event.message_id)):
+        return _bare_begin(event) if is_new else None
+    if waiting.is_queued and not is_new:
+        return None
+    return replace(
+        _bare_begin(event),
+        prompt=waiting.text,
+        details=waiting.details,
+        message_id=event.message_id or waiting.message_id,
+        seq=waiting.seq,
+        number=waiting.number,
+    )
+
+
+def _bare_begin(event: Event) -> Begin:
+    return Begin(session=event.session, message_id=event.message_id, reports_tools=event.reports_tools)
+
+
 def _open_turn(
-    transaction: Transaction, session: Session, snapshot: Snapshot, event: Begin, tool: str = ""
+    transaction: Transaction,
+    session: Session,
+    snapshot: Snapshot,
+    event: Begin,
+    tool: str = "",
+    late: bool = False,
 ) -> Record:
     record = transaction.draft(session, TURN, snapshot, event.prompt)
     record.turn = session.turns = max(session.turns + 1, event.number)
-    record.seq, record.message_id, record.details, record.tool = (
-        event.seq,
-        event.message_id,
-        dict(event.details),
-        tool,
-    )
+    record.seq, record.message_id, record.details = event.seq, event.message_id, dict(event.details)
+    record.tool, record.late, session.waiting = tool, late, None
     session.recent = [*session.recent, (record.id, event.message_id, event.seq)][-_REMEMBERED_TURNS:]
     session.cursor, session.redo, session.archived = record.id, [], False
     session.steps, session.reports_tools = 0, event.reports_tools
@@ -235,12 +296,3 @@ def _known_turn(
         if known_id == message_id if known_id and message_id else seq is not None and known_seq == seq:
             return transaction.ledger.find(checkpoint, session.pages)
     return None
-
-
-def _matching(running: list[Tool], tool: Tool, *, exactly: bool) -> Tool | None:
-    """The running tool that an event is about. The event after a tool often says less than the one before."""
-    if tool.call:
-        return next((other for other in running if other.call == tool.call), None)
-    close = [] if exactly else [other for other in running if tool.name in ("", other.name)]
-    same = (other for other in running if (other.name, other.paths) == (tool.name, tool.paths))
-    return next(same, close[0] if close else None)

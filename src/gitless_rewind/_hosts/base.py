@@ -21,8 +21,8 @@ Environ = Mapping[str, str]
 
 @dataclass(frozen=True, kw_only=True)
 class HostEvent:
-    kind: Literal["begin", "continue", "before", "after", "end", "close", "describe"]
-    """`continue` is a prompt that no user typed. `close` ends a turn only if one is open."""
+    kind: Literal["begin", "continue", "before", "ask", "after", "end", "close", "describe"]
+    """`continue` is a prompt that no user typed. `ask` awaits approval. `close` ends a turn only if one is open."""
     folder: str
     session: str
     prompt: str = ""
@@ -34,6 +34,9 @@ class HostEvent:
     details: Mapping[str, str] = field(default_factory=dict)
     info: SessionInfo = field(default_factory=SessionInfo)
     in_background: bool = False
+    is_late: bool = False
+    tool_seconds: float | None = None
+    """How long the tool ran, without the wait for approval."""
     pid: int | None = None
 
 
@@ -80,6 +83,10 @@ class Host(ABC):
 
     def approval(self, setup: Setup) -> bool | None:
         """Whether the user has approved the hooks; None where the host does not ask."""
+        return None
+
+    def hindrance(self, setup: Setup) -> str | None:
+        """The remedy, where a setting turns all hooks off."""
         return None
 
 

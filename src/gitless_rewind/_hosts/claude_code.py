@@ -30,6 +30,7 @@ class ClaudeCode(CommandHookHost):
     hook_events = (
         "UserPromptSubmit",
         "PreToolUse",
+        "PermissionRequest",
         "PostToolUse",
         "PostToolUseFailure",
         "Stop",
@@ -50,6 +51,7 @@ class ClaudeCode(CommandHookHost):
         "AskUserQuestion",
         "ExitPlanMode",
     )
+    off_switch = (("disableAllHooks",), True)
 
     def settings_file(self, setup: Setup) -> str:
         if setup.project:  # the local file, since the command holds a path on this machine
@@ -76,18 +78,25 @@ class ClaudeCode(CommandHookHost):
                 info=info,
             )
             return [replace(event, kind="continue") if prompt.startswith("<task-notification>") else event]
+        if name == "PermissionRequest":
+            return [replace(event, kind="ask", tool=tool)]
         if "Tool" in name:
+            duration = payload.get("duration_ms")
             path = text(payload, "tool_input", _PATH_ARGUMENTS.get(tool, ""))
             event = replace(
                 event,
                 tool=tool,
                 call=text(payload, "tool_use_id"),
+                tool_seconds=duration / 1000 if isinstance(duration, int | float) else None,
                 paths=(os.path.join(text(payload, "cwd"), path),) * bool(path),
             )
             return [replace(event, kind="before" if name == "PreToolUse" else "after")]
         if name == "SessionEnd":
             return [replace(event, kind="close", message_id="")]
-        return [replace(event, in_background=bool(payload.get("background_tasks")))]
+        # A background shell's tool has already reported back.
+        tasks = payload.get("background_tasks")
+        is_busy = isinstance(tasks, list) and any(text(task, "type") != "shell" for task in tasks)
+        return [replace(event, in_background=is_busy)]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """By the Agent SDK if it is installed. It is too large to require, so otherwise the transcript is copied."""
@@ -108,7 +117,7 @@ class ClaudeCode(CommandHookHost):
                 f"that turn is not in Claude Code's transcript, {path or 'which was not recorded'}"
             )
         kept = _leading_to(text(entries[opening], "parentUuid"), entries[:opening], path)
-        has_history = any(row.get("type") == "assistant" for row in kept)
+        has_history = any(row.get("type") == "assistant" or row.get("isCompactSummary") for row in kept)
         if has_history and find_spec("claude_agent_sdk"):
             new = _fork_by_sdk(point, text(entries[opening], "parentUuid"))
         elif has_history:

@@ -21,7 +21,15 @@ _LONGEST_LAST_WORDS_SECONDS = 3
 
 class Codex(CommandHookHost):
     name = program = "codex"
-    hook_events = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "Interrupt", "SessionEnd")
+    hook_events = (
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PermissionRequest",
+        "PostToolUse",
+        "Stop",
+        "Interrupt",
+        "SessionEnd",
+    )
     after_install = (
         "Codex runs no hook until you approve it: start `codex`, and accept rewind's on its review screen."
     )
@@ -54,6 +62,8 @@ class Codex(CommandHookHost):
         if name == "UserPromptSubmit":
             info = SessionInfo(parent=_forked_from(text(payload, "transcript_path")))
             return [replace(event, kind="begin", prompt=text(payload, "prompt"), info=info)]
+        if name == "PermissionRequest":
+            return [replace(event, kind="ask", tool=tool)]
         if "Tool" in name:
             is_patch = tool == "apply_patch"
             paths = patched_paths(text(payload, "tool_input", "command")) if is_patch else []

@@ -7,6 +7,7 @@ import re
 from abc import abstractmethod
 from typing import Any
 
+from .._system.files import read_file
 from .._system.processes import silent_shell_command
 from .base import FileEdit, Host, Setup
 from .files import text_edit
@@ -20,6 +21,8 @@ class CommandHookHost(Host):
     passive_tools: tuple[str, ...] = ()
     """Tools that write nothing themselves, for which the hook is not even started."""
     allows_comments = False
+    off_switch: tuple[tuple[str, ...], bool] = ((), False)
+    """The setting that turns all hooks off, and its value."""
 
     @abstractmethod
     def settings_file(self, setup: Setup) -> str: ...
@@ -32,17 +35,26 @@ class CommandHookHost(Host):
         return [text_edit(self.settings_file(setup), lambda old: self._with_groups(old, wanted))]
 
     def is_ours(self, command: object) -> bool:
-        return (
-            isinstance(command, str)
-            and re.search(rf"rewind(\.exe)?['\"]? hook {self.name}\b", command, re.IGNORECASE) is not None
-        )
+        """A command that also does something else is the user's."""
+        program = r"""('([^']|'"'"')*|"[^"]*|[^\s;&|]*)rewind(\.exe)?['"]?"""
+        whole = rf"\s*{program} hook {self.name}( >/dev/null 2>&1)?( \|\| true)?\s*"
+        return isinstance(command, str) and re.fullmatch(whole, command, re.IGNORECASE) is not None
+
+    def hindrance(self, setup: Setup) -> str | None:
+        path = self.settings_file(setup)
+        data = (read_file(path) or b"").decode("utf-8-sig")
+        value: object = JsonText(data, allows_comments=self.allows_comments).value
+        keys, off = self.off_switch
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return f"Remove {'.'.join(keys)} from {path}." if value is off else None
 
     def _group(self, event: str, setup: Setup) -> dict[str, Any]:
         seconds = math.ceil(setup.settings.hook_timeout) + _SPARE_SECONDS
         command = silent_shell_command([setup.program, "hook", self.name])
         matcher = (
             {"matcher": f"^(?!(?:{'|'.join(self.passive_tools)})$)"}
-            if "Tool" in event and self.passive_tools
+            if ("Tool" in event or event == "PermissionRequest") and self.passive_tools
             else {}
         )
         return matcher | {

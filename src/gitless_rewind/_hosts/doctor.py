@@ -108,7 +108,13 @@ def _check_host(host: Host, setup: Setup) -> HostReport:
                 )
         except RewindError as error:
             return replace(report, problem=error.message, remedy=error.hint)
+        except OSError as error:
+            problem = f"{error.filename} cannot be read: {error.strerror}."
+            return replace(report, problem=problem, remedy="Make it a file that you can read.")
         report = replace(report, installed=scope, approved=host.approval(place) if program else None)
+    for place in places.values() if report.installed else ():
+        if remedy := host.hindrance(place):
+            return replace(report, problem="Its hooks are turned off.", remedy=remedy)
     if report.approved is False:
         return replace(report, problem="Its hooks are not approved.", remedy=host.after_install)
     if program and not report.installed:

@@ -33,6 +33,7 @@ class GeminiCli(CommandHookHost):
         "ask_user",
     )
     allows_comments = True
+    off_switch = (("hooksConfig", "enabled"), False)
 
     def settings_file(self, setup: Setup) -> str:
         return os.path.join(setup.project or setup.folder("GEMINI_CLI_HOME"), ".gemini", "settings.json")
@@ -47,6 +48,7 @@ class GeminiCli(CommandHookHost):
         folder = environ.get("GEMINI_PROJECT_DIR") or text(payload, "cwd", required=True)
         event = HostEvent(
             kind="close" if name == "SessionEnd" else "end",
+            is_late=name == "SessionEnd",  # an interrupted turn stays open until then
             folder=folder,
             session=text(payload, "session_id", required=True),
         )

@@ -11,8 +11,9 @@ from .._workspace import Workspace
 from .base import HostEvent
 
 
-def record(workspace: Workspace, host: str, event: HostEvent, deadline: float) -> None:
-    """Past `deadline` the agent is already at work, so a snapshot "before" it would be a false one."""
+def record(workspace: Workspace, host: str, event: HostEvent, sent: float) -> None:
+    # Past this the agent is already at work, so a snapshot "before" it would be a false one.
+    deadline = sent + workspace.settings.hook_timeout
     session, message_id, info = event.session, event.message_id, replace(event.info, host=host)
     if event.kind == "describe":
         workspace.describe_session(session, info)
@@ -41,10 +42,21 @@ def record(workspace: Workspace, host: str, event: HostEvent, deadline: float) -
             steps=True,
             info=info,
             deadline=None if is_after else deadline,
+            only_paths=bool(event.paths),
+            ran_since=None if event.tool_seconds is None else sent - event.tool_seconds,
         )
+    elif event.kind == "ask":
+        if session in workspace.open_turns():
+            workspace.await_approval(session, event.tool)
     elif event.kind == "end" or session in workspace.open_turns():
         with suppress(NotFoundError):  # the hooks were installed in the middle of this turn
-            workspace.end_turn(session, message_id=message_id, in_background=event.in_background, info=info)
+            workspace.end_turn(
+                session,
+                message_id=message_id,
+                in_background=event.in_background,
+                info=info,
+                late=event.is_late,
+            )
 
 
 def seen_path(ledger: str, host: str) -> str:

@@ -26,6 +26,10 @@ class Work(Struct, omit_defaults=True, gc=False):
     """The checkpoint that began its turn."""
     named: list[bytes] = []
     doubtful: bool = False
+    only_named: bool = False
+    """Its tools write nothing but what they name."""
+    spared: list[bytes] = []
+    """Changed while its tool was still waiting for approval."""
 
 
 class Restored(Struct, omit_defaults=True, gc=False):
@@ -78,6 +82,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     transient: bool = False
     """Holds a half-done restore, which no one's changes are measured against."""
     pruned: bool = False
+    late: bool = False
+    """Begins a turn whose first tool had already run."""
 
     @property
     def state(self) -> State:
@@ -86,6 +92,18 @@ class Record(Struct, omit_defaults=True, gc=False):
     @property
     def outcome(self) -> State:
         return self.restored.state if self.restored else self.state
+
+
+class WaitingPrompt(Struct, omit_defaults=True):
+    """A prompt with no checkpoint yet. The first event of its turn takes one."""
+
+    text: str
+    details: dict[str, str] = {}
+    message_id: str = ""
+    seq: int | None = None
+    number: int = 0
+    is_queued: bool = False
+    """Typed during a turn, which may yet take it in."""
 
 
 class Session(Struct, omit_defaults=True, gc=False):
@@ -111,6 +129,7 @@ class Session(Struct, omit_defaults=True, gc=False):
     """The last few turns' checkpoints, message ids and seqs, to tell a repeated event."""
     cursor: str = ""
     redo: list[str] = []
+    waiting: WaitingPrompt | None = None
 
 
 class Tool(Struct, omit_defaults=True):
@@ -119,6 +138,8 @@ class Tool(Struct, omit_defaults=True):
     paths: list[bytes] = []
     overtaken: bool = False
     """A later tool has finished, so this one may have been refused and never report back."""
+    only_paths: bool = False
+    awaits_approval: bool = False
 
 
 class OpenTurn(Struct, omit_defaults=True):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .._errors import NotFoundError
+from .._history.attribution import running_turns
 from .._history.timeline import Presenter
 from .._history.turns import prompt_of
 from .._ledger.records import TURN
@@ -149,6 +150,10 @@ def _warnings(transaction: Transaction, intent: Intent, git_head: str) -> Iterat
     if target.git_head != git_head:
         heads = f"from {target.git_head[:10] or 'no commit'} to {git_head[:10] or 'no commit'}"
         yield f"Your git HEAD has moved since this checkpoint, {heads}. .git is never restored."
+    if target.late:
+        yield "A tool had already run when this checkpoint was taken. To reverse that too, restore an earlier one."
+    if (own := ledger.head.open.get(intent.session.key)) and own.start in running_turns(transaction):
+        yield "A tool of this session may still be running."
     for key, turn in ledger.head.open.items():
         if key != intent.session.key and (
             is_alive(turn.process) if turn.process else time.time() - turn.time < ACTIVE_SECONDS

@@ -41,11 +41,15 @@ def untrusted(known: bytes) -> bytes:
     return STAMP.pack(mode, size, 0, 0, -1)
 
 
+def changed_ns(status: os.stat_result) -> int:
+    return status.st_mtime_ns if WINDOWS else status.st_ctime_ns
+
+
 def settled_stamp(status: os.stat_result, scan_start_ns: int) -> bytes:
     """A stamp to cache. A file this fresh could change again in the same tick and keep its stamp."""
-    changed_ns = status.st_mtime_ns if WINDOWS else status.st_ctime_ns
-    tick_ns = _CLOCK_TICK_NS if changed_ns % 1_000_000_000 else _COARSE_TICK_NS
-    return stamp(status) if changed_ns < scan_start_ns - tick_ns else untrusted(stamp(status))
+    changed = changed_ns(status)
+    tick_ns = _CLOCK_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
+    return stamp(status) if changed < scan_start_ns - tick_ns else untrusted(stamp(status))
 
 
 def is_same_version(first: os.stat_result, second: os.stat_result) -> bool:

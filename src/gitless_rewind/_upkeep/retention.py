@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from msgspec.structs import replace
+
 from .._history.lineage import Lineage
 from .._ledger.ledger import Ledger
 from .._ledger.records import MANUAL, RESCUE, TURN, Record, Work
@@ -85,7 +87,7 @@ def prune(ledger: Ledger, history: History, doomed: dict[str, str]) -> None:
         is_doomed = unit_of(record) in doomed
         if record.tree and not record.transient:
             record.during = [
-                Work(work.session, "", work.named, doubtful=True) if work.start in doomed else work
+                replace(work, start="", doubtful=True) if work.start in doomed else work
                 for work in record.during
                 if work.start not in doomed
                 or last_events.get(work.start, -1) >= record.n
