@@ -260,6 +260,17 @@ def test_claude_a_refused_command_beside_a_background_shell_does_not_hold_the_tu
     assert (project.ws.open_turns(), undone(project)) == ((), set())
 
 
+@pytest.mark.parametrize("folder", ["claude-code", "codex"])
+def test_what_changed_after_a_request_for_approval_with_no_report_is_uncertain(project, folder):
+    host = Host(project, folder)
+    host.send("UserPromptSubmit")
+    host.send("PreToolUse.Bash")
+    host.send("PreToolUse.Bash", hook_event_name="PermissionRequest", tool_use_id=None)
+    project.write("f")
+    host.send("Interrupt")
+    assert notes(project.ws.preview(Restore(action="undo")).conflicts) == {"f": "uncertain"}
+
+
 def test_codex_a_rejected_patch_owns_no_other_file(project):
     host = Host(project, "codex")
     host.send("UserPromptSubmit")
