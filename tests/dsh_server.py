@@ -7,7 +7,9 @@ import uuid
 import httpx
 from real_hosts import installed
 from scripted_model import ScriptedModel
-from support import FIXTURES, need, wait_for
+from support import need, wait_for
+
+from gitless_rewind._hosts.dsh import _BUNDLE
 
 SILENCED = ("session-telemetry-otel", "session-log-deepseek", "plugin-package-inventory-deepseek")
 
@@ -54,7 +56,7 @@ class Dsh:
     def start(self):
         self.stop()
         log = self.project.tmp / "dsh.log"
-        env = self.project.env | {"NODE_OPTIONS": f"--require {FIXTURES / 'dsh-web-workaround.cjs'}"}
+        env = self.project.env | {"NODE_OPTIONS": f"--require {_BUNDLE / 'web-workaround.cjs'}"}
         with log.open("w") as output:
             command = [self.program, "web", "--port", "0", "--no-open"]
             self.server = subprocess.Popen(

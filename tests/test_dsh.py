@@ -172,6 +172,7 @@ def test_dshs_own_branch_rewinds_into_inherited_turns_after_a_restart(project, b
     dsh.turn(child, "T3")
     assert dsh.model.requests[-1] == ["T0", "T1", "T3"]
     assert [row.archived for row in project.ws.timeline(project=True).branches] == [False] * 3
+    assert not dsh.is_archived(branch)
 
 
 def test_subagents_a_moved_folder_and_cancelled_and_queued_turns(project, dsh):
@@ -210,9 +211,68 @@ def test_a_broken_program_does_not_stop_the_turn(project, bare_dsh, script):
     dsh.send(session, "[T1] please")
     wait_for((project.root / "f").exists)
     assert str(broken) in project.json("status")["last_failure"]["message"]
-    if script == "exit 2":
-        with chat(dsh) as page:
-            expect(open_dialog(page, "T1")).to_contain_text("is not working")
+    with chat(dsh) as page:
+        expect(open_dialog(page, "T1")).to_contain_text("is not working")
+
+
+@pytest.mark.parametrize("fault", ["lost end", "max_files"])
+def test_a_turn_whose_end_was_not_recorded_can_be_rewound(project, bare_dsh, fault):
+    dsh, flag = bare_dsh, project.root / "junk50"
+    script = f'#!/bin/sh\n[ "$1" = hook ] && [ -e {flag} ] && exit 1\nexec {REWIND} "$@"\n'
+    project.cli("install", "dsh")
+    if fault == "max_files":
+        project.set(max_files=20)
+    else:
+        dsh.configure(f"{{program: {project.write(project.tmp / 'flaky', script, 0o755)}}}")
+    dsh.start()
+    session = dsh.new_session()
+    dsh.model.script["T1"] = [shell("for n in $(seq 50); do echo x > junk$n; done")]
+    dsh.send(session, "[T1] please")
+    wait_for(flag.exists)
+    dsh.wait_until_idle(session)
+    with chat(dsh) as page:
+        dialog = open_dialog(page, "T1")
+        dialog.get_by_role("button", name="Overwrite these").click()
+        confirm(page, dialog, "T1")
+    assert project.paths() == set()
+
+
+def test_a_subagent_at_work_stops_a_rewind(project, dsh):
+    session, is_thinking, may_go_on = dsh.new_session(), threading.Event(), threading.Event()
+    dsh.model.script["TSUB"] = [lambda: (is_thinking.set(), may_go_on.wait(60), None)[2]]
+    task = {"description": "help", "prompt": "[TSUB] think", "run_in_background": True}
+    dsh.turn(session, "T1", ("subagent", task))
+    assert is_thinking.wait(30)
+    assert "subagent" in dsh.command(session, f"/rewind {seq_of(dsh, session, 'T1')}")
+    may_go_on.set()
+
+
+def test_a_command_hands_over_to_a_hidden_page_and_the_original_stays_archived(project, dsh):
+    session = dsh.new_session()
+    for tag in ("T1", "T2"):
+        dsh.turn(session, tag, write(tag))
+    with chat(dsh) as page:
+        expect(page.locator("[data-rewind]")).to_have_count(2)
+        page.evaluate("Object.defineProperty(document, 'hidden', {get: () => true})")
+        child = rewind(dsh, session, "T2")
+        expect(page.locator('[contenteditable="true"]')).to_have_text("[T2] please")
+    wait_for(lambda: dsh.is_archived(session))
+    dsh.send(session, "[T3] please")  # dsh takes it, and then blocks it
+    dsh.turn(child, "T4")
+    assert [row.archived for row in project.ws.timeline(project=True).branches] == [True, False]
+
+
+def test_a_double_click_opens_one_dialog_which_names_other_sessions_by_title(project, dsh):
+    other, session = dsh.new_session(), dsh.new_session()
+    dsh.turn(session, "T1", write("f", "mine\n"))
+    dsh.turn(other, "TB", shell("echo theirs > f"))
+    dsh.turn(session, "T2")
+    with chat(dsh) as page:
+        expect(page.locator("[data-rewind]")).to_have_count(2)
+        page.locator("[data-rewind]").first.evaluate("button => (button.click(), button.click())")
+        dialog = page.locator(".rewind-view dialog")
+        expect(dialog).to_contain_text("changed by")
+        assert other not in dialog.inner_text()
 
 
 def test_the_headless_and_sdk_profiles_record_until_it_is_uninstalled(project, bare_dsh):

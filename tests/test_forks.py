@@ -176,4 +176,13 @@ def test_the_graph_draws_forks_and_side_branches(project, turns):
         "other  elsewhere  (side branch)",
     ]
     lanes = ["".join(mark for mark in line[:6] if not mark.isalpha()).rstrip() for line in lines[4:]]
-    assert lanes == ["●", "●", "├─╮", "● │", "│ │ ●", "↺ │", "  ●"]
+    assert lanes == ["●", "├─╮", "● │", "● │", "│ │ ●", "↺ │", "  ●"]
+
+
+def test_redo_after_a_fork_that_keeps_the_original_needs_no_session(project):
+    project.set(archive_original=0)
+    with project.turn("A"):
+        project.write("f")
+    project.cli("undo", "--fork", "--yes")
+    project.cli("redo", "--yes")
+    assert project.paths() == {"f"}

@@ -1,6 +1,7 @@
 """Who owns a change, and what reversing it does."""
 
 import os
+import time
 
 import pytest
 from support import LINES, notes
@@ -305,3 +306,35 @@ def test_a_background_tool_may_outlast_the_next_prompt(project):
         project.write("late")
         project.ws.step("A", call="1", after=True)
     assert set(notes(project.restore(first).changes)) == {"early", "late"}
+
+
+def test_a_session_is_named_by_the_start_of_a_long_id_or_by_its_hosts_shell_and_redo_is_told_which(project):
+    first, second = "38e954f2-4249-4d61-8142-6b89bf35a4e6", "22a59c5e-3e2a-47cc-a245-256a0cf708e4"
+    for session in ("job-12", first, second):
+        with project.turn(session):
+            project.write(session)
+    assert "no session" in project.error("undo", "--yes", "--session", "job-1")
+    assert "`rewind redo` reverses" in project.out("undo", "--yes", "--session", "38e9")
+    said = project.out("undo", "--yes", prefix=["env", f"CLAUDE_CODE_SESSION_ID={second}"])
+    assert f"`rewind redo --session {second}`" in said and project.paths() == {"job-12"}
+
+
+def test_the_preview_names_an_ignored_file_that_has_changed(project):
+    project.write(".gitignore", ".env*\n")
+    for name in (".env", ".env.old"):
+        project.write(name)
+    with project.turn("A"):
+        time.sleep(0.05)
+        project.write(".env", "overwritten")
+    assert [text.split(": ")[1].split()[0] for text in project.undo().warnings] == [".env."]
+
+
+def test_a_turn_that_passed_a_limit_can_be_undone_while_its_host_lives(project):
+    project.set(max_files=3)
+    project.ws.begin_turn("A", pid=os.getpid())
+    for name in "abcdef":
+        project.write(name)
+    with pytest.raises(RefusedError, match="max_files"):
+        project.ws.end_turn("A")
+    project.undo(force=True)
+    assert project.paths() == set()

@@ -1,11 +1,13 @@
 """The API, and each of its guards."""
 
 import socket
+import subprocess
 from urllib.parse import urlsplit
 
 import httpx
 import pytest
 from browser import served
+from support import REWIND, wait_for
 
 
 @pytest.fixture
@@ -64,6 +66,18 @@ def test_only_the_token_gives_the_cookie_and_only_the_cookie_opens_the_api(addre
         assert (answer.status_code, answer.headers["location"]) == (303, "/")
         assert all(flag in answer.headers["set-cookie"] for flag in ("HttpOnly", "SameSite=strict"))
         assert "default-src 'none'" in client.get("/").headers["content-security-policy"]
+
+
+def test_the_token_on_the_browsers_command_line_works_once(project):
+    seen = project.tmp / "arguments"
+    browser = project.write(project.tmp / "browser", f'#!/bin/sh\necho "$1" > {seen}\n', 0o755)
+    environ = project.env | {"BROWSER": str(browser)}
+    with subprocess.Popen([REWIND, "ui"], env=environ, cwd=project.root, stdout=subprocess.DEVNULL) as server:
+        try:
+            given = wait_for(lambda: seen.exists() and seen.read_text().strip())
+            assert [httpx.get(given, trust_env=False, timeout=30).status_code for _ in range(2)] == [303, 401]
+        finally:
+            server.terminate()
 
 
 def test_a_foreign_host_or_origin_is_forbidden_even_with_the_cookie(client):

@@ -171,3 +171,78 @@ def test_any_two_checkpoints_or_one_and_the_workspace_can_be_compared(project, h
     project.write("unsaved")
     button(page, "Compare with the workspace").click()
     expect(page.locator(".file .name")).to_have_text(["app.py", "docs.md", "log.py", "unsaved"])
+
+
+def rewind_dialog(page, title):
+    page.goto(page.address)
+    button(entry(page, title), "Rewind").last.click()
+    expect(button(page.locator("dialog"), "Rewind")).to_be_enabled()
+    return page.locator("dialog")
+
+
+def untick(dialog, *paths):
+    for path in paths:
+        dialog.locator(f'[data-key="file {path}"]').uncheck()
+        expect(dialog.locator(".body")).to_have_attribute("aria-busy", "false")
+
+
+def test_the_dialog_lists_what_came_up_since_it_opened(project, page):
+    with project.turn("A", "work"):
+        for name in "abc":
+            project.write(name)
+    dialog = rewind_dialog(page, "work")
+    project.write("b", "by hand\n")
+    untick(dialog, "a")
+    expect(dialog).to_contain_text("Conflicts (1)")
+    button(dialog, "Everyone's changes").click()
+    expect(button(dialog, "Rewind")).to_be_enabled()
+    project.write("saved-meanwhile")
+    untick(dialog, "a")
+    expect(dialog.locator("li code")).to_have_text(["a", "b", "c", "saved-meanwhile"])
+
+
+@pytest.mark.parametrize("unticked", [["d/a", "tool/a"], ["d/a", "d/b", "d/c", "tool/a", "tool/b"]])
+def test_an_unticked_file_stays_whatever_becomes_of_its_folder(project, page, unticked):
+    for name in ("d/a", "d/b", "d/c", "tool"):
+        project.write(name, "old")
+    with project.turn("A", "work"):
+        (project.root / "d").chmod(0o700)
+        project.remove("tool")
+        for name in ("d/a", "d/b", "d/c", "tool/a", "tool/b", "other"):
+            project.write(name, "new")
+    dialog = rewind_dialog(page, "work")
+    untick(dialog, *unticked)
+    expect(dialog.locator('[data-key="file tool"]')).not_to_be_checked()
+    button(dialog, "Rewind").click()
+    expect(dialog.locator("h2")).to_have_text("Rewound")
+    assert {project.read(name) for name in unticked} == {"new"} and "other" not in project.paths()
+
+
+def test_the_project_view_rewinds_an_inherited_turn_for_the_current_session_and_names_any_other(
+    project, history, page
+):
+    page.goto(page.address + "#scope=project&session=side")
+    button(entry(page, "add logging"), "Rewind").last.click()
+    expect(page.locator("dialog")).to_contain_text("This rewinds the session “write the parser”")
+    with project.turn("branch", "go on", info=SessionInfo(parent="side")):
+        project.write("by-branch")
+    page.goto("about:blank")
+    page.goto(page.address + "#scope=project&session=branch")
+    button(entry(page, "fix the docs"), "Rewind").last.click()
+    expect(page.locator("dialog li code")).to_have_text(["by-branch", "docs.md"])
+
+
+def test_the_view_stays_on_its_session_follows_a_running_turn_and_reopens_any_name(project, page):
+    project.ws.begin_turn("A", "mine")
+    project.write("one")
+    page.goto(page.address)
+    button(page, "mine").click()
+    expect(page.locator(".file")).to_have_count(1)
+    project.write(os.fsdecode("二".encode() + b"\xff"))
+    project.ws.end_turn("A")
+    project.ws.begin_turn("B", "theirs")
+    expect(page.locator("option")).to_have_count(2)
+    page.locator(".file", has_text="二").click()
+    page.reload()
+    expect(page.locator(".lines h3")).to_contain_text("二\\xff")
+    expect(page.locator(".title")).to_have_text(["mine"])

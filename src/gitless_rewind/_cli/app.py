@@ -48,6 +48,7 @@ class App(Listener):
     token: str = ""
     """Names this run, so that it records nothing twice even if two processes each carry it out."""
     started: float = field(default_factory=time.time)
+    _stage: tuple[str, float] = ("", 0)
     _bar: tuple[str, Any] | None = None
     _bars: ExitStack = field(default_factory=ExitStack)
 
@@ -133,9 +134,13 @@ class App(Listener):
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if not self._bar or self._bar[0] != stage:
-            if time.time() - self.started < _QUIET_SECONDS or done >= total or not self.stderr.isatty():
+            if self._stage[0] != stage:
+                if self._bar:
+                    self._bar[1].update(100)
+                self.end_progress()
+                self._stage = (stage, time.time())
+            if time.time() - self._stage[1] < _QUIET_SECONDS or done >= total or not self.stderr.isatty():
                 return
-            self.end_progress()
             bar = click.progressbar(length=100, label=stage, file=sys.stderr)
             self._bar = (stage, self._bars.enter_context(bar))
         if step := 100 * done // total - self._bar[1].pos:
@@ -143,7 +148,7 @@ class App(Listener):
 
     def end_progress(self) -> None:
         self._bars.close()
-        self._bar = None
+        self._bar, self._stage = None, ("", 0)
 
     def _write(self, stream: BinaryIO, text: str) -> None:
         self.end_progress()

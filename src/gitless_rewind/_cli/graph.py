@@ -51,6 +51,14 @@ def timeline_lines(app: App, timeline: Timeline, *, with_steps: bool) -> Iterato
             cells.append(app.styled(cell + ("─" if place in bridge else " "), fg=tint))
         return "".join(cells)
 
+    def draw_forks(row: Checkpoint, place: int, *, ends_lane: bool) -> Iterator[str]:
+        for child in forks.get(row.id, ()):
+            if child not in lanes:
+                target = lane_of(child, place + 1)
+                marks = {place: "╰" if ends_lane and child == forks[row.id][-1] else "├", target: "╮"}
+                yield draw(marks, colours.get(child), range(place, target)) + f"fork: {short_session(child)}"
+                lanes[target] = child if child in last_rows else None
+
     for row in rows:
         place, colour = lane_of(row.session), colours.get(row.session)
         if parent := missing.pop(row.session, None):
@@ -58,16 +66,14 @@ def timeline_lines(app: App, timeline: Timeline, *, with_steps: bool) -> Iterato
                 draw({place: "╷"}, colour)
                 + f"root-missing: forked from {short_session(parent)}, which is not recorded"
             )
+        if row.kind == "turn":  # a fork at a turn's start does not hold that turn
+            yield from draw_forks(row, place, ends_lane=False)
         yield draw({place: _DOTS.get(row.kind, "·")}, colour) + _row(
             app, row, colour, len(timeline.branches) > 1
         )
         is_last = last_rows[row.session] == row.id
-        for child in forks.get(row.id, ()):
-            if child not in lanes:
-                target = lane_of(child, place + 1)
-                marks = {place: "╰" if is_last and child == forks[row.id][-1] else "├", target: "╮"}
-                yield draw(marks, colours.get(child), range(place, target)) + f"fork: {short_session(child)}"
-                lanes[target] = child if child in last_rows else None
+        if row.kind != "turn":
+            yield from draw_forks(row, place, ends_lane=is_last)
         if is_last and row.session in lanes:
             lanes[lanes.index(row.session)] = None
         while lanes and not lanes[-1]:

@@ -111,7 +111,7 @@ def _print_edits(app: App, edits: list[FileEdit]) -> None:
         old, new = ((data or b"").decode("utf-8-sig") for data in (edit.old, edit.new))
         # The user's own values may be keys: no context, and none from a line that we share with them.
         for value in set(_values(old)) & set(_values(new)):
-            old, new = old.replace(value, '"..."'), new.replace(value, '"..."')
+            old, new = old.replace(value, "<unchanged>"), new.replace(value, "<unchanged>")
         for line in difflib.unified_diff(
             old.splitlines(), new.splitlines(), edit.path, edit.path, n=0, lineterm=""
         ):

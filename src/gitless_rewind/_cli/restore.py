@@ -13,12 +13,15 @@ from .._errors import AmbiguousError, ConflictError, InvalidInputError, RefusedE
 from .._hosts.base import host_forker
 from .._locate import required_inside
 from .._model import Conflict, Plan, Restore
+from .._restore.intent import is_redo_ambiguous
 from .._state.entries import explain
 from .._system import processes
 from .._text import counted, one_line, printable
 from .app import CONFLICT, DONE, ERROR, App, Command, complete_checkpoint, json_option, session_option
-from .render import change_row, print_notes, print_rows
+from .render import change_row, local_time, print_notes, print_rows
 
+_HOST_SESSIONS = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
+"""Set in a host's own shell."""
 _CAUSES = {
     "overlap": "the same lines were changed by {who}",
     "binary": "binary or too large to merge, and also changed by {who}",
@@ -103,11 +106,11 @@ def _run(
     try:
         return carry_out(app, request, dry_run=dry_run, yes=yes, digest=plan)
     except AmbiguousError as error:
-        if not error.choices or not app.is_interactive:
+        own = [app.environ[name] for name in _HOST_SESSIONS if app.environ.get(name) in error.choices]
+        if not own and not (error.choices and app.is_interactive):
             raise
-        return carry_out(
-            app, replace(request, session=_ask_session(app, error)), dry_run=dry_run, yes=yes, digest=plan
-        )
+        request = replace(request, session=own[0] if own else _ask_session(app, error))
+        return carry_out(app, request, dry_run=dry_run, yes=yes, digest=plan)
 
 
 def carry_out(
@@ -154,12 +157,11 @@ def carry_out(
 
 
 def _ask_session(app: App, error: AmbiguousError) -> str:
-    titles = {
-        branch.session: branch.title for branch in app.workspace.timeline(project=True, limit=1).branches
-    }
     app.tell("Which session?")
     for number, session in enumerate(error.choices, 1):
-        app.tell(f"  {number}. {one_line(session, 48)}  {one_line(titles.get(session, ''), 50)}")
+        turns = [row for row in app.workspace.timeline(session, limit=10).records if row.kind == "turn"]
+        last = [f"{local_time(row.time)}  turn {row.turn}  {one_line(row.label, 50)}" for row in turns[-1:]]
+        app.tell("  ".join([f"  {number}. {one_line(session, 48)}", *last]))
     choice: int = click.prompt("Number", type=click.IntRange(1, len(error.choices)), err=True)
     return error.choices[choice - 1]
 
@@ -174,7 +176,9 @@ def _print_plan(write: Callable[[str], None], plan: Plan, *, everything: bool = 
         write, [change_row(change) for change in plan.changes] or ["no file changes"], everything=everything
     )
     if plan.conflicts:
-        write("Conflicts:")
+        write(
+            "Conflicts:" if plan.blocked else "Conflicts (overwritten where listed above, else left alone):"
+        )
         print_rows(
             write,
             [f"{printable(row.path)}: {describe_conflict(row)}" for row in plan.conflicts],
@@ -205,10 +209,11 @@ def _print_result(app: App, plan: Plan, was_shown: bool) -> None:
     if plan.rescue and not was_shown:
         _print_plan(app.say, plan)
     if plan.rescue:
-        again = f"`rewind revert {plan.rescue}`" if plan.action == "redo" else "`rewind redo`"
-        app.say(
-            f"Done: {counted(len(plan.changes), 'change')}. {again} reverses it (rescue checkpoint {plan.rescue})."
-        )
+        again = f"revert {plan.rescue}" if plan.action == "redo" else "redo"
+        if again == "redo" and app.workspace._engine.read(lambda view: is_redo_ambiguous(view.ledger)):
+            again += f" --session {shlex.quote(one_line(plan.session, 48))}"
+        changes = counted(len(plan.changes), "change")
+        app.say(f"Done: {changes}. `rewind {again}` reverses it (rescue checkpoint {plan.rescue}).")
     if plan.prompt is not None:
         app.say(f"Forked into session {one_line(plan.session, 300)}.")
         if plan.open_command:

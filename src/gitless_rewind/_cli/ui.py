@@ -39,5 +39,7 @@ def ui(app: App, port: int, no_open: bool) -> None:
         app.stdout.flush()
         app.tell("Anyone who has this address can read and restore the workspace. Ctrl-C stops the server.")
         if not no_open:
-            threading.Thread(target=webbrowser.open, args=(site.address,), daemon=True).start()
+            threading.Thread(
+                target=webbrowser.open, args=(site.address_for_one_visit(),), daemon=True
+            ).start()
         site.serve(listener)

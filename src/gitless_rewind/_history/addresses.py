@@ -14,17 +14,22 @@ from .._transaction import ACTIVE_SECONDS
 from .lineage import Lineage, readable_session
 
 _SEE_LIST = "See `rewind list --project`."
+_SHORTEST_PREFIX = 4
+_LEAST_LEFT_OUT = 16
 
 
 def named_session(ledger: Ledger, session_id: str) -> Session:
-    """By its id, or by the short form that listings show, which ends with an ellipsis."""
+    """By its id, the start of a long one, or the short form that listings show, which ends with an ellipsis."""
     session_id = well_formed(session_id)
     if session := ledger.session(session_key(session_id)):
         return session
     prefix = session_id.removesuffix("…")
-    if prefix != session_id and (
-        close := [other for other in _sessions(ledger) if other.id.startswith(prefix)]
-    ):
+    close = [other for other in _sessions(ledger) if other.id.startswith(prefix)]
+    if prefix == session_id:  # `job-1` must never stand for `job-12`
+        close = [
+            other for other in close if _SHORTEST_PREFIX <= len(prefix) <= len(other.id) - _LEAST_LEFT_OUT
+        ]
+    if close:
         return _only(close, f"Several sessions begin with {one_line(prefix)}")
     raise NotFoundError(f"This workspace has no session {one_line(session_id)}.", _SEE_LIST)
 
@@ -122,7 +127,7 @@ def _only(sessions: list[Session], problem: str) -> Session:
         return sessions[0]
     names = ", ".join(one_line(session.id, 48) for session in sessions[:8])
     choices = tuple(session.id for session in sessions)
-    raise AmbiguousError(f"{problem}: {names}.", "Say which with --session.", choices)
+    raise AmbiguousError(f"{problem}: {names}.", f"Say which with --session. {_SEE_LIST}", choices)
 
 
 def _by_id(ledger: Ledger, prefix: str, session: Session | None) -> Record:

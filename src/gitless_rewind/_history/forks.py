@@ -18,14 +18,19 @@ def check_fork_point(record: Record) -> None:
         )
 
 
-def start_fork(transaction: Transaction, parent: Session, point: Record, session_id: str) -> Session:
+def start_fork(
+    transaction: Transaction, parent: Session, point: Record, session_id: str, *, with_files: bool
+) -> Session:
     child = transaction.session(session_id)
     if child.time:
         message = f"The host named its fork {one_line(session_id)}, but that session already exists."
         raise RefusedError(message, "The files were put back. Restore without --fork, or try again.")
     _inherit(transaction, child, parent, point)
-    # `redo` in the fork brings back the files that making it took away.
-    child.host, child.title, child.redo = parent.host, parent.title, parent.redo[-1:]
+    child.host, child.title = parent.host, parent.title
+    if with_files:  # `redo` in the fork brings back the files that making it took away
+        child.redo = [parent.redo.pop()]
+    else:
+        child.cursor = child.cursor or child.fork_point
     if transaction.store.settings.archive_original:
         parent.archived, parent.redo = True, []
         transaction.ledger.head.open.pop(parent.key, None)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from .._capture.scanner import Snapshot
-from .._errors import NotFoundError, RefusedError
+from .._errors import NotFoundError, RefusedError, RewindError
 from .._ledger.ledger import NAMED
 from .._ledger.records import END, MANUAL, STEP, TURN, OpenTurn, Record, Session, Tool, WaitingPrompt
 from .._model import SessionInfo
@@ -169,7 +169,14 @@ def end(transaction: Transaction, event: End) -> Record:
         ended = next(record for record in own if record.id == meant.id or record.start == meant.id)
         if meant.id != start.id or ended.kind == END:
             return ended
-    snapshot = snapshot or _scan_in_time(transaction, event)
+    try:
+        snapshot = snapshot or _scan_in_time(transaction, event)
+    except RewindError:
+        if turn and turn.process:  # or the turn that broke a limit could not be undone while its host lives
+            turn.process = ""
+            transaction.batch.discard()
+            transaction.commit()
+        raise
     record = _draft_in_turn(transaction, session, END, snapshot, start)
     for work in record.during:
         work.doubtful |= event.is_late and work.session == session.key

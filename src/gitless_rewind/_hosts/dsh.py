@@ -22,6 +22,7 @@ _ROW = r'\{"insert": \[\{"id": "rewind", "name": "[^\n]*?"\}\]\}'
 class Dsh(Host):
     name = program = "dsh"
     has_project_settings = False
+    after_install = "Restart it, with DSH_HOME set to the folder that holds rewind-bundle."
 
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
         folder, kind = text(payload, "folder", required=True), payload.get("kind")

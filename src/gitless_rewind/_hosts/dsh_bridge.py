@@ -1,5 +1,6 @@
 """Serving the dsh bundle: one JSON object on each line, both ways.
 
+The first line says that the program works.
 A request has an `id`, and so has its answer. In between, a restore may ask dsh to `fork`, and waits for `forked`.
 """
 
@@ -10,6 +11,7 @@ import queue
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, BinaryIO
 from urllib.parse import parse_qs
 
@@ -34,6 +36,7 @@ class Bridge:
         self._forks: dict[int, queue.Queue[dict[str, Any]]] = {}
 
     def serve(self, lines: Iterable[bytes]) -> None:
+        self._send({"ready": True})
         for line in lines:
             message = json.loads(line)
             if "forked" not in message:
@@ -52,10 +55,13 @@ class Bridge:
 
     def _handle(self, request: dict[str, Any]) -> tuple[int, Any]:
         settings, folder, route = Settings.load(self._environ), request["folder"], request["route"]
-        fork_with = self._forker(request["id"])
+        fork_with = self._forker(request["id"], settings)
         with Workspace(folder, settings) as workspace:
             for event in lineage_events(folder, request.get("lineage", [])):
                 record(workspace, "dsh", event, 0)
+            if (idle := request.get("idle")) and workspace.is_running(idle):  # the turn's end was lost
+                with suppress(RewindError):
+                    workspace.end_turn(idle, late=True)
             if route == "sync":
                 return 200, {}
             if route == "command":
@@ -70,9 +76,11 @@ class Bridge:
                 + "&scope=project",
             )
         if (route, request["method"]) == ("rewind", "GET"):
-            recent = (
-                row for row in logged_failures(settings.ledger) if time.time() - row[0] < _RECENT_SECONDS
-            )
+            since = time.time() - _RECENT_SECONDS
+            if status == 200:
+                since = workspace.checkpoint(document["checkpoint"]).time.timestamp() - settings.hook_timeout
+                workspace.close()
+            recent = (row for row in logged_failures(settings.ledger) if row[0] > since)
             failures = [f"A snapshot failed: {row[3]}" for row in recent if row[1] in ("", workspace.root)][
                 :1
             ]
@@ -83,7 +91,7 @@ class Bridge:
                 document = refusal(NOT_RECORDED, " ".join(failures))
         return status, document
 
-    def _forker(self, number: int) -> ConversationForker:
+    def _forker(self, number: int, settings: Settings) -> ConversationForker:
         def fork(point: ForkPoint) -> Conversation | None:
             if point.host != "dsh":
                 return host_forker(self._environ)(point)
@@ -95,6 +103,7 @@ class Bridge:
                         "session": point.session,
                         "messageId": point.turn.message_id,
                         "keepsTurn": point.keeps_turn,
+                        "archives": settings.archive_original,
                     },
                 }
             )

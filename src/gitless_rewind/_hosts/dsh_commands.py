@@ -70,7 +70,10 @@ def _rewind(
         raise InvalidInputError("That is not understood.", _USAGE)
     message = next((row for row in messages if words[0] in (str(row["seq"]), row["id"])), None)
     if not message:
-        raise NotFoundError(f"{one_line(words[0])} is not one of your messages in this session.", _USAGE)
+        raise NotFoundError(
+            f"{one_line(words[0])} is not one of your messages in this session.",
+            "Give a seq from /rewind list, not a turn number.",
+        )
     if not message["opens"]:
         opening = next(row["seq"] for row in messages if row["turn"] == message["turn"])
         raise InvalidInputError(
@@ -91,6 +94,8 @@ def _rewind(
         if mode == "list-files"
         else f", then fork with this in the input box: {one_line(plan.prompt or '')}"
     )
+    if plan.blocked:
+        heading = f"A rewind to before turn {message['turn']} would stop at {counted(len(plan.conflicts), 'conflict')}."
     return {"kind": "success", "text": "\n".join([heading, *_plan_rows(plan)])}
 
 

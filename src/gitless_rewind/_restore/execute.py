@@ -155,7 +155,11 @@ def _ask_host(transaction: Transaction, intent: Intent, forker: ConversationFork
 
 
 def _fork(transaction: Transaction, intent: Intent, plan: Plan, conversation: Conversation) -> Plan:
-    child = start_fork(transaction, intent.session, intent.target, well_formed(conversation.session))
-    if not intent.request.files:
-        child.redo, child.cursor = [], child.cursor or child.fork_point
+    child = start_fork(
+        transaction,
+        intent.session,
+        intent.target,
+        well_formed(conversation.session),
+        with_files=intent.request.files,
+    )
     return replace(plan, session=child.id, open_command=conversation.open_command)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._errors import InvalidInputError, NotFoundError, RefusedError
+from .._errors import AmbiguousError, InvalidInputError, NotFoundError, RefusedError
 from .._history import addresses
 from .._history.forks import check_fork_point
 from .._history.lineage import Lineage
@@ -59,6 +59,14 @@ def understand(ledger: Ledger, request: Restore) -> Intent:
     return Intent(request, target, lineage, scope)
 
 
+def is_redo_ambiguous(ledger: Ledger) -> bool:
+    try:
+        addresses.latest_session(ledger, lambda session: bool(session.redo), may_guess=False)
+    except AmbiguousError:
+        return True
+    return False
+
+
 def _from_stack(ledger: Ledger, action: str, session: Session | None) -> tuple[Record, Session]:
     def top(session: Session) -> str:
         return session.cursor if action == "undo" else "".join(session.redo[-1:])
@@ -70,9 +78,10 @@ def _from_stack(ledger: Ledger, action: str, session: Session | None) -> tuple[R
     if not session or not record:
         whose = f"Session {one_line(session.id)}" if session else "This workspace"
         what = "no turn left to undo" if action == "undo" else "no restore to redo (a new turn clears them)"
-        raise NotFoundError(
-            f"{whose} has {what}.", "Choose a checkpoint from `rewind list`, and use `rewind restore`."
-        )
+        hint = "Choose a checkpoint from `rewind list`, and use `rewind restore`."
+        if not ledger.head.count:
+            hint = "Nothing is recorded here. Run it in the folder where the agent was started, or see `rewind doctor`."
+        raise NotFoundError(f"{whose} has {what}.", hint)
     return addresses.usable(record), session
 
 

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .._errors import NotFoundError
-from .._history.attribution import running_turns
-from .._history.timeline import Presenter
 from .._history.turns import prompt_of
 from .._ledger.records import TURN
 from .._model import Change, PathNote, Plan
@@ -17,12 +14,12 @@ from .._paths import parents, split, with_parents
 from .._state import entries
 from .._state.entries import State, is_folder
 from .._state.view import Difference
-from .._system.processes import is_alive
-from .._text import one_line, printable
-from .._transaction import ACTIVE_SECONDS, Transaction
+from .._text import printable
+from .._transaction import Transaction
 from .intent import WORKSPACE, Intent
 from .reversal import Reversal
 from .steps import settle
+from .warnings import ignored_changes, warnings_for
 from .wishes import Wishes, whole_workspace
 
 _READABLE = {entries.IGNORED, entries.REWINDIGNORE, entries.DEPENDENCIES, entries.CACHE, entries.TOO_LARGE}
@@ -65,10 +62,11 @@ def plan_restore(transaction: Transaction, intent: Intent) -> Draft:
         if found and original and found.reason and original.reason:
             wishes.kept[path] = original.reason
     steps = settle(states, intent, wishes, seen.state, now)
-    return Draft(
-        _describe(transaction, intent, wishes, steps, tuple(_warnings(transaction, intent, seen.git_head))),
-        steps,
+    warnings = (
+        *warnings_for(transaction, intent, seen.git_head),
+        *ignored_changes(transaction, intent, now, steps),
     )
+    return Draft(_describe(transaction, intent, wishes, steps, warnings), steps)
 
 
 def listed_changes(steps: list[Difference], merged: frozenset[bytes] = frozenset()) -> Iterator[Change]:
@@ -141,25 +139,3 @@ def _topmost(reasons: Mapping[bytes, str]) -> tuple[PathNote, ...]:
         for path, reason in sorted(reasons.items())
         if not any(parent in reasons for parent in parents(path))
     )
-
-
-def _warnings(transaction: Transaction, intent: Intent, git_head: str) -> Iterator[str]:
-    ledger, target = transaction.ledger, intent.target
-    if ledger.head.journal:
-        yield "An earlier restore has not finished. Once it is rolled back, this plan will be different."
-    if target.git_head != git_head:
-        heads = f"from {target.git_head[:10] or 'no commit'} to {git_head[:10] or 'no commit'}"
-        yield f"Your git HEAD has moved since this checkpoint, {heads}. .git is never restored."
-    if target.late:
-        yield "A tool had already run when this checkpoint was taken. To reverse that too, restore an earlier one."
-    if (own := ledger.head.open.get(intent.session.key)) and own.start in running_turns(transaction):
-        yield "A tool of this session may still be running."
-    for key, turn in ledger.head.open.items():
-        if key != intent.session.key and (
-            is_alive(turn.process) if turn.process else time.time() - turn.time < ACTIVE_SECONDS
-        ):
-            yield f"Session {one_line(ledger.name_of(key))} is in the middle of a turn in this folder."
-            if not turn.reports_tools and intent.scope != WORKSPACE:
-                yield "Until it ends, what it changed during this session's turns may count as this session's."
-    if Presenter(ledger).checkpoint(target).condition == "partial":
-        yield f"The checkpoint is partial: some files could not be saved. See `rewind show {target.id}`."

@@ -20,6 +20,7 @@ from .._errors import (
     StorageError,
 )
 from .._model import ConversationForker, Restore, as_json
+from .._paths import with_parents
 from .._workspace import Workspace
 
 LARGEST_BODY = 2**20
@@ -139,12 +140,9 @@ def _request(workspace: Workspace, fields: Fields) -> Restore:
     if skipped := set(_paths(fields, "skip")):  # a few out of thousands, which no address could list
         plan = workspace.preview(request)
         paths = {change.path for change in plan.changes} | {conflict.path for conflict in plan.conflicts}
-        # A folder stands for all that is in it.
-        chosen = [
-            path
-            for path in paths - skipped
-            if not (path.endswith(b"/") and any(other.startswith(path) for other in skipped))
-        ]
+        # A path stands for all that is below it.
+        above = with_parents(path.rstrip(b"/") for path in skipped)
+        chosen = [path for path in paths if path.rstrip(b"/") not in above]
         if not chosen:
             raise InvalidInputError("Every path is skipped.", "Choose at least one.")
         request = replace(request, paths=tuple(sorted(chosen)))

@@ -40,10 +40,16 @@ class Site:
         # Browsers share cookies between ports, so each server needs a name of its own.
         self._cookie_name, self._cookie = f"rewind-{port}", secrets.token_urlsafe(32)
         self._token = secrets.token_urlsafe(32)
+        self._single_tokens: set[str] = set()
         self._assets = {
             path.relative_to(STATIC).as_posix(): path for path in STATIC.rglob("*") if path.suffix in _TYPES
         }
         self.address = f"http://{self._hosts[0]}/?token={self._token}"
+
+    def address_for_one_visit(self) -> str:
+        """For a browser's command line, which other users can read."""
+        self._single_tokens.add(token := secrets.token_urlsafe(32))
+        return f"http://{self._hosts[0]}/?token={token}"
 
     def serve(self, listener: socket.socket) -> None:
         methods = ["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -79,9 +85,7 @@ class Site:
             return _json(
                 403, refusal("This request comes from another site, or names another host.", _LOCKED_OUT)
             )
-        if (request.method, path) == ("GET", "/") and _matches(
-            request.query_params.get("token"), self._token
-        ):
+        if (request.method, path) == ("GET", "/") and self._take_token(request.query_params.get("token")):
             response = RedirectResponse("/", 303)
             response.set_cookie(self._cookie_name, self._cookie, httponly=True, samesite="strict")
             return response
@@ -92,6 +96,11 @@ class Site:
             if path.startswith("/api/")
             else PlainTextResponse(_LOCKED_OUT, 401)
         )
+
+    def _take_token(self, given: str | None) -> bool:
+        used = {token for token in self._single_tokens if _matches(given, token)}
+        self._single_tokens -= used
+        return bool(used) or _matches(given, self._token)
 
     async def _answer(self, request: Request) -> Response:
         too_large = _json(

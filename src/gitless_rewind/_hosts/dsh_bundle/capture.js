@@ -6,6 +6,7 @@ import { lineageOf, textOf } from "./sessions.js";
 const PASSIVE = /^(read|read_image|glob|grep|web_search|web_fetch|todo_write|skill|working_directory|subagent.*|ask_user.*)$/;
 const PATH_ARGUMENT = { write: "file_path", edit: "file_path", str_replace_editor: "path" };
 
+// Gives a function that tells whether a session, or one of its subagents, is at work.
 export function capture(ctx, program) {
   const owners = new Map();
 
@@ -17,13 +18,13 @@ export function capture(ctx, program) {
     return owners.get(header.id);
   }
 
-  // One at a time, so that a queued turn begins after the last one's end. After a failure the turn is not held up again.
+  // One at a time, so that a queued turn begins after the last one's end. After a failure no tool is held up.
   function report(session, describe) {
     try {
       const owner = ownerOf(session);
       const send = async () => {
         const event = await describe(owner, owner.session === session.header.id);
-        if (event && owner.folder && (!owner.hasFailed || event.turn)) owner.hasFailed = !(await program.hook({ session: owner.session, folder: owner.folder, ...event }));
+        if (event && owner.folder && (!owner.hasFailed || event.turn || event.kind === "end")) owner.hasFailed = !(await program.hook({ session: owner.session, folder: owner.folder, ...event }));
       };
       return (owner.queue = owner.queue.then(send).catch(() => {}));
     } catch {}
@@ -53,7 +54,14 @@ export function capture(ctx, program) {
       return { kind, tool: name, call: `${agent.session.header.id} ${callId}`, paths: typeof path === "string" ? [resolve(base, path)] : [] };
     });
 
-  ctx.on("agent/pre-step", async (event, next) => (event.step === 1 && (await begin(event)), next()), { prepend: true });
+  async function beforeStep(event, next) {
+    const decision = await next();
+    // dsh rejects a prompt to an archived session.
+    if (event.step === 1 && decision?.kind !== "reject") await begin(event);
+    return decision;
+  }
+
+  ctx.on("agent/pre-step", beforeStep, { prepend: true });
   ctx.on("agent/turn-stopping", ({ agent }) => end(agent.session));
   // A cancelled turn has no stopping event.
   ctx.on("session/event", (session, event) => void (event.type === "turn/end" && end(session)));
@@ -66,4 +74,5 @@ export function capture(ctx, program) {
       await step("after", call);
     }
   });
+  return (session) => [session, ...[...owners.keys()].filter((id) => owners.get(id).session === session)].some((id) => ctx.get("agents")?.get(id)?.status === "running");
 }

@@ -23,6 +23,7 @@ window.__ModuleLoader__.load({
       const style = document.head.appendChild(Object.assign(document.createElement("style"), { textContent: STYLE }));
       ctx.effect(() => () => style.remove());
       const opened = new Set();
+      let opening;
 
       // After a rewind, by the button or by /rewind: open the fork with the prompt in its input box.
       async function handOver(id) {
@@ -37,10 +38,15 @@ window.__ModuleLoader__.load({
       }
 
       async function openDialog(id, messageId) {
-        const [{ openRewind }, { createApi }, { translator }] = await Promise.all([...["dialog", "api", "strings"].map(load), post("sync", id)]);
+        const [{ openRewind }, { createApi }, { translator }, { oneLine }] = await Promise.all(["dialog", "api", "strings", "dom"].map(load));
         const { theme, language } = look();
-        const api = createApi(apiBase, { dsh: id });
-        openRewind({ api, t: translator(language), theme, checkpoint: `msg:${messageId}`, session: id, canFork: true, mustFork: true, onDone: () => handOver(id) });
+        const direct = createApi(apiBase, { dsh: id });
+        let ready, branches = [];
+        const prepare = async () => (await direct.post("sync", {}), ({ branches } = await direct.get("timeline", { scope: "project", limit: 200 })));
+        // The dialog opens at once, and shows the failure if the program does not answer.
+        const api = { ...direct, get: async (...request) => (await (ready ??= prepare()), direct.get(...request)) };
+        const nameOf = (session) => oneLine(branches.find((branch) => branch.session === session)?.title ?? session);
+        await openRewind({ api, t: translator(language), theme, checkpoint: `msg:${messageId}`, session: id, canFork: true, mustFork: true, nameOf, onDone: () => handOver(id) });
       }
 
       // dsh has no slot on a message, so the buttons go into its own row of actions.
@@ -50,13 +56,13 @@ window.__ModuleLoader__.load({
             for (const row of document.querySelectorAll('[data-chat-flow-kind="user"]:not(:has([data-rewind]))')) {
               const last = [...row.querySelectorAll("button")].at(-1);
               const messageId = () => row.dataset.chatAnchorKey.replace(/^\d+:input-message/, "");
-              last?.parentElement.append(rewindButton(last, () => openDialog(sessionId, messageId())));
+              last?.parentElement.append(rewindButton(last, () => (opening ??= openDialog(sessionId, messageId()).finally(() => (opening = null)))));
             }
           };
           const observer = new MutationObserver(decorate);
           observer.observe(document.body, { childList: true, subtree: true });
           decorate();
-          const poller = setInterval(() => document.hidden || handOver(sessionId).catch(() => {}), 1000);
+          const poller = setInterval(() => handOver(sessionId).catch(() => {}), 1000);
           return () => {
             observer.disconnect();
             clearInterval(poller);

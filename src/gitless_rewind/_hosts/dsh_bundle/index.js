@@ -6,8 +6,8 @@ import { serveWeb } from "./web.js";
 export function apply(ctx, config = {}) {
   const program = createProgram(config ?? {});
   ctx.effect(() => program.close);
-  capture(ctx, program);
+  const isBusy = capture(ctx, program);
   ctx.inject(["connection", "sessionController", "workspaceController", "workspaceRegistry", "agents"], (web) =>
-    serveWeb(web, program, config?.archiveOriginalSession !== false),
+    serveWeb(web, program, isBusy),
   );
 }

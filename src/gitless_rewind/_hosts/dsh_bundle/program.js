@@ -20,7 +20,8 @@ export function createProgram(config) {
   const command = config.program ?? installed.program ?? programAbove(BUNDLE);
   const dshHome = process.env.DSH_HOME ?? join(homedir(), ".dsh");
   const ledger = config.ledger?.replace(/^\$DSH_HOME/, () => dshHome).replace(/^~/, homedir);
-  const env = { ...process.env, REWIND_ARCHIVE_ORIGINAL: String(config.archiveOriginalSession !== false), ...(ledger && { REWIND_LEDGER: ledger }) };
+  const [archives, timeoutMs] = [config.archiveOriginalSession, (config.timeoutSeconds ?? 12) * 1000];
+  const env = { ...process.env, ...(archives != null && { REWIND_ARCHIVE_ORIGINAL: String(archives) }), ...(ledger && { REWIND_LEDGER: ledger }) };
   const start = (words, output) => spawn(command, words, { env, cwd: homedir(), stdio: ["pipe", output, "ignore"], windowsHide: true });
   const waiting = new Map();
   let bridge, count = 0;
@@ -38,7 +39,7 @@ export function createProgram(config) {
   const hook = (event) =>
     new Promise((done) => {
       const child = start(["hook", "dsh"], "ignore");
-      const timer = setTimeout(() => (child.kill("SIGKILL"), done("did not answer in time")), (config.timeoutSeconds ?? 12) * 1000);
+      const timer = setTimeout(() => (child.kill("SIGKILL"), done("did not answer in time")), timeoutMs);
       child.on("error", (error) => (clearTimeout(timer), done(`could not be run (${error.code})`)));
       child.on("exit", (status) => (clearTimeout(timer), done(status === 0 ? null : `failed with status ${status}`)));
       child.stdin.on("error", () => {}).end(JSON.stringify(event));
@@ -48,13 +49,16 @@ export function createProgram(config) {
 
   function connect() {
     const child = start(["bridge"], "pipe");
+    const starting = setTimeout(() => (child.kill("SIGKILL"), lost()), timeoutMs);
     const lost = () => {
+      clearTimeout(starting);
       if (bridge !== child) return;
       bridge = null;
       for (const { fail } of waiting.values()) fail(new Error(`${command} is not working, so there are no checkpoints. Run \`rewind doctor\`.`));
     };
     child.on("error", lost).on("exit", lost).stdin.on("error", lost);
     createInterface({ input: child.stdout }).on("line", async (line) => {
+      clearTimeout(starting);
       try {
         const message = JSON.parse(line);
         const caller = waiting.get(message.id);
@@ -78,5 +82,5 @@ export function createProgram(config) {
     }).finally(() => (clearTimeout(timer), waiting.delete(id)));
   }
 
-  return { hook, ask, close: () => bridge?.stdin.end() };
+  return { hook, ask, logFailure, close: () => bridge?.stdin.end() };
 }

@@ -8,7 +8,7 @@ const VIEW = [join(BUNDLE, "view"), join(BUNDLE, "../../_web/static")].find(exis
 const LARGEST_BODY = 2 ** 20;
 const refusal = (message) => ({ error: { message, hint: "" } });
 
-export function serveWeb(ctx, program, archives) {
+export function serveWeb(ctx, program, isBusy) {
   const folders = new Map();
   const handovers = new Map();
 
@@ -17,7 +17,15 @@ export function serveWeb(ctx, program, archives) {
     return folders.get(id);
   }
 
+  function checkIdle(id) {
+    if (isBusy(id)) throw new Error("This session, or a subagent of it, is in the middle of a turn. Wait for it to end, or stop it.");
+  }
+
+  // What the program may have missed: forks that dsh made, and a turn's end.
+  const news = async (id) => ({ lineage: await lineageOf(ctx, id), idle: isBusy(id) ? null : id });
+
   async function fork({ session, messageId, keepsTurn }) {
+    checkIdle(session);
     const { header, events } = await readSession(ctx, session);
     const message = messagesIn(events).find(({ id }) => id === messageId);
     if (!message) throw new Error("that message is not in the session");
@@ -35,13 +43,13 @@ export function serveWeb(ctx, program, archives) {
   // Holds back the session's next turn until the files and the fork are in place.
   async function change(id, request) {
     const agent = ctx.agents.get(id);
-    if (agent?.status === "running") throw new Error("This session is in the middle of a turn. Wait for it to end, or stop it.");
-    let original;
-    const ask = () => program.ask(request, async (point) => ((original = point.session), fork(point)));
+    checkIdle(id);
+    let point;
+    const ask = () => program.ask(request, (given) => fork((point = given)));
     const answer = await (agent ? agent.runMaintenance(ask) : ask());
     const plan = answer.document.plan?.session ? answer.document.plan : answer.document;
-    if (!original || answer.status !== 200 || !plan.rescue) return answer;
-    handovers.set(id, { session: plan.session, prompt: plan.prompt, original });
+    if (!point || answer.status !== 200 || !plan.rescue) return answer;
+    handovers.set(id, { session: plan.session, prompt: plan.prompt, original: point.archives && point.session });
     return answer;
   }
 
@@ -49,7 +57,8 @@ export function serveWeb(ctx, program, archives) {
   async function archive(id) {
     const { original } = handovers.get(id) ?? {};
     handovers.delete(id);
-    if (original && archives) await ctx.workspaceController.archiveSession({ sessionId: original }).catch((error) => ctx.logger.warn(`rewind: ${error.message}`));
+    const failed = async (error) => program.logFailure(await folderOf(id).catch(() => {}), `dsh did not archive ${original}: ${error.message}`);
+    if (original) await ctx.workspaceController.archiveSession({ sessionId: original }).catch(failed);
   }
   const archiveSoon = (id) => handovers.has(id) && setTimeout(archive, 5000, id).unref();
 
@@ -69,7 +78,7 @@ export function serveWeb(ctx, program, archives) {
     if (route === "handover") return Response.json(method === "GET" ? (handovers.get(id) ?? {}) : (await archive(id), {}));
     const body = method === "POST" ? await request.text() : "";
     if (body.length > LARGEST_BODY) return Response.json(refusal("The body is larger than 1 MiB."), { status: 413 });
-    const call = { route, method, body, query: search.slice(1), folder: await folderOf(id), lineage: route === "sync" ? await lineageOf(ctx, id) : [] };
+    const call = { route, method, body, query: search.slice(1), folder: await folderOf(id), ...(route === "sync" && (await news(id))) };
     const { status, document } = await (route === "rewind" && method === "POST" ? change(id, call) : program.ask(call));
     if (method === "POST") archiveSoon(id);
     return Response.json(route === "timeline" ? await withTitles(document) : document, { status });
@@ -88,7 +97,7 @@ export function serveWeb(ctx, program, archives) {
 
   async function command(name, { agent, rawInput }) {
     const { id, cwd } = agent.session.header;
-    const request = { route: "command", name, session: id, folder: cwd, input: rawInput, lineage: await lineageOf(ctx, id), messages: messagesIn((await readSession(ctx, id)).events) };
+    const request = { route: "command", name, session: id, folder: cwd, input: rawInput, ...(await news(id)), messages: messagesIn((await readSession(ctx, id)).events) };
     const isChange = name === "rewind" && /^\s*(?!list\s*$)\S+(\s+rewind)?\s*$/i.test(rawInput);
     const { document } = await (isChange ? change(id, request) : program.ask(request));
     archiveSoon(id);

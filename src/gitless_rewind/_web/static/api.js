@@ -10,7 +10,16 @@ export const encodeQuery = (fields) =>
     .flatMap(([name, value]) => [value].flat().filter((one) => one != null && one !== "").map((one) => `${name}=${encode(one)}`))
     .join("&");
 
-export const decodeQuery = (text) => Object.fromEntries(new URLSearchParams(text));
+const decode = (text) =>
+  text.replace(/%[cd].%[89ab].|%e.(%[89ab].){2}|%f.(%[89ab].){3}|%[\da-f]{2}/gi, (bytes) => {
+    try {
+      return decodeURIComponent(bytes);
+    } catch {
+      return bytes.replace(/%(..)/g, (_, hex) => String.fromCharCode(0xdc00 + parseInt(hex, 16)));
+    }
+  });
+
+export const decodeQuery = (text) => Object.fromEntries(text.split("&").filter(Boolean).map((pair) => pair.split("=").map(decode)));
 
 export function createApi(base, fixed = {}) {
   async function call(route, fields, options) {

@@ -111,7 +111,7 @@ export function createCompare(view, root) {
 function asDiff2html({ file, lines }, t) {
   const blocks = [];
   for (const line of lines) {
-    if (line.kind === "hunk" || !blocks.length) blocks.push({ header: line.kind === "hunk" ? `@@ -${line.old} +${line.new} @@` : "…", lines: [] });
+    if (line.kind === "hunk" || !blocks.length) blocks.push({ header: line.kind === "hunk" ? t("fromLine", line.new) : "…", lines: [] });
     if (line.kind === "hunk") continue;
     const [type, prefix] = LINE_TYPES[line.kind];
     const ending = line.cut ? " …" : line.text.endsWith("\n") || [file.old_mode, file.new_mode].includes(LINK) ? "" : `  ⟨${t("noNewline")}⟩`;

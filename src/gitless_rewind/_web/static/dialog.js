@@ -4,17 +4,23 @@ import { choice, fill, h, keepingFocus, oneLine, paged, problem, styledRoot, vis
 export async function openRewind({ api, t, theme, checkpoint, session, canFork, mustFork = false, nameOf = oneLine, onDone = () => false }) {
   const { host, root, styled } = styledRoot(document.body);
   Object.assign(host.dataset, { theme, floating: "" });
-  const dialog = root.appendChild(h("dialog", { lang: t.language, "aria-labelledby": "heading", onclose: () => host.remove() }));
+  const dialog = root.appendChild(h("dialog", { lang: t.language, "aria-labelledby": "heading", onclose: () => (isBusy === "applying" ? dialog.showModal() : host.remove()) }));
   let request = { checkpoint, session, fork: mustFork };
   let skipped = new Set();
   let whole, plan, failure, isBusy, resolution = "stop", ticket = 0;
   dialog.oncancel = (event) => isBusy === "applying" && event.preventDefault();
 
   const allPaths = () => [...new Set([...whole.changes, ...whole.conflicts].map((row) => row.path))];
-  const isEmptied = () => skipped.size > 0 && allPaths().every((path) => skipped.has(path));
+  const isEmptied = () => skipped.size > 0 && !chosenPaths().length;
+
+  // A path stands for all that is below it, so one above a skipped path cannot be chosen.
+  function chosenPaths() {
+    const above = new Set([...skipped].flatMap((path) => path.split("/").map((_, depth, names) => names.slice(0, depth + 1).join("/"))));
+    return allPaths().filter((path) => !above.has(path.replace(/\/$/, "")));
+  }
 
   function fields() {
-    const chosen = whole ? allPaths().filter((path) => !skipped.has(path)) : [];
+    const chosen = skipped.size ? chosenPaths() : [];
     const paths = !skipped.size ? {} : chosen.length < skipped.size ? { path: chosen } : { skip: [...skipped] };
     return { ...request, ...paths };
   }
@@ -24,7 +30,7 @@ export async function openRewind({ api, t, theme, checkpoint, session, canFork, 
     [request, failure, isBusy] = [{ ...request, ...changes }, keptFailure, true];
     draw();
     try {
-      const all = changes ? await api.get("rewind", request) : whole;
+      const all = await api.get("rewind", request);
       if (mine !== ticket) return;
       whole = all;
       const exact = skipped.size && !isEmptied() ? await api.get("rewind", fields()) : all;
@@ -55,12 +61,12 @@ export async function openRewind({ api, t, theme, checkpoint, session, canFork, 
   const note = (row) => h("li", {}, h("code", {}, visible(row.path)), h("span.why", {}, t(row.reason)));
   const box = (key, checked, onchange, ...label) => h("label", {}, h("input", { type: "checkbox", checked, "data-key": key, onchange: (event) => onchange(event.target.checked) }), label);
 
-  function change(row) {
+  function change(row, isPlanned) {
     const choose = (isChosen) => {
       isChosen ? skipped.delete(row.path) : skipped.add(row.path);
       preview();
     };
-    return h("li", {}, box(`file ${row.path}`, !skipped.has(row.path), choose, h(`span.action.${row.action}`, {}, t(`do-${row.action}`)), " ", h("code", {}, visible(row.path))));
+    return h("li", {}, box(`file ${row.path}`, isPlanned, choose, h(`span.action.${row.action}`, {}, t(`do-${row.action}`)), " ", h("code", {}, visible(row.path))));
   }
 
   function conflict(row) {
@@ -79,11 +85,16 @@ export async function openRewind({ api, t, theme, checkpoint, session, canFork, 
       preview({ force: chosen === "force", skip_conflicts: chosen === "skip_conflicts" });
     };
     const ways = choice(t("conflicts"), { stop: t("stop"), skip_conflicts: t("skip_conflicts"), force: t("force") }, resolution, resolve);
+    // The ticks are read from the plan that will be applied, and each of its rows is listed.
+    const exact = isBusy || isEmptied() ? null : plan;
+    const planned = new Set(exact ? exact.changes.map((row) => row.path) : chosenPaths());
+    const listed = (key) => [...new Map([...whole[key], ...(exact?.[key] ?? [])].map((row) => [row.path, row])).values()];
     return [
-      whole.warnings.map((text) => h("p.warning", {}, t.message(visible(text)))),
-      section(t("conflicts"), whole.conflicts, conflict, ways),
-      section(t("willChange"), whole.changes, change, whole.changes.length > 1 && box("all", !skipped.size, chooseAll, t("chooseAll"))),
-      !whole.changes.length && !whole.conflicts.length && h("p", {}, t("nothing")),
+      whole.session !== session && (whole.scope === "session" || request.fork) && request.action !== "redo" && h("p", {}, t("ofSession", nameOf(whole.session))),
+      (exact ?? whole).warnings.map((text) => h("p.warning", {}, t.message(visible(text)))),
+      section(t("conflicts"), listed("conflicts"), conflict, ways),
+      section(t("willChange"), listed("changes"), (row) => change(row, planned.has(row.path)), whole.changes.length > 1 && box("all", !skipped.size, chooseAll, t("chooseAll"))),
+      !listed("changes").length && !listed("conflicts").length && h("p", {}, t("nothing")),
       section(t("kept"), whole.kept, note),
       section(t("unrestorable"), whole.unrestorable, note),
     ];
@@ -95,7 +106,7 @@ export async function openRewind({ api, t, theme, checkpoint, session, canFork, 
       skipped = new Set();
       preview({ scope });
     };
-    const scrolled = [...dialog.querySelectorAll(".body, ul")].map((node) => node.scrollTop);
+    const scrolled = [...dialog.querySelectorAll(".body, ul")].map((node) => ({ top: node.scrollTop, rows: node.children.length }));
     const isReady = plan && !plan.blocked && !isBusy && !isEmptied();
     keepingFocus(root, () =>
       fill(
@@ -109,12 +120,17 @@ export async function openRewind({ api, t, theme, checkpoint, session, canFork, 
           failure && problem({ message: t.message(failure.message) }),
           whole ? changes() : !failure && h("p.hint", {}, t("loading")),
           whole && isEmptied() && h("p.hint", {}, t("chooseSome")),
+          whole && mustFork && !isRedo && h("p.hint", {}, t("willFork")),
           whole && canFork && !mustFork && !isRedo && box("fork", request.fork, (fork) => preview({ fork }), t("alsoFork")),
         ),
         h("footer", {}, closeButton("cancel"), h("button.primary", { disabled: !isReady, "data-key": "apply", onclick: apply }, t(isRedo ? "redo" : "rewind"))),
       ),
     );
-    dialog.querySelectorAll(".body, ul").forEach((node, place) => (node.scrollTop = scrolled[place] ?? 0));
+    dialog.querySelectorAll(".body, ul").forEach((node, place) => {
+      const { top = 0, rows = 0 } = scrolled[place] ?? {};
+      for (let more; node.children.length < rows && (more = node.querySelector(":scope > li > .link")); ) more.click();
+      node.scrollTop = top;
+    });
   }
 
   function drawResult(done) {

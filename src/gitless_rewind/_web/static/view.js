@@ -21,7 +21,7 @@ export function mount(container, options) {
   const view = { api: createApi(options.apiBase, options.apiFields), state: {}, choose, rewind, describe, showOlder };
   const [renderTimeline, compare] = [createTimeline(view), createCompare(view, root)];
   const frame = root.appendChild(h(".frame", { onkeydown: onKey }, h("header", {}, controls, search, tools), notice, h(".columns", {}, rows, compare.node)));
-  let timeline, typing, poller, limit = PAGE_TURNS, ticket = 0;
+  let timeline, drawnControls, isOpening, typing, poller, limit = PAGE_TURNS, ticket = 0;
   const known = new Map();
 
   async function load() {
@@ -33,7 +33,10 @@ export function mount(container, options) {
       // One session's timeline names only its own lineage, and the chooser offers every branch.
       const all = scope === "project" && !q ? found : await view.api.get("timeline", { session, scope: "project", limit: 4 * limit });
       if (mine !== ticket) return;
+      followChosenTurn(timeline, found);
       timeline = found;
+      // Or a turn in another session would replace what is being read.
+      if (!view.state.session && current()) remember({ session: current() });
       for (const record of found.records) known.set(record.id, record);
       for (const branch of [...all.branches, ...found.branches]) known.set(`branch ${branch.session}`, branch);
       view.branches = [...known].filter(([key]) => key.startsWith("branch ")).map(([, branch]) => branch);
@@ -43,19 +46,32 @@ export function mount(container, options) {
     }
   }
 
+  function followChosenTurn(...timelines) {
+    const { from, to } = view.state;
+    const [was, now] = timelines.map((one) => {
+      const turn = one?.records.find((record) => record.id === from && record.kind === "turn");
+      return turn && one.records.findLast((record) => record.session === turn.session && record.turn === turn.turn).id;
+    });
+    if (was !== (to ?? from) || !now || now === was) return;
+    remember({ to: now });
+    compare.update();
+  }
+
   function draw() {
     const { t, state } = view;
     if (!timeline) return;
     const option = (branch) =>
       h("option", { value: branch.session, selected: branch.session === current() }, [branch.parent && "↳", oneLine(branch.title), branch.host && `· ${oneLine(branch.host)}`, branch.archived && `(${t("archived")})`].filter(Boolean).join(" "));
     keepingFocus(root, () => {
+      fill(rows, renderTimeline(timeline));
+      // A redraw would close the chooser's open list.
+      if (drawnControls === (drawnControls = JSON.stringify([t.language, state.scope, current(), view.branches]))) return;
       fill(
         controls,
         h("strong", { title: timeline.workspace }, oneLine(timeline.workspace.split(/[\\/]/).at(-1))),
         choice(t("scope"), { session: t("session"), project: t("project") }, state.scope ?? "session", (scope) => change({ scope })),
         view.branches.length > 0 && h("select", { ariaLabel: t("branch"), "data-key": "branch", onchange: (event) => change({ session: event.target.value }) }, view.branches.map(option)),
       );
-      fill(rows, renderTimeline(timeline));
     });
   }
 
@@ -90,17 +106,33 @@ export function mount(container, options) {
     return record ? `${record.turn ? view.t("turn", record.turn) : ""} ${record.kind === "turn" ? "" : view.t(record.kind)} · ${id}` : id;
   }
 
-  function rewind(record) {
-    const canFork = record.kind === "turn";
-    // In a session's own timeline, an inherited turn is rewound on that session's behalf.
-    const session = record.turn && view.state.scope !== "project" ? current() : undefined;
+  // A turn that the current session holds, if only by inheritance, is rewound on its behalf.
+  async function holderOf(record) {
+    const [session, { scope, q }] = [current(), view.state];
+    if (!record.turn || !session) return;
+    const own = scope === "project" ? await view.api.get("timeline", { session, q, limit }) : timeline;
+    if (own.records.some(({ id }) => id === record.id)) return session;
+  }
+
+  async function rewind(record) {
+    if (isOpening) return;
+    isOpening = true;
+    await openDialog(record).catch((error) => fill(notice, problem(error)));
+    isOpening = false;
+  }
+
+  async function openDialog(record) {
+    const mustFork = record.kind === "turn" && options.mustFork?.(record);
+    // Only dsh itself can fork its conversations.
+    const canFork = mustFork || (record.kind === "turn" && record.host !== "dsh");
+    const session = await holderOf(record);
     const nameOf = (id) => oneLine(known.get(`branch ${id}`)?.title ?? id);
     const onDone = (done) => {
       change(done.prompt === null ? {} : { session: done.session });
       compare.update(!view.state.to);
       return options.onRewound?.(done);
     };
-    openRewind({ api: view.api, t: view.t, theme: host.dataset.theme, checkpoint: record.id, session, canFork, mustFork: canFork && options.mustFork?.(record), nameOf, onDone });
+    await openRewind({ api: view.api, t: view.t, theme: host.dataset.theme, checkpoint: record.id, session, canFork, mustFork, nameOf, onDone });
   }
 
   function onKey(event) {
