@@ -27,7 +27,8 @@ def mixed_operations(project, worker):
             past, future = [*past, f"{worker} {number}"], []
         elif roll < 0.65:
             with contextlib.suppress(NotFoundError):  # back at the start, or gc has pruned that turn
-                project.undo(session)
+                # Once gc has pruned the turns that ran beside this one, their files are uncertain.
+                project.undo(session, skip_conflicts=True)
                 future.append(past.pop())
         elif roll < 0.75 and future:
             project.redo(session)

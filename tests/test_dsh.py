@@ -56,6 +56,7 @@ def open_dialog(page, tag):
 def confirm(page, dialog, tag):
     dialog.get_by_role("button", name="Rewind", exact=True).click()
     expect(page.locator('[contenteditable="true"]')).to_have_text(f"[{tag}] please")
+    expect(dialog).to_have_count(0)
 
 
 def seq_of(dsh, session, tag):

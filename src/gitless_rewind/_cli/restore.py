@@ -194,7 +194,7 @@ def describe_conflict(conflict: Conflict) -> str:
     others = ", ".join(f"session {one_line(session, 48)}" for session in conflict.by)
     if conflict.reason == "uncertain":
         return (
-            f"uncertain whose change this is; {others} was at work too"
+            f"uncertain whose change this is; also at work: {others}"
             if others
             else "uncertain whose change this is"
         )

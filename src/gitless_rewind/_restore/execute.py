@@ -11,7 +11,7 @@ from .._errors import ConflictError, DamagedStoreError, RewindError, StalePlanEr
 from .._history.forks import start_fork
 from .._history.timeline import Presenter
 from .._history.turns import prompt_of
-from .._ledger.ledger import LEDGER_REF, ledger_root
+from .._ledger.ledger import ledger_root
 from .._ledger.records import MANUAL, RESCUE, TURN, Record, Restored
 from .._model import Conversation, ConversationForker, ForkPoint, Plan, Restore
 from .._state.view import Difference
@@ -58,14 +58,21 @@ def restore(
         plan = _fork(transaction, intent, plan, conversation) if conversation else plan
         transaction.ledger.head.journal = ""
         transaction.commit()
-    except BaseException:
-        # If this fails too, the journal stays open and the next writer takes over.
-        with suppress(OSError, RewindError):
-            transaction.go_back_to(root)
-            if ledger_root(transaction.store.refs) != root:  # it was the flush of the last write that failed
-                transaction.store.refs.write(LEDGER_REF, root)
-            roll_back(transaction, rescue)
-        raise
+    except BaseException as error:
+        if ledger_root(transaction.store.refs) == root:
+            # If this fails too, the journal stays open and the next writer takes over.
+            with suppress(OSError, RewindError):
+                transaction.go_back_to(root)
+                roll_back(transaction, rescue)
+            raise
+        if not isinstance(error, OSError):
+            raise
+        # The ledger already says that it is done, and a failing disk may not let that be taken back.
+        transaction.listener.notice(
+            f"The restore is done, but could not be flushed to disk: {error.strerror}."
+        )
+        transaction.epoch = ""
+        transaction.store.break_seal()
     return replace(plan, rescue=rescue.id)
 
 
