@@ -237,7 +237,7 @@ def test_a_turn_whose_first_tool_ran_before_any_checkpoint_says_so(project):
     project.write("f")
     host.send("PostToolUse.Bash")
     assert turns(project) == ["[T1] create a.txt"]
-    assert "had already run" in project.undo().warnings[0]
+    assert "was late" in project.undo().warnings[0]
 
 
 @pytest.mark.parametrize("event", ["PreToolUse.Bash", "Stop"])

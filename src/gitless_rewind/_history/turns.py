@@ -154,7 +154,9 @@ def end(transaction: Transaction, event: End) -> Record:
     snapshot = None
     if session.waiting and (missed := _missed_begin(transaction, session, event)):
         snapshot = _scan_in_time(transaction, event)
-        start: Record | None = _open_turn(transaction, session, snapshot, missed)
+        start: Record | None = _open_turn(
+            transaction, session, snapshot, missed, late=not session.waiting.is_queued
+        )
     else:
         start = _last_turn(transaction, session)
     if not start:

@@ -83,7 +83,7 @@ class Record(Struct, omit_defaults=True, gc=False):
     """Holds a half-done restore, which no one's changes are measured against."""
     pruned: bool = False
     late: bool = False
-    """Begins a turn whose first tool had already run."""
+    """Begins a turn whose first tool may have run already."""
 
     @property
     def state(self) -> State:

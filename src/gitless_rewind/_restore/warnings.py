@@ -31,7 +31,7 @@ def warnings_for(transaction: Transaction, intent: Intent, git_head: str) -> Ite
         heads = f"from {target.git_head[:10] or 'no commit'} to {git_head[:10] or 'no commit'}"
         yield f"Your git HEAD has moved since this checkpoint, {heads}. .git is never restored."
     if target.late:
-        yield "A tool had already run when this checkpoint was taken. To reverse that too, restore an earlier one."
+        yield "This checkpoint was late, so a tool may have run before it. To reverse that too, restore an earlier one."
     if (own := ledger.head.open.get(intent.session.key)) and own.start in running_turns(transaction):
         yield "A tool of this session may still be running."
     for key, turn in ledger.head.open.items():
