@@ -48,8 +48,9 @@ class App(Listener):
     token: str = ""
     """Names this run, so that it records nothing twice even if two processes each carry it out."""
     started: float = field(default_factory=time.time)
-    _stage: tuple[str, float] = ("", 0)
-    _bar: tuple[str, Any] | None = None
+    _stage: str = ""
+    _stage_began: float = 0
+    _bar: Any = None
     _bars: ExitStack = field(default_factory=ExitStack)
 
     @cached_property
@@ -133,22 +134,21 @@ class App(Listener):
         self.tell(f"rewind: {printable(text)}")
 
     def progress(self, stage: str, done: int, total: int) -> None:
-        if not self._bar or self._bar[0] != stage:
-            if self._stage[0] != stage:
-                if self._bar:
-                    self._bar[1].update(100)
-                self.end_progress()
-                self._stage = (stage, time.time())
-            if time.time() - self._stage[1] < _QUIET_SECONDS or done >= total or not self.stderr.isatty():
+        if stage != self._stage:
+            if self._bar:
+                self._bar.update(100)
+            self.end_progress()
+            self._stage, self._stage_began = stage, time.time()
+        if not self._bar:
+            if time.time() - self._stage_began < _QUIET_SECONDS or done >= total or not self.stderr.isatty():
                 return
-            bar = click.progressbar(length=100, label=stage, file=sys.stderr)
-            self._bar = (stage, self._bars.enter_context(bar))
-        if step := 100 * done // total - self._bar[1].pos:
-            self._bar[1].update(step)
+            self._bar = self._bars.enter_context(click.progressbar(length=100, label=stage, file=sys.stderr))
+        if step := 100 * done // total - self._bar.pos:
+            self._bar.update(step)
 
     def end_progress(self) -> None:
         self._bars.close()
-        self._bar, self._stage = None, ("", 0)
+        self._bar, self._stage = None, ""
 
     def _write(self, stream: BinaryIO, text: str) -> None:
         self.end_progress()
