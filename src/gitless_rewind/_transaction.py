@@ -145,11 +145,15 @@ class Transaction:
                 self.store.refs.point_head(self._branch)
             merge_small_packs(self.store.objects)
         except OSError:
-            self.store.break_seal()
-            self.epoch = ""
+            self.leave_unsealed()
         self._refs, self._branch = {}, ""
         if snapshot:
             self.scanner.keep(snapshot)
+
+    def leave_unsealed(self) -> None:
+        """Make the next writer check the store, and mend what is derived from the ledger."""
+        self.epoch = ""
+        self.store.break_seal()
 
     def mend_git_view(self) -> None:
         """Bring commits and refs into line with the ledger, after a kill or another program's visit."""

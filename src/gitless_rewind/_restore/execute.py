@@ -71,8 +71,7 @@ def restore(
         transaction.listener.notice(
             f"The restore is done, but could not be flushed to disk: {error.strerror}."
         )
-        transaction.epoch = ""
-        transaction.store.break_seal()
+        transaction.leave_unsealed()
     return replace(plan, rescue=rescue.id)
 
 
