@@ -90,12 +90,12 @@ def begin(transaction: Transaction, event: Begin) -> Record:
                 transaction, session, WaitingPrompt(event.prompt, dict(event.details), is_queued=True)
             )
         return repeated
-    if event.continues and (last := _last_turn(transaction, session)):
+    last = _last_turn(transaction, session)
+    if event.continues and last:
         session.recent = [*session.recent, (last.id, event.message_id, None)][-_REMEMBERED_TURNS:]
         transaction.touch(session)
         transaction.commit()
         return last
-    last = _last_turn(transaction, session)
     try:
         snapshot = _scan_in_time(transaction, event)
     except _TooLateError:
@@ -126,7 +126,8 @@ def step(transaction: Transaction, event: Step) -> Record:
     if not named.issuperset(tool.paths):
         ledger.set_paths(NAMED, named.union(tool.paths))
     snapshot = _scan_in_time(transaction, event)
-    start, missed = _last_turn(transaction, session), _missed_begin(transaction, session, event)
+    start = _last_turn(transaction, session)
+    missed = _missed_begin(transaction, session, event, start)
     if missed or not start:
         start = _open_turn(
             transaction, session, snapshot, missed or _bare_begin(event), tool.name, event.after
@@ -151,14 +152,10 @@ def step(transaction: Transaction, event: Step) -> Record:
 
 def end(transaction: Transaction, event: End) -> Record:
     ledger, session = transaction.ledger, described_session(transaction, event.session, event.info)
-    snapshot = None
-    if session.waiting and (missed := _missed_begin(transaction, session, event)):
+    start, snapshot = _last_turn(transaction, session), None
+    if session.waiting and (missed := _missed_begin(transaction, session, event, start)):
         snapshot = _scan_in_time(transaction, event)
-        start: Record | None = _open_turn(
-            transaction, session, snapshot, missed, late=not session.waiting.is_queued
-        )
-    else:
-        start = _last_turn(transaction, session)
+        start = _open_turn(transaction, session, snapshot, missed, late=not session.waiting.is_queued)
     if not start:
         raise NotFoundError(
             f"Session {one_line(event.session)} has begun no turn.",
@@ -232,11 +229,13 @@ def _keep_waiting(transaction: Transaction, session: Session, prompt: WaitingPro
     transaction.commit()
 
 
-def _missed_begin(transaction: Transaction, session: Session, event: Event) -> Begin | None:
+def _missed_begin(
+    transaction: Transaction, session: Session, event: Event, last: Record | None
+) -> Begin | None:
     """Where the event belongs to a turn that has no checkpoint yet, what is known of its beginning."""
     if _known_turn(transaction, session, event.message_id, None):
         return None
-    last, waiting = _last_turn(transaction, session), session.waiting
+    waiting = session.waiting
     is_new = bool(event.message_id and last and last.message_id)
     if not waiting or (event.message_id and waiting.message_id not in ("", event.message_id)):
         return _bare_begin(event) if is_new else None
