@@ -76,14 +76,7 @@ class Bridge:
                 + "&scope=project",
             )
         if (route, request["method"]) == ("rewind", "GET"):
-            since = time.time() - _RECENT_SECONDS
-            if status == 200:
-                since = workspace.checkpoint(document["checkpoint"]).time.timestamp() - settings.hook_timeout
-                workspace.close()
-            recent = (row for row in logged_failures(settings.ledger) if row[0] > since)
-            failures = [f"A snapshot failed: {row[3]}" for row in recent if row[1] in ("", workspace.root)][
-                :1
-            ]
+            failures = _newest_failure(folder, settings, document["checkpoint"] if status == 200 else None)
             is_message = "".join(parse_qs(query).get("checkpoint", [])).startswith("msg:")
             if status == 200:
                 document["warnings"] += failures
@@ -125,3 +118,15 @@ class Bridge:
         with self._sending:
             self._output.write(json.dumps(message).encode() + b"\n")
             self._output.flush()
+
+
+def _newest_failure(folder: str, settings: Settings, checkpoint: str | None) -> list[str]:
+    """As a warning, if there was one since the checkpoint or, without a checkpoint, lately."""
+    with Workspace(folder, settings) as workspace:
+        since = (
+            workspace.checkpoint(checkpoint).time.timestamp() - settings.hook_timeout
+            if checkpoint
+            else time.time() - _RECENT_SECONDS
+        )
+        recent = (row for row in logged_failures(settings.ledger) if row[0] > since)
+        return [f"A snapshot failed: {row[3]}" for row in recent if row[1] in ("", workspace.root)][:1]
