@@ -161,7 +161,7 @@ class Project:
         self.stored("update-ref", "refs/rewind/ledger", oid)
 
     def pretend_newer_format(self):
-        head = self.stored("hash-object", "-w", "--stdin", stdin=b'{"format": 2, "count": "?"}').strip()
+        head = self.stored("hash-object", "-w", "--stdin", stdin=b'{"format": 99, "count": "?"}').strip()
         root = self.stored("mktree", stdin=b"100644 blob %s\thead\n" % head).decode().strip()
         self.stored("update-ref", "refs/rewind/ledger", root)
 

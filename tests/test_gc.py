@@ -187,8 +187,63 @@ def test_a_users_own_tag_keeps_its_objects(project):
 
 
 def test_gc_starts_by_itself_when_the_store_has_grown(project):
-    project.set(auto_gc=1, quota_bytes=200_000)
+    project.set(auto_gc=1, quota_bytes=200_000, safe_days=0)
     for number in range(3):
         project.cli("run", "sh", "-c", f"head -c {150_000 + number} /dev/urandom > f")
     wait_for(lambda: ("run", 1) not in whole_turns(project))
     assert project.ws.fsck().problems == ()
+
+
+def test_automatic_gc_spares_a_fresh_loss_until_it_is_old(project, monkeypatch):
+    project.set(quota_bytes=100_000)
+    project.write("inbox/scan.pdf", os.urandom(300_000))
+    with project.turn("A"):
+        project.remove("inbox")
+    take_turns(project, "A", 2)
+    done = project.ws.gc(automatic=True)
+    assert done.pruned == () and "inbox/scan.pdf" in done.notices[0]
+    days_pass(monkeypatch, 4)
+    done = project.ws.gc(automatic=True)
+    assert ([row.turn for row in done.pruned], done.notices) == ([1], ())
+
+
+@pytest.mark.parametrize("idle_days", [10, 40])
+def test_an_old_turn_is_young_again_if_its_files_went_missing_just_now(project, monkeypatch, idle_days):
+    project.set(quota_bytes=100_000)
+    project.write("thesis", os.urandom(300_000))
+    take_turns(project, "A", 1)
+    days_pass(monkeypatch, idle_days)
+    project.remove("thesis")
+    take_turns(project, "A" if idle_days == 10 else "B", 2)
+    assert project.ws.gc(automatic=True).pruned == ()
+
+
+def test_a_quota_that_cannot_be_met_costs_no_turn_and_is_said(project):
+    project.set(quota_bytes=100_000)
+    project.write("model.bin", os.urandom(300_000))
+    take_turns(project, "A", 5)
+    for said in (project.out("gc"), project.out("status"), project.out("doctor", exits=1)):
+        assert "cannot be met" in said and "model.bin" in said
+    assert len(whole_turns(project)) == 5
+
+
+def test_only_the_turns_that_hold_the_bulk_go_for_the_quota(project):
+    project.set(quota_bytes=100_000)
+    take_turns(project, "A", 2)
+    project.write("video", os.urandom(300_000))
+    take_turns(project, "A", 2)
+    project.remove("video")
+    take_turns(project, "A", 2)
+    assert project.ws.gc().notices == ()
+    assert whole_turns(project) == [("A", turn) for turn in (1, 2, 5, 6)]
+
+
+@pytest.mark.parametrize("quota", [400_000, 50_000])
+def test_no_turn_goes_for_bytes_that_packing_frees_or_that_a_delta_needs(project, quota):
+    project.set(quota_bytes=quota)
+    project.write("table", "".join(os.urandom(30).hex() + "\n" for _ in range(5000)))
+    for number in range(6):
+        with project.turn("A"):
+            project.write("table", project.read("table") + f"row {number}\n")
+    for _ in range(2):
+        assert project.ws.gc().pruned == ()

@@ -46,6 +46,10 @@ class StorageError(RewindError):
     """The disk, or the lock on the store, failed us."""
 
 
+class DiskFullError(StorageError):
+    """Not public: callers see a `StorageError`."""
+
+
 class DamagedStoreError(StorageError):
     """Something that the history needs is missing or corrupt."""
 
@@ -69,8 +73,9 @@ def storage_error(error: OSError) -> StorageError:
     """Explain a failed system call."""
     where = f": {os.fsdecode(error.filename)}" if isinstance(error.filename, str | bytes) else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        hint = "Free some space (`rewind gc` may help) or set REWIND_LEDGER to another disk, then try again."
-    elif error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+        hint = "Free some space (`rewind gc --keep 1` may help) or set REWIND_LEDGER to another disk, then try again."
+        return DiskFullError(f"{error.strerror or error}{where}.", hint)
+    if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
         hint = "Make that place writable or, if it is the ledger, set REWIND_LEDGER to a folder that is."
     else:
         hint = "Check that path and its disk, then try again."

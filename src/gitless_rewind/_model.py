@@ -70,7 +70,7 @@ class Checkpoint:
     bytes: int
     skipped: tuple[PathNote, ...]
     condition: str
-    """`whole`, `partial` (ordinary files were skipped), `pruned` or `damaged`."""
+    """`whole`, `partial` (ordinary files were skipped), `missed` (a stand-in), `pruned` or `damaged`."""
 
 
 @dataclass(frozen=True, kw_only=True)

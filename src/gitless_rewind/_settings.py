@@ -40,6 +40,7 @@ class Settings:
     keep: int = 200
     keep_days: int = 30
     quota_bytes: int = 5 * 2**30
+    safe_days: int = 3
     auto_gc: bool = True
     hook_timeout: float = 10.0
     daemon: bool = True

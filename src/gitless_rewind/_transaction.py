@@ -11,7 +11,7 @@ from ._capture.scanner import Request, Scanner, Snapshot
 from ._errors import DamagedStoreError, NotFoundError, RefusedError
 from ._ledger import git_view
 from ._ledger.ledger import LEDGER_REF, NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
-from ._ledger.records import LONGEST_LABEL, Record, Session, Tool, Work, new_id, session_key
+from ._ledger.records import FORMAT, LONGEST_LABEL, Record, Session, Tool, Work, new_id, session_key
 from ._model import Listener
 from ._state.listing import pack_lines
 from ._state.view import States
@@ -66,7 +66,9 @@ class Transaction:
     def session(self, session_id: str) -> Session:
         """The session with this id, which is new if none has it."""
         key = session_key(session_id)
-        return self.ledger.session(key) or Session(key, session_id)
+        session = self.ledger.session(key) or Session(key, session_id)
+        session.id = session_id  # a session that is known only from a missed event has its key in this place
+        return session
 
     def recorded_under(self, token: str) -> Record | None:
         """The checkpoint that a run with this token has taken. If there is none, the next one gets the token."""
@@ -105,7 +107,7 @@ class Transaction:
                 works.append(Work(key, turn.start, unapproved, doubtful=True, only_named=only_named))
         for work in works if self.ledger.head.is_elsewhere else ():
             work.doubtful = True
-        return works
+        return works + self.ledger.head.unseen
 
     def add(self, record: Record, session: Session) -> None:
         record.commit = session.tip = git_view.write_commit(self.batch, record, session, session.tip)
@@ -113,7 +115,9 @@ class Transaction:
             session.pages.append(record.n // PAGE_RECORDS)
         self.ledger.put(record)
         head = self.ledger.head
-        head.time, head.is_elsewhere = record.time, head.is_elsewhere and record.transient
+        head.time = record.time
+        if not record.transient and not record.stand_in:
+            head.is_elsewhere, head.unseen = False, []
         if self._token:
             head.tokens = dict(list((head.tokens | {self._token: record.id}).items())[-_REMEMBERED_TOKENS:])
         self._refs[git_view.ref_name(record)] = record.commit
@@ -133,6 +137,7 @@ class Transaction:
     def commit(self, snapshot: Snapshot | None = None) -> None:
         """Make all edits durable, at one stroke. `snapshot` is one whose findings the cache may keep."""
         self.store.create()
+        self.ledger.head.format = FORMAT
         root = self.ledger.write()
         self.batch.publish()
         self.store.refs.write(LEDGER_REF, root)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from ._engine import Engine
-from ._errors import InvalidInputError, NotFoundError
+from ._errors import DiskFullError, InvalidInputError, NotFoundError, RefusedError, StorageError
 from ._history import addresses, tools, turns
+from ._history.gaps import take_in_missed
 from ._history.search import Search
 from ._history.timeline import Presenter, timeline
+from ._ledger import missed
 from ._ledger.ledger import LEDGER_REF
-from ._ledger.records import Record, Session, Tool, session_key
+from ._ledger.records import LONGEST_LABEL, Record, Session, Tool, session_key
 from ._locate import AnyPath, inside, nearest_workspace, required_inside
 from ._model import (
     Bisection,
@@ -39,6 +42,8 @@ from ._transaction import Transaction
 
 if TYPE_CHECKING:
     from ._upkeep.results import Check, Collection, Purge, Transfer
+
+T = TypeVar("T")
 
 _LONGEST_TEXT = 16 * 2**20
 _LONGEST_NAME = 1000
@@ -90,7 +95,7 @@ class Workspace:
             latest = None if session else addresses.latest_session(transaction.ledger)
             return turns.snap(transaction, latest or transaction.session(session or "manual"), label, strict)
 
-        return self._record(record)
+        return self._record(record, next(self._tokens))
 
     def begin_turn(
         self,
@@ -131,7 +136,7 @@ class Workspace:
             info=_info(info),
             deadline=deadline,
         )
-        return self._record(lambda transaction: turns.begin(transaction, event))
+        return self._record_event(lambda transaction: turns.begin(transaction, event), missed.BEGIN, event)
 
     def step(
         self,
@@ -165,12 +170,12 @@ class Workspace:
             info=_info(info),
             deadline=deadline,
         )
-        return self._record(lambda transaction: turns.step(transaction, event))
+        return self._record_event(lambda transaction: turns.step(transaction, event), missed.STEP, event)
 
     def await_approval(self, session: str, tool: str = "") -> None:
         """Record that the latest tool waits for the user. Unless it reports back, it may never have run."""
         name = _session_id(session)
-        with self._engine.writing() as transaction:
+        with self._writing() as transaction:
             tools.await_approval(transaction, name, _name(tool))
 
     def end_turn(
@@ -195,31 +200,29 @@ class Workspace:
             in_background=in_background,
             is_late=late,
         )
-        return self._record(lambda transaction: turns.end(transaction, event))
+        return self._record_event(lambda transaction: turns.end(transaction, event), missed.END, event)
 
     def describe_session(self, session: str, info: SessionInfo) -> None:
         """Record a title, or a fork that the host made, ahead of the session's first turn."""
         name, known = _session_id(session), _info(info)
-        with self._engine.writing() as transaction:
+        with self._writing() as transaction:
             turns.describe(transaction, name, known)
 
     def open_turns(self) -> tuple[str, ...]:
         """The sessions with a turn that has not ended."""
-        return self._engine.read(lambda view: tuple(map(view.ledger.name_of, view.ledger.head.open)))
+        return self._read(lambda view: tuple(map(view.ledger.name_of, view.ledger.head.open)))
 
     def is_running(self, session: str) -> bool:
         """Whether the session has a turn open whose process is known to be alive."""
-        turn = self._engine.read(lambda view: view.ledger.head.open.get(session_key(_session_id(session))))
+        turn = self._read(lambda view: view.ledger.head.open.get(session_key(_session_id(session))))
         return turn is not None and is_alive(turn.process)
 
     def checkpoint(self, checkpoint: str, *, session: str | None = None) -> Checkpoint:
-        return self._engine.read(
-            lambda view: Presenter(view.ledger).checkpoint(_find(view, checkpoint, session))
-        )
+        return self._read(lambda view: Presenter(view.ledger).checkpoint(_find(view, checkpoint, session)))
 
     def prompt(self, checkpoint: str, *, session: str | None = None) -> str:
         """A checkpoint's whole prompt or label."""
-        return self._engine.read(lambda view: turns.prompt_of(view, _find(view, checkpoint, session)))
+        return self._read(lambda view: turns.prompt_of(view, _find(view, checkpoint, session)))
 
     def timeline(
         self, session: str | None = None, *, project: bool = False, limit: int | None = None, search: str = ""
@@ -235,7 +238,7 @@ class Workspace:
             matching = Search(view, search).matching if search.strip() else lambda record: [record]
             return timeline(view.ledger, current, project=project, last_turns=limit, matching=matching)
 
-        return self._engine.read(read)
+        return self._read(read)
 
     def version(self) -> str:
         """Changes whenever the history does, and costs one small read."""
@@ -244,13 +247,18 @@ class Workspace:
 
     def status(self) -> Status:
         from ._history.status import status
+        from ._upkeep.collect import quota_notices
 
-        return self._engine.read(status)
+        def read(view: Transaction) -> Status:
+            found = status(view)
+            return replace(found, notices=(*found.notices, *quota_notices(view)))
+
+        return self._read(read)
 
     def read(self, checkpoint: str, path: AnyPath, *, session: str | None = None) -> Iterator[bytes]:
         """A file's contents in pieces, or a link's target."""
         name = required_inside(self.root, path)
-        with self._engine.reading() as view:
+        with self._reading() as view:
             record = _find(view, checkpoint, session)
             entry = view.states.entry(record.state, name)
             if not entry or not has_content(entry):
@@ -278,7 +286,7 @@ class Workspace:
             files = (with_line_counts(view.batch, change) for change in diff.files)
             return replace(diff, files=tuple(files)) if count_lines else diff
 
-        return self._engine.read(read)
+        return self._read(read)
 
     def file_diff(
         self,
@@ -303,7 +311,7 @@ class Workspace:
                 f"No file {printable(paths[0])} differs between these two.", "Choose one from the diff."
             )
 
-        return self._engine.read(read)
+        return self._read(read)
 
     def patch(
         self,
@@ -317,7 +325,7 @@ class Workspace:
         """The same difference as the lines of a patch that `git apply` takes."""
         from ._diff.patch import file_patch
 
-        with self._engine.reading() as view:
+        with self._reading() as view:
             for change in _diff(view, old, new, self._paths(paths), session).files:
                 yield from file_patch(view.batch, change, binary=binary)
 
@@ -327,7 +335,7 @@ class Workspace:
         from ._restore.planner import plan_restore
 
         checked = self._request(request)
-        return self._engine.read(lambda view: plan_restore(view, understand(view.ledger, checked)).plan)
+        return self._read(lambda view: plan_restore(view, understand(view.ledger, checked)).plan)
 
     def restore(
         self, request: Restore | str, *, plan: str | None = None, fork_with: ConversationForker | None = None
@@ -336,12 +344,12 @@ class Workspace:
         from ._restore.execute import restore
 
         checked = self._request(request)
-        with self._engine.writing() as transaction:
+        with self._writing() as transaction:
             return restore(transaction, checked, plan, fork_with)
 
     def recover(self) -> None:
         """Roll back an interrupted restore, if there is one. Every call that writes does this first."""
-        if self._engine.read(lambda view: view.ledger.head.journal):
+        if self._read(lambda view: view.ledger.head.journal):
             with self._engine.writing():
                 pass
 
@@ -349,7 +357,7 @@ class Workspace:
         """Copy a checkpoint into a new or empty folder."""
         from ._restore.export import export
 
-        with self._engine.reading() as view:
+        with self._reading() as view:
             record = _find(view, checkpoint, session)
             export(view, record.state, os.fsdecode(folder))
             return Presenter(view.ledger).checkpoint(record)
@@ -358,7 +366,7 @@ class Workspace:
         """Where each line of a file in the workspace came from."""
         from ._history.blame import blame
 
-        return self._engine.read(lambda view: blame(view, required_inside(self.root, path)))
+        return self._read(lambda view: blame(view, required_inside(self.root, path)))
 
     def bisect(
         self, check: Callable[[str, Checkpoint, bool], bool | None], *, session: str | None = None
@@ -373,7 +381,7 @@ class Workspace:
         from ._history.bisection import search
         from ._restore.export import export, repoint_links
 
-        with self._engine.reading() as view:
+        with self._reading() as view:
             presenter = Presenter(view.ledger)
 
             def trial(state: State, turn: Record, is_after: bool) -> bool | None:
@@ -387,15 +395,15 @@ class Workspace:
             verdict, turn, runs = search(view, _session(view, session), now, trial)
             return Bisection(verdict, presenter.checkpoint(turn) if turn else None, runs)
 
-    def gc(self, *, keep: int | None = None, dry_run: bool = False) -> Collection:
-        """Prune by the retention settings, and pack. Snapshots go on meanwhile."""
+    def gc(self, *, keep: int | None = None, dry_run: bool = False, automatic: bool = False) -> Collection:
+        """Prune by the retention settings, and pack. Snapshots go on meanwhile.
+
+        With `automatic`, no one asked for it, so neither quota nor age takes what is younger than `safe_days`.
+        """
         from ._upkeep.collect import collect
 
-        return collect(
-            self._engine,
-            self.settings if keep is None else replace(self.settings, keep=keep),
-            dry_run=dry_run,
-        )
+        settings = self.settings if keep is None else replace(self.settings, keep=keep)
+        return collect(self._engine, settings, dry_run=dry_run, is_automatic=automatic)
 
     def fsck(self, *, repair: bool = False) -> Check:
         from ._upkeep.check import check
@@ -424,10 +432,51 @@ class Workspace:
 
         return push(self._engine, os.fsdecode(url))
 
-    def _record(self, take: Callable[[Transaction], Record]) -> Checkpoint:
+    def _read(self, work: Callable[[Transaction], T]) -> T:
+        def with_gaps(view: Transaction) -> T:
+            take_in_missed(view)
+            return work(view)
+
+        return self._engine.read(with_gaps)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Transaction]:
+        with self._engine.reading() as view:
+            take_in_missed(view)
+            yield view
+
+    @contextmanager
+    def _writing(self) -> Iterator[Transaction]:
         with self._engine.writing() as transaction:
-            record = transaction.recorded_under(next(self._tokens)) or take(transaction)
+            missed.make_room_for_notes(transaction.store)
+            if events := take_in_missed(transaction):
+                transaction.check_workspace()
+                transaction.commit()
+                missed.forget_missed(transaction.store, events)
+            yield transaction
+
+    def _record(self, take: Callable[[Transaction], Record], token: str) -> Checkpoint:
+        with self._writing() as transaction:
+            record = transaction.recorded_under(token) or take(transaction)
             return Presenter(transaction.ledger).checkpoint(record)
+
+    def _record_event(
+        self, take: Callable[[Transaction], Record], kind: str, event: turns.Event
+    ) -> Checkpoint:
+        token = next(self._tokens)
+        try:
+            return self._record(take, token)
+        except (StorageError, RefusedError) as error:
+            has_history = os.path.isdir(self.store)
+            if isinstance(error, StorageError) or (has_history and not isinstance(error, turns.TooLateError)):
+                prompt = event.prompt[:LONGEST_LABEL] if isinstance(event, turns.Begin) else ""
+                details = missed.Details(event.session, event.message_id, prompt, token)
+                cause = missed.DISK_FULL if isinstance(error, DiskFullError) else missed.FAILED
+                note = missed.MissedEvent(
+                    kind, session_key(event.session), event.reports_tools, details, cause
+                )
+                missed.note_missed(self._engine.store, note)
+            raise
 
     def _paths(self, paths: Iterable[AnyPath]) -> tuple[bytes, ...]:
         return tuple(required_inside(self.root, path) for path in paths)

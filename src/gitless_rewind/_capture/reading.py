@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from .._state.entries import CHANGING, TOO_LARGE, UNREADABLE
+from .._state.entries import CHANGING, NO_SPACE, TOO_LARGE, UNREADABLE
 from .._store.batch import Batch
 from .._store.packing import BLOB, CHUNK_BYTES, FinishedPack, PackWriter, hasher, object_id
 from .._system.cores import core_count, in_parallel
@@ -28,6 +28,8 @@ class Job(NamedTuple):
     is_forced: bool
     """A restore will overwrite it: no limit applies, and a stored copy counts only if it reads back."""
     is_likely_known: bool
+    has_room: bool = True
+    """If not, the file is covered only if the store has these bytes already."""
 
 
 class Outcome(NamedTuple):
@@ -96,6 +98,8 @@ class _Reader:
         self._limit = limit
 
     def read(self, job: Job) -> Outcome:
+        if not job.has_room and not job.is_likely_known:
+            return Outcome(reason=NO_SPACE)
         reason = CHANGING
         for _ in range(_ATTEMPTS):
             try:
@@ -122,7 +126,10 @@ class _Reader:
         except OSError:
             raise _NotReadError(UNREADABLE) from None
         try:
-            return Outcome(stamp, self._take(job, fd, status))
+            if job.has_room:
+                return Outcome(stamp, self._take(job, fd, status))
+            oid = self._hash(fd, status)
+            return Outcome(stamp, oid) if self._objects.has(oid) else Outcome(reason=NO_SPACE)
         finally:
             with suppress(OSError):
                 os.close(fd)
@@ -136,13 +143,17 @@ class _Reader:
                 self._writer.add(BLOB, oid, data)
             return oid
         if not self._writer or job.is_likely_known:
-            digest = hasher(self._algorithm, BLOB, status.st_size)
-            for chunk in _chunks(fd, status, CHUNK_BYTES):
-                digest.update(chunk)
-            if not self._writer or is_stored(digest.hexdigest()):
-                return digest.hexdigest()
+            oid = self._hash(fd, status)
+            if not self._writer or is_stored(oid):
+                return oid
             os.lseek(fd, 0, os.SEEK_SET)
         return self._writer.add_stream(status.st_size, _chunks(fd, status, CHUNK_BYTES), is_stored)
+
+    def _hash(self, fd: int, status: os.stat_result) -> str:
+        digest = hasher(self._algorithm, BLOB, status.st_size)
+        for chunk in _chunks(fd, status, CHUNK_BYTES):
+            digest.update(chunk)
+        return digest.hexdigest()
 
 
 def _chunks(fd: int, status: os.stat_result, step: int) -> Iterator[bytes]:

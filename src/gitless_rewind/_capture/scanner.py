@@ -21,6 +21,7 @@ from .cache import Cache, Folder, load_cache, save_cache
 from .changes import changed_folders
 from .pins import Pins
 from .reading import read_files
+from .space import within_free_space
 from .user_git import (
     GitFolder,
     Repository,
@@ -101,6 +102,7 @@ class Scanner:
         walk.run(changed)
         if request.store:
             self._store.create()
+            walk.jobs = within_free_space(walk.jobs, self._store.path)
         outcomes = read_files(
             self._root,
             walk.jobs,

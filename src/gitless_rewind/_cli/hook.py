@@ -21,13 +21,13 @@ from .app import App
 @click.pass_obj
 def hook(app: App, words: tuple[str, ...]) -> None:
     """Record the event that a host sends on stdin. Prints nothing, and always exits with 0."""
-    name, root, has_ended = "".join(words[:1]), "", False
+    name, root = "".join(words[:1]), ""
     try:
         host = host_named(name)
         note_seen(app.settings.ledger, name)
         for event in host.events(_payload(app), app.environ):
             app.directory = app.directory or event.folder
-            root, has_ended = app.workspace.root, event.kind == "end"
+            root = app.workspace.root
             record(app.workspace, name, event, app.started)
     except Exception as error:  # whatever it is, the agent must go on
         log_failure(
@@ -43,7 +43,7 @@ def hook(app: App, words: tuple[str, ...]) -> None:
             app.stdout.flush()
         if root and app.settings.daemon:
             control.start(app.settings.ledger, app.environ, root)
-    if has_ended:
+    if root:
         app.tidy_later()
 
 

@@ -159,8 +159,7 @@ def _recorded(app: App, take: Callable[[], Checkpoint]) -> int:
         raise
     app.emit(checkpoint, lambda: app.say(f"Checkpoint {checkpoint.id}: {size_of(checkpoint)}"))
     _warn_of_skipped(app, checkpoint)
-    if checkpoint.kind in ("end", "manual"):
-        app.tidy_later()
+    app.tidy_later()
     return INCOMPLETE if checkpoint.condition == "partial" else DONE
 
 

@@ -32,7 +32,7 @@ def gc(app: App, keep: int | None, dry_run: bool, auto: bool) -> None:
     if auto:
         lower_priority()
     try:
-        done = app.workspace.gc(keep=keep, dry_run=dry_run)
+        done = app.workspace.gc(keep=keep, dry_run=dry_run, automatic=auto)
     except RewindError as error:
         if auto:
             log_failure(app.settings.ledger, app.workspace.root, "gc", str(error))
@@ -135,6 +135,8 @@ def _print_collection(app: App, done: Collection) -> None:
     print_rows(app.say, rows)
     verb = "Would free about" if done.dry_run else "Freed"
     app.say(f"{verb} {byte_size(done.bytes_freed)} of {byte_size(done.bytes_before)}.")
+    for notice in done.notices:
+        app.say(printable(notice))
 
 
 def _print_check(app: App, found: Check) -> None:

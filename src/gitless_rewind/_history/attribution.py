@@ -52,7 +52,11 @@ class Interval:
                 able.append(work)
         if naming:
             return Owner(tuple(naming), self._is_certain(naming), is_named=True)
-        live = [work for work in able if work.start not in self.silent or work.start in self.running]
+        live = [
+            work
+            for work in able
+            if work.missed or work.start not in self.silent or work.start in self.running
+        ]
         if live:
             return Owner(tuple(live), self._is_certain(live))
         return Owner(tuple(able), not able)

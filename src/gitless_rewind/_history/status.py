@@ -13,6 +13,7 @@ from .._model import Failure, PathNote, Status
 from .._restore.planner import listed_changes
 from .._state.entries import SKIPPED, State, is_unknown
 from .._transaction import Transaction
+from .notices import recording_notices
 from .timeline import Presenter
 
 _NOTICE_SECONDS = 7 * 86400
@@ -54,5 +55,6 @@ def _notices(transaction: Transaction) -> Iterator[str]:
         yield "A restore is under way."
     elif head.journal:
         yield "A restore was interrupted. The next command that writes, such as `rewind snap`, rolls it back."
+    yield from recording_notices(transaction, _NOTICE_SECONDS)
     if head.notice and time.time() - head.notice_time < _NOTICE_SECONDS:
         yield head.notice

@@ -39,6 +39,8 @@ class Presenter:
             condition = "pruned"
         elif skipped is None or not is_there:
             condition = "damaged"
+        elif record.stand_in:
+            condition = "missed"
         else:
             condition = "partial" if any(note.reason in INCOMPLETE for note in skipped) else "whole"
         return Checkpoint(

@@ -21,7 +21,7 @@ from .tools import finish_tool, start_tool
 _REMEMBERED_TURNS = 16
 
 
-class _TooLateError(RefusedError):
+class TooLateError(RefusedError):
     pass
 
 
@@ -98,7 +98,7 @@ def begin(transaction: Transaction, event: Begin) -> Record:
         return last
     try:
         snapshot = _scan_in_time(transaction, event)
-    except _TooLateError:
+    except TooLateError:
         if not last or last.time < (event.deadline or 0):  # or a later turn has begun
             waiting = WaitingPrompt(
                 event.prompt, dict(event.details), event.message_id, event.seq, event.number
@@ -216,7 +216,7 @@ def _scan_in_time(transaction: Transaction, event: Event) -> Snapshot:
     if event.deadline is not None and time.time() > event.deadline:
         transaction.batch.publish()
         transaction.scanner.keep(snapshot)
-        raise _TooLateError(
+        raise TooLateError(
             "The snapshot took longer than hook_timeout, so the agent went on without a checkpoint.",
             "The next one will be quicker. If this repeats, raise REWIND_HOOK_TIMEOUT.",
         )

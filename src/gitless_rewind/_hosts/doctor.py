@@ -13,9 +13,13 @@ from datetime import UTC, datetime
 
 from .._daemon import control
 from .._errors import RewindError
+from .._history.notices import recording_notices
 from .._ledger.failures import logged_failures
 from .._system.watch_limit import watch_limit
 from .._text import byte_size
+from .._upkeep.collect import quota_notices
+from .._upkeep.stores import list_stores
+from .._workspace import Workspace
 from . import NAMES
 from .base import Host, Setup, host_named
 from .recording import seen_path
@@ -79,6 +83,19 @@ def check_machine(setup: Setup) -> list[Finding]:
     ] < _RECENT_SECONDS:
         remedy = f"If it has been dealt with, delete {os.path.join(settings.ledger, 'failures.log')}."
         findings.append(Finding("failure", f"{failure[2]}: {failure[3]}", remedy))
+    return findings + _check_histories(setup)
+
+
+def _check_histories(setup: Setup) -> list[Finding]:
+    """Gaps, files that the disk had no room for and quotas that cannot be met, in every workspace."""
+    roots = {summary.workspace for summary in list_stores(setup.settings) if not summary.orphan}
+    findings = []
+    for root in sorted(filter(None, roots | {setup.project})):
+        with suppress(RewindError), Workspace(root, setup.settings) as workspace:
+            notices = workspace._read(
+                lambda view: [*recording_notices(view, _RECENT_SECONDS), *quota_notices(view)]
+            )
+            findings += [Finding("history", root, notice) for notice in notices]
     return findings
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from .._state.entries import State
 
-FORMAT = 1
+FORMAT = 2
 TURN, STEP, END, MANUAL, RESCUE = "turn", "step", "end", "manual", "rescue"
 LONGEST_LABEL = 500
 # No digit and no hex letter, so an id is never taken for a turn number or a commit.
@@ -30,6 +30,8 @@ class Work(Struct, omit_defaults=True, gc=False):
     """Its tools write nothing but what they name."""
     spared: list[bytes] = []
     """Changed while its tool was still waiting for approval."""
+    missed: bool = False
+    """It is known to have been at work, from an event that could not be recorded."""
 
 
 class Restored(Struct, omit_defaults=True, gc=False):
@@ -84,6 +86,10 @@ class Record(Struct, omit_defaults=True, gc=False):
     pruned: bool = False
     late: bool = False
     """Begins a turn whose first tool may have run already."""
+    gap: str = ""
+    """On a turn's first checkpoint: why one of the turn's events could not be recorded."""
+    stand_in: bool = False
+    """The turn's beginning was missed, so this only repeats the state of the checkpoint before it."""
 
     @property
     def state(self) -> State:
@@ -153,6 +159,15 @@ class OpenTurn(Struct, omit_defaults=True):
     """Open only for work that goes on in the background."""
 
 
+class Gap(Struct, omit_defaults=True):
+    """A turn with an event that could not be recorded."""
+
+    session: str
+    turn: int
+    time: float
+    cause: str
+
+
 class Head(Struct, omit_defaults=True):
     format: int
     count: int = 0
@@ -168,10 +183,18 @@ class Head(Struct, omit_defaults=True):
     """The newest checkpoint was adopted, so what differs from it is not all the work of the open turns."""
     notice: str = ""
     notice_time: float = 0
+    unseen: list[Work] = []
+    """Who was at work since the newest checkpoint, as missed events tell. The next one takes it over."""
+    gaps: list[Gap] = []
+    """The last few, for `status`."""
+    missed: list[str] = []
+    """The notes of missed events that were taken in last, in case a kill kept them from being deleted."""
 
 
-def new_id() -> str:
-    return "".join(ID_LETTERS[byte % 16] for byte in os.urandom(_ID_LENGTH))
+def new_id(seed: str = "") -> str:
+    """Random or, with a seed, the same each time."""
+    data = hashlib.sha256(seed.encode()).digest() if seed else os.urandom(_ID_LENGTH)
+    return "".join(ID_LETTERS[byte % 16] for byte in data[:_ID_LENGTH])
 
 
 def session_key(session_id: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from .._history.attribution import running_turns
+from .._history.notices import gap_cause
 from .._history.timeline import Presenter
 from .._paths import join, split
 from .._state.entries import IGNORED, State, is_unknown
@@ -30,6 +31,12 @@ def warnings_for(transaction: Transaction, intent: Intent, git_head: str) -> Ite
     if target.git_head != git_head:
         heads = f"from {target.git_head[:10] or 'no commit'} to {git_head[:10] or 'no commit'}"
         yield f"Your git HEAD has moved since this checkpoint, {heads}. .git is never restored."
+    for start in ledger.records(target.n):
+        if start.gap:
+            yield (
+                f"Turn {start.turn} of session {one_line(ledger.name_of(start.session), 48)} was not fully recorded: "
+                f"{gap_cause(start.gap)}. What changed in the gap is uncertain."
+            )
     if target.late:
         yield "This checkpoint was late, so a tool may have run before it. To reverse that too, restore an earlier one."
     if (own := ledger.head.open.get(intent.session.key)) and own.start in running_turns(transaction):

@@ -19,8 +19,9 @@ CHANGING = "changing"
 SPECIAL = "special"
 FORBIDDEN_NAME = "forbidden-name"
 LOST = "lost"
+NO_SPACE = "no-space"
 
-INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST})
+INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST, NO_SPACE})
 """Ordinary files that should have been saved."""
 SKIPPED = INCOMPLETE | {WORKTREE, SPECIAL, FORBIDDEN_NAME}
 """Reasons that no rule of the user's asked for, so each such path is reported."""
@@ -40,6 +41,7 @@ EXPLANATIONS = {
     SPECIAL: "a socket, pipe or device",
     FORBIDDEN_NAME: "a name that git forbids",
     LOST: "lost from the store",
+    NO_SPACE: "too large for the space left on the ledger's disk",
 }
 
 

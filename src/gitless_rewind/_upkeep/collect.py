@@ -4,93 +4,115 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
-from contextlib import suppress
 
 from .._engine import Engine
-from .._ledger.records import Record
 from .._settings import Settings
-from .._store.objects import Objects
-from .._store.pack import CORRUPTION
 from .._transaction import Transaction
-from . import retention
 from .history import History, foreign_refs, read_history, write_history
+from .pruning import prune
+from .quota import StoredSizes, choose_for_quota, objects_bytes, unmet_quota_notice
 from .reach import Reach
 from .results import Collection, Pruned
+from .retention import QUOTA, Choice, Retention
 from .rewrite import revise_store, upkeep_lock
 from .schedule import note_gc
 from .stores import sweep_leftovers
 
 
-def collect(engine: Engine, settings: Settings, *, dry_run: bool) -> Collection:
-    store, now = engine.store, time.time()
+def collect(engine: Engine, settings: Settings, *, dry_run: bool, is_automatic: bool) -> Collection:
+    store = engine.store
     if not dry_run and os.path.isdir(os.path.dirname(store.path)):
         with engine.guarded(), upkeep_lock(store):
             sweep_leftovers(store)
     if not engine.read(lambda view: view.ledger.root):
         return Collection((), 0, 0, dry_run)
-    doomed: dict[str, str] | None = None
-    pruned: list[Pruned] = []
-
-    def revise(transaction: Transaction, history: History) -> None:
-        nonlocal doomed
-        ledger = transaction.ledger
-        if doomed is None:
-            doomed = retention.choose(ledger, history, settings, now, _Scales(transaction).weigh)
-        else:
-            # Turns were taken meanwhile. They may spare more, and a fork may have inherited something.
-            still = retention.choose(ledger, history, settings, now, lambda _: settings.quota_bytes + 1)
-            doomed = {unit: reason for unit, reason in doomed.items() if unit in still}
-        pruned[:] = [
-            Pruned(record.id, ledger.name_of(record.session), record.turn or None, doomed[record.id])
-            for record in history.records
-            if record.id in doomed
-        ]
-        retention.prune(ledger, history, doomed)
-
+    collector = _Collector(settings, is_automatic)
     with engine.guarded(), upkeep_lock(store):
         before = store.disk_bytes()
         if dry_run:
             with engine.reading() as view:
-                history = read_history(view.ledger)
-                revise(view, history)
-                freed = _unneeded_bytes(view, history)
+                freed = collector.rehearse(view)
         else:
-            revise_store(engine, revise)
-            note_gc(engine)
+            collector.run(engine)
             freed = max(before - store.disk_bytes(), 0)
-    return Collection(tuple(pruned), before, freed, dry_run)
+    return Collection(tuple(collector.pruned.values()), before, freed, dry_run, collector.notices)
 
 
-class _Scales:
-    def __init__(self, transaction: Transaction) -> None:
-        self._batch, self._reach = transaction.batch, Reach()
-        store = transaction.store
-        is_over = sum(pack.size for pack in store.objects.packs) > store.settings.quota_bytes
-        self._sizes = _stored_sizes(store.objects) if is_over or any(store.objects.loose_ids()) else {}
+def quota_notices(view: Transaction) -> tuple[str, ...]:
+    """Says so if even the next automatic gc would leave the history over its quota."""
+    collector = _Collector(view.store.settings, is_automatic=True)
+    collector.weigh(view)
+    return collector.notices
 
-    def weigh(self, records: Iterable[Record]) -> int:
-        if not self._sizes:  # the whole store is under the quota
-            return 0
-        return sum(
-            self._sizes.get(item.oid, 0)
-            for record in records
-            for item in self._reach.of_record(self._batch, record)
-        )
+
+class _Collector:
+    def __init__(self, settings: Settings, is_automatic: bool) -> None:
+        self._settings = settings
+        self._is_automatic = is_automatic
+        self._now = time.time()
+        self._for_quota: Choice = {}
+        self._first_choice: Choice | None = None
+        self._round: dict[str, Pruned] = {}
+        self.pruned: dict[str, Pruned] = {}
+        self.notices: tuple[str, ...] = ()
+
+    def run(self, engine: Engine) -> None:
+        # The quota is weighed only after packing, which may be enough to meet it.
+        self._prune_and_pack(engine)
+        with engine.reading() as view:
+            self.weigh(view)
+        if self._for_quota:
+            self._prune_and_pack(engine)
+        note_gc(engine)
+
+    def rehearse(self, view: Transaction) -> int:
+        """Gives the bytes that pruning would free."""
+        self.weigh(view)
+        history = read_history(view.ledger)
+        self._revise(view, history)
+        self.pruned = self._round
+        return _unneeded_bytes(view, history)
+
+    def weigh(self, view: Transaction) -> None:
+        quota = self._settings.quota_bytes
+        if not quota or objects_bytes(view.store.objects) <= quota:
+            return
+        rules = self._rules(view, read_history(view.ledger))
+        self._for_quota, scales = choose_for_quota(view.batch, rules, rules.by_count_and_age(), quota)
+        if notice := unmet_quota_notice(scales, quota):
+            self.notices = (notice,)
+
+    def _prune_and_pack(self, engine: Engine) -> None:
+        self._first_choice = None
+        revise_store(engine, self._revise)
+        self.pruned |= self._round
+
+    def _revise(self, view: Transaction, history: History) -> None:
+        """Runs again if turns were taken meanwhile. They may spare more, as when a fork inherits a turn."""
+        rules = self._rules(view, history)
+        choice = {unit: QUOTA for unit in rules.open_to_quota() if unit in self._for_quota}
+        choice |= rules.by_count_and_age()
+        if self._first_choice is None:
+            self._first_choice = choice
+        choice = {unit: reason for unit, reason in choice.items() if unit in self._first_choice}
+        choice = rules.with_old_rescues(choice)
+        self._round = {
+            record.id: Pruned(
+                record.id, view.ledger.name_of(record.session), record.turn or None, choice[record.id]
+            )
+            for record in history.records
+            if record.id in choice
+        }
+        prune(view.ledger, history, choice)
+
+    def _rules(self, view: Transaction, history: History) -> Retention:
+        return Retention(view.ledger, history, self._settings, self._now, is_automatic=self._is_automatic)
 
 
 def _unneeded_bytes(view: Transaction, history: History) -> int:
-    sizes, reach = _stored_sizes(view.store.objects), Reach()
+    sizes, reach = StoredSizes(view.store.objects).bytes, Reach()
     others = reach.of_refs(view.batch, foreign_refs(view.store).values())
     for item in (*reach.of_ledger(write_history(view.batch, history)), *others):
         if sizes.pop(item.oid, None) is None and item.oid not in view.batch.unsaved:
-            view.batch.size(item.oid)  # it may have just moved to another pack
+            view.batch.size(item.oid)  # raises if it is missing, and has not just moved to another pack
     return sum(sizes.values())
-
-
-def _stored_sizes(objects: Objects) -> dict[str, int]:
-    sizes = {oid: os.path.getsize(objects.loose_path(oid)) for oid in objects.loose_ids()}
-    for pack in objects.packs:
-        with suppress(*CORRUPTION):
-            sizes |= {oid: end - start for oid, start, end, _ in pack.spans()}
-    return sizes

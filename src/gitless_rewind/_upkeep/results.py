@@ -26,6 +26,8 @@ class Collection:
     bytes_freed: int
     """In a dry run, what pruning frees. Packing frees more."""
     dry_run: bool
+    notices: tuple[str, ...] = ()
+    """Says so if the quota cannot be met."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,132 @@
+"""Weighing a history against its quota."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from .._ledger.records import Record
+from .._paths import join
+from .._store import trees
+from .._store.batch import Batch
+from .._store.objects import Objects
+from .._store.pack import CORRUPTION, Pack
+from .._text import byte_size, printable
+from .retention import QUOTA, Choice, Retention, unit_of
+
+_LEAST_WORTH_PRUNING_BYTES = 32 * 1024
+_LEAST_WORTH_PRUNING_SHARE = 0.001
+_MOST_NAMED_FILES = 3
+
+
+def objects_bytes(objects: Objects) -> int:
+    loose = sum(os.path.getsize(objects.loose_path(oid)) for oid in objects.loose_ids())
+    return loose + sum(pack.size for pack in objects.packs)
+
+
+class StoredSizes:
+    """What each object takes on the disk."""
+
+    def __init__(self, objects: Objects) -> None:
+        self.bytes = {oid: os.path.getsize(objects.loose_path(oid)) for oid in objects.loose_ids()}
+        self.bases: dict[str, str] = {}
+        """For each delta, the whole object at the start of its chain."""
+        for pack in objects.packs:
+            with suppress(*CORRUPTION):
+                self._add_pack(pack)
+
+    def _add_pack(self, pack: Pack) -> None:
+        chain_starts: dict[int, str] = {}
+        for oid, start, end, _ in pack.spans():
+            self.bytes[oid] = end - start
+            base = pack.entry(start).base
+            chain_starts[start] = oid if base is None else chain_starts.get(base, oid)
+            if chain_starts[start] != oid:
+                self.bases[oid] = chain_starts[start]
+
+
+class Scales:
+    """Adds up the checkpoints that are kept. What several of them share counts once."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._sizes = StoredSizes(batch.objects)
+        self._visited: set[str] = set()
+        self._paid: set[str] = set()
+        self.total = 0
+        self.by_path = Counter[bytes]()
+
+    def keep(self, records: Iterable[Record], most_bytes: float = float("inf")) -> bool:
+        """Add the records, unless that would add more than `most_bytes`."""
+        visited: set[str] = set()
+        paid: set[str] = set()
+        by_path, cost = Counter[bytes](), 0
+        for oid, path in self._new_objects(records, visited):
+            # One whole version of a file must stay, whichever checkpoint brought it.
+            unpaid = {oid, self._sizes.bases.get(oid, oid)} - self._paid - paid
+            size = sum(self._sizes.bytes.get(part, 0) for part in unpaid)
+            paid |= unpaid
+            cost += size
+            if path:
+                by_path[path] += size
+            if cost > most_bytes:
+                return False
+        self._visited |= visited
+        self._paid |= paid
+        self.total += cost
+        self.by_path.update(by_path)
+        return True
+
+    def _new_objects(self, records: Iterable[Record], visited: set[str]) -> Iterator[tuple[str, bytes]]:
+        """Each with its path, if it is one of the workspace's files."""
+        pending: list[tuple[str, bool, bytes | None]] = []
+        for record in records:
+            for state in (record.state, record.outcome):
+                pending += [(state.tree, True, b""), (state.meta, True, None)]
+            pending += [(record.prompt, False, None), (record.skipped, False, None)]
+        while pending:
+            oid, is_tree, path = pending.pop()
+            if not oid or oid in visited or oid in self._visited:
+                continue
+            visited.add(oid)
+            if not is_tree:
+                yield oid, path or b""
+                continue
+            yield oid, b""
+            for name, (mode, child) in trees.read_tree(self._batch, oid).items():
+                pending.append((child, mode == trees.FOLDER, None if path is None else join(path, name)))
+
+
+def choose_for_quota(batch: Batch, rules: Retention, chosen: Choice, quota: int) -> tuple[Choice, Scales]:
+    """The oldest turns go until the rest fits, but for those whose going would free next to nothing.
+
+    `chosen` goes anyway. The scales that come back hold all that stays.
+    """
+    units: dict[str, list[Record]] = defaultdict(list)
+    for record in rules.records:
+        if unit_of(record) not in chosen:
+            units[unit_of(record)].append(record)
+    candidates = {unit: units.pop(unit) for unit in rules.open_to_quota() if unit in units}
+    scales = Scales(batch)
+    scales.keep(record for records in units.values() for record in records)
+    next_to_nothing = max(_LEAST_WORTH_PRUNING_BYTES, max(quota, scales.total) * _LEAST_WORTH_PRUNING_SHARE)
+    choice: Choice = {}
+    for unit, records in candidates.items():
+        room = 0 if choice else quota - scales.total
+        if not scales.keep(records, most_bytes=max(room, next_to_nothing)):
+            choice[unit] = QUOTA
+    return choice, scales
+
+
+def unmet_quota_notice(scales: Scales, quota: int) -> str | None:
+    if scales.total <= quota:
+        return None
+    largest = scales.by_path.most_common(_MOST_NAMED_FILES)
+    files = ", ".join(f"{printable(path)} ({byte_size(size)})" for path, size in largest)
+    return (
+        f"The quota of {byte_size(quota)} cannot be met: gc must keep about {byte_size(scales.total)}. "
+        f"The largest files, with their versions: {files or 'none'}. "
+        "Raise quota_bytes, or erase a file from the history with `rewind purge`."
+    )
