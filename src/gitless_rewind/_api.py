@@ -11,6 +11,7 @@ from ._errors import (
     StalePlanError,
     StorageError,
 )
+from ._message import Message
 from ._model import (
     Bisection,
     BlameLine,
@@ -64,6 +65,7 @@ __all__ = [
     "InvalidInputError",
     "Listener",
     "Marker",
+    "Message",
     "NotFoundError",
     "PathNote",
     "Plan",

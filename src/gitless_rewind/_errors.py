@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import errno
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ._message import Message, code_of, params_of
 
 if TYPE_CHECKING:
     from ._model import Plan
@@ -17,6 +20,9 @@ class RewindError(Exception):
         super().__init__(message)
         self.message = message
         self.hint = hint
+        self.code: str = code_of(message)
+        """Stays the same when the wording changes."""
+        self.params: Mapping[str, Any] = params_of(message)
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()
@@ -46,10 +52,6 @@ class StorageError(RewindError):
     """The disk, or the lock on the store, failed us."""
 
 
-class DiskFullError(StorageError):
-    """Not public: callers see a `StorageError`."""
-
-
 class DamagedStoreError(StorageError):
     """Something that the history needs is missing or corrupt."""
 
@@ -71,12 +73,14 @@ class ConflictError(RewindError):
 
 def storage_error(error: OSError) -> StorageError:
     """Explain a failed system call."""
-    where = f": {os.fsdecode(error.filename)}" if isinstance(error.filename, str | bytes) else ""
+    path = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes) else None
+    cause = error.strerror or str(error)
+    template = "{cause}: {path}." if path else "{cause}."
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         hint = "Free some space (`rewind gc --keep 1` may help) or set REWIND_LEDGER to another disk, then try again."
-        return DiskFullError(f"{error.strerror or error}{where}.", hint)
+        return StorageError(Message("disk-full", template, cause=cause, path=path), hint)
     if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
         hint = "Make that place writable or, if it is the ledger, set REWIND_LEDGER to a folder that is."
-    else:
-        hint = "Check that path and its disk, then try again."
-    return StorageError(f"{error.strerror or error}{where}.", hint)
+        return StorageError(Message("not-writable", template, cause=cause, path=path), hint)
+    hint = "Check that path and its disk, then try again."
+    return StorageError(Message("system-call-failed", template, cause=cause, path=path), hint)

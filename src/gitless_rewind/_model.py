@@ -6,9 +6,10 @@ import builtins
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from ._errors import InvalidInputError
+from ._errors import InvalidInputError, RewindError
+from ._message import code_of, params_of
 from ._text import decode
 
 
@@ -24,9 +25,32 @@ def as_json(value: object) -> Any:
         return {key: as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [as_json(item) for item in value]
+    if isinstance(value, RewindError):
+        return {
+            "message": value.message,
+            "hint": value.hint,
+            "code": value.code,
+            "params": as_json(value.params),
+        }
     if is_dataclass(value):
-        return {item.name.rstrip("_"): as_json(getattr(value, item.name)) for item in fields(value)}
+        return _fields_as_json(value)
     raise TypeError(f"{type(value).__name__} is not one of the library's results")
+
+
+def _fields_as_json(result: Any) -> dict[str, Any]:
+    """A `Message` stays plain text. A class's `_CODED` maps fields of messages to the keys that get their codes."""
+    document = {item.name.rstrip("_"): as_json(getattr(result, item.name)) for item in fields(result)}
+    for name, key in getattr(result, "_CODED", {}).items():
+        value = getattr(result, name)
+        if isinstance(value, tuple):
+            document[key] = [_coded(text) for text in value]
+        else:
+            document[key] = _coded(value) if value else None
+    return document
+
+
+def _coded(text: str) -> dict[str, Any]:
+    return {"code": code_of(text), "params": as_json(params_of(text))}
 
 
 class Listener:
@@ -171,6 +195,8 @@ class Conflict:
 class Plan:
     """A restore, previewed or done."""
 
+    _CODED: ClassVar = {"warnings": "warning_codes"}
+
     action: str
     checkpoint: str
     label: str
@@ -308,6 +334,8 @@ class Failure:
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
+    _CODED: ClassVar = {"notices": "notice_codes"}
+
     workspace: str
     store: str
     latest: Checkpoint | None

@@ -64,7 +64,7 @@ _DEFAULTS = {item.name: item.default for item in fields(Settings) if item.name n
 
 def mistyped_variables(environ: Mapping[str, str]) -> dict[str, str]:
     """`REWIND_*` variables that mean nothing but nearly do, each with the likely one."""
-    known = [f"REWIND_{name.upper()}" for name in (*_DEFAULTS, "ledger", "session")]
+    known = [f"REWIND_{name.upper()}" for name in (*_DEFAULTS, "ledger", "log", "session")]
     unknown = [name for name in environ if name.upper().startswith("REWIND_") and name not in known]
     return {name: close for name in unknown if (close := _closest(name.upper(), known, 0.88))}
 

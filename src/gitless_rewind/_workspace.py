@@ -10,7 +10,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from ._engine import Engine
-from ._errors import DiskFullError, InvalidInputError, NotFoundError, RefusedError, StorageError
+from ._errors import InvalidInputError, NotFoundError, RefusedError, StorageError
 from ._history import addresses, tools, turns
 from ._history.gaps import take_in_missed
 from ._history.search import Search
@@ -471,7 +471,7 @@ class Workspace:
             if isinstance(error, StorageError) or (has_history and not isinstance(error, turns.TooLateError)):
                 prompt = event.prompt[:LONGEST_LABEL] if isinstance(event, turns.Begin) else ""
                 details = missed.Details(event.session, event.message_id, prompt, token)
-                cause = missed.DISK_FULL if isinstance(error, DiskFullError) else missed.FAILED
+                cause = missed.DISK_FULL if error.code == "disk-full" else missed.FAILED
                 note = missed.MissedEvent(
                     kind, session_key(event.session), event.reports_tools, details, cause
                 )
