@@ -46,8 +46,8 @@ class Applier:
     ) -> None:
         self._guard, self._batch, self._steps = guard, batch, sorted(steps, key=lambda step: step.path)
         self._prefix, self._progress, self._is_lenient = staging_prefix(token), progress, is_lenient
-        self._is_durable = is_durable
-        self._in_bulk = len(steps) > _MOST_SINGLE_FLUSHES and files.can_flush_whole_disk()
+        self._in_bulk = is_durable and len(steps) > _MOST_SINGLE_FLUSHES and files.can_flush_whole_disk()
+        self._flushes_singly = is_durable and not self._in_bulk
         self._new_folders = {
             path for path, before, after in steps if is_folder(after) and not is_folder(before)
         }
@@ -56,10 +56,11 @@ class Applier:
         self.passed_over: set[bytes] = set()
         """When lenient: the paths that were not as expected, or could not be written."""
 
-    def run(self) -> None:
+    def run(self, also_flush: Iterable[bytes] = ()) -> None:
+        """`also_flush` names folders that were changed earlier, and must be durable along with these steps."""
         try:
             self._each(self._stage, self._steps)
-            self._flush([])
+            self._flush_in_bulk()
             self._each(self._remove, reversed(self._steps))
             self._each(self._create, self._steps)
             self._each(self._verify, self._steps)
@@ -71,9 +72,11 @@ class Applier:
         modes = self._guard.unlocked | {
             path: mode for path, mode in modes.items() if path not in self.passed_over
         }
-        self._flush({split(step.path)[0] for step in self._steps})
-        for path in sorted(modes, reverse=True):
-            self._attempt(path, partial(self._set_folder_mode, path, modes[path]))
+        folders = {split(step.path)[0] for step in self._steps}.union(modes, also_flush)
+        # Innermost first, since a folder's mode may bar the way to what is in it.
+        for path in sorted(folders, reverse=True):
+            self._attempt(path, partial(self._finish_folder, path, modes.get(path)))
+        self._flush_in_bulk()
         self._guard.unlocked.clear()
 
     def _each(self, act: Callable[[Difference], None], steps: Iterable[Difference]) -> None:
@@ -115,7 +118,7 @@ class Applier:
                 files.write_all(fd, chunk)
             folder.hand_over(name, owner)
             folder.set_mode(name, fd, after.mode)
-            if self._is_durable and not self._in_bulk:
+            if self._flushes_singly:
                 os.fsync(fd)
         finally:
             os.close(fd)
@@ -159,23 +162,20 @@ class Applier:
                 hint = "Stop whatever else writes to it, or check the disk, then try again."
                 raise StorageError(f"{printable(step.path)} did not read back as it was written.", hint)
 
-    def _set_folder_mode(self, path: bytes, mode: int) -> None:
-        self._guard.folder(path).chmod(mode)
+    def _finish_folder(self, path: bytes, mode: int | None) -> None:
+        """The flush comes last, because a power cut can lose a mode as it can a name."""
+        if mode is not None:
+            self._guard.folder(path).chmod(mode)
+        if self._flushes_singly and self._guard.has_folder(path):
+            self._guard.folder(path).flush()
 
     def _expect(self, path: bytes, expected: Entry | None) -> None:
         if not is_same(self._guard.observe(path), expected):
             raise _changed(path)
 
-    def _flush(self, folders: Iterable[bytes]) -> None:
-        if self._is_durable and self._in_bulk:
+    def _flush_in_bulk(self) -> None:
+        if self._in_bulk:
             files.flush_whole_disk(self._guard.folder(b""))
-        elif self._is_durable:
-            for path in sorted(folders):
-                self._attempt(path, partial(self._flush_folder, path))
-
-    def _flush_folder(self, path: bytes) -> None:
-        if self._guard.has_folder(path):
-            self._guard.folder(path).flush()
 
 
 def is_disk_fault(error: Exception) -> bool:

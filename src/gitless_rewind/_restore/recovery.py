@@ -105,8 +105,14 @@ def _undo_steps(
                 left += 1
         progress = partial(transaction.listener.progress, "Rolling back")
         applier = Applier(guard, transaction.batch, back, rescue.id + "-back", progress, is_lenient=True)
-        applier.run()
-    return left + len(applier.passed_over)
+        # Staged files were removed from these, and an earlier rollback may have been killed before its flush.
+        applier.run(also_flush=_touched_folders(steps))
+    return left + len(applier.passed_over & {step.path for step in back})
+
+
+def _touched_folders(steps: list[Difference]) -> set[bytes]:
+    parents = {split(step.path)[0] for step in steps}
+    return parents | {step.path for step in steps if is_folder(step.before)}
 
 
 def _was_left_by_restore(found: Entry | None, before: Entry | None, after: Entry | None) -> bool:
