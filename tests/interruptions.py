@@ -28,16 +28,18 @@ def prepare(project, name):
     (project.root / "locked").chmod(0o555)
     first_state = project.state()
     acknowledged = {} if name == "first-snapshot" else {project.snap().id: first_state}
-    # After six turns, the next snapshot also joins small packs.
-    for turn in range({"snapshot": 6, "gc": 2}.get(name, 0)):
+    for turn in range({"snapshot": 5, "gc": 2}.get(name, 0)):
         with project.turn("A"):
             project.write("edited", str(turn))
     for path in ("gone", "swap", "link"):
         project.remove(path)
     for path in ("edited", "swap/now-a-folder", "added", "locked/f"):
         project.write(path, "new")
-    if name in ("gc", "purge", "repair"):
+    # For "snapshot" this is the twelfth pack, so that the next one sets off the joining of small packs.
+    if name in ("snapshot", "gc", "purge", "repair"):
         acknowledged[project.snap().id] = project.state()
+    if name == "snapshot":
+        project.write("edited", "newer")
     if name == "repair":
         project.object_file("HEAD:added").unlink()
     operation = {

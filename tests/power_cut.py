@@ -79,8 +79,8 @@ class Recording:
             is_last = number == len(self.moments) - 1
             # Just before a flush, and at the end, the most is at stake.
             for loss, nodes in self._losses(flushed, latest, in_detail=is_last or moment.flushes):
-                image = tuple(_walk(nodes, self._root, ""))
-                if (image, is_last) not in seen:
+                image = _image(nodes, self._root)
+                if image is not None and (image, is_last) not in seen:
                     seen.add((image, is_last))
                     yield Cut(f"point {number}, before {moment.next_call}: {loss}", image, is_last)
             if number in ignored:
@@ -168,14 +168,25 @@ def _newborn(node):
     return Node(node.mode, {} if stat.S_ISDIR(node.mode) else b"")
 
 
+def _image(nodes, root):
+    """None if a moved folder would be in both its places, which no file system allows."""
+    image, folders = [], set()
+    for path, inode in _walk(nodes, root, ""):
+        mode, content = nodes[inode]
+        if inode in folders:
+            return None
+        if stat.S_ISDIR(mode):
+            folders.add(inode)
+            content = None
+        image.append((path, mode, content))
+    return tuple(image)
+
+
 def _walk(nodes, folder, prefix):
     for name, inode in sorted(nodes[folder].content.items()):
-        mode, content = nodes[inode]
-        if stat.S_ISDIR(mode):
-            yield prefix + name, mode, None
+        yield prefix + name, inode
+        if stat.S_ISDIR(nodes[inode].mode):
             yield from _walk(nodes, inode, f"{prefix}{name}/")
-        else:
-            yield prefix + name, mode, content
 
 
 def lay_out(image, top):

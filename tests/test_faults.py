@@ -42,6 +42,13 @@ def with_fault(operation, fault, point):
     return FINISHED if calls < point else SURVIVED
 
 
+def test_the_interrupted_snapshot_is_one_that_joins_packs(project):
+    scenario = prepare(project, "snapshot")
+    packs = set(project.store.glob("objects/pack/*.pack"))
+    scenario.operation()
+    assert packs - set(project.store.glob("objects/pack/*.pack"))
+
+
 @pytest.mark.parametrize("fault", ["kill", "full", "stays-full"])
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_a_fault_at_any_point_loses_nothing(project, name, fault):

@@ -9,7 +9,7 @@ from interruptions import OPERATIONS, SECRET, assert_nothing_is_lost, prepare
 from power_cut import WHOLE_DISK, Recording, lay_out
 from support import in_child
 
-from gitless_rewind import RewindError
+from gitless_rewind import Checkpoint, Plan, RewindError
 from gitless_rewind._restore import apply
 
 FEWEST_CUTS = 20
@@ -56,10 +56,19 @@ def purge_of_leftovers(project, _):
     return scenario
 
 
-def adopt(project, _):
+def repair_with_quarantine(project, _):
     scenario = prepare(project, "purge")
+    (project.store / f"objects/pack/pack-{'0' * 40}.pack").write_bytes(b"PACK, and then nothing readable")
+    return scenario._replace(operation=lambda: project.ws.fsck(repair=True))
+
+
+def adopt(project, _):
+    """The folder has moved, and has a checkpoint from its new place too."""
+    scenario = prepare(project, "purge")
+    project.write(project.store / "quarantine/earlier/pack/unreadable.pack")
     old = project.root
     project.root = old.rename(project.tmp / "moved")
+    scenario.acknowledged[project.snap().id] = project.state()
     return scenario._replace(operation=lambda: project.ws.adopt(old))
 
 
@@ -67,6 +76,7 @@ MORE_OPERATIONS = {
     "large-restore": large_restore,
     "rollback": rollback,
     "purge-of-leftovers": purge_of_leftovers,
+    "repair-with-quarantine": repair_with_quarantine,
     "adopt": adopt,
 }
 
@@ -84,6 +94,8 @@ class Trial:
             self._scenario = prepare(project, name)
         self.recording = Recording(project.tmp, self._scenario.operation)
         self._git_settings = self._read_git_settings()
+        self._quarantine = project.state(project.store / "quarantine")
+        assert bool(self._quarantine) == (name in ("repair-with-quarantine", "adopt"))
 
     def broken_promises(self, cuts):
         for cut in cuts:
@@ -95,36 +107,51 @@ class Trial:
                 yield f"{cut.description}: {str(error).splitlines()[0]}"
 
     def _check(self, cut):
-        project = self._project
         operation, acknowledged, before, after = self._scenario
-        if cut.is_acknowledged and operation == project.snap:
-            acknowledged = acknowledged | {self.recording.result.id: after}
-        if cut.is_acknowledged and self._name.endswith("restore"):
-            acknowledged = acknowledged | {self.recording.result.rescue: before}
-        if cut.is_acknowledged and self._name.startswith("purge"):
-            self._check_secret_is_gone()
-        if cut.is_acknowledged and self._name == "repair":
-            assert project.ws.fsck().problems == (), "the damage is back"
-        if not cut.is_acknowledged and self._name == "adopt" and self._has_old_store():
+        allowed = [before, after]
+        if cut.is_acknowledged:
+            acknowledged, allowed = acknowledged | self._new_checkpoints(), [after]
+            self._check_it_stays_done(acknowledged)
+        elif self._must_run_again():
             operation()
-        allowed = [after] if cut.is_acknowledged else [before, after]
-        assert_nothing_is_lost(project, acknowledged, allowed, "the workspace or the store is not whole")
+        assert_nothing_is_lost(
+            self._project, acknowledged, allowed, "the workspace or the store is not whole"
+        )
         assert self._read_git_settings() == self._git_settings, "stock git's settings are lost"
         if cut.is_acknowledged:
             self._check_git_sees(acknowledged)
+
+    def _new_checkpoints(self):
+        result = self.recording.result
+        if isinstance(result, Checkpoint):
+            return {result.id: self._scenario.after}
+        if isinstance(result, Plan):
+            return {result.rescue: self._scenario.before}
+        return {}
+
+    def _check_it_stays_done(self, acknowledged):
+        """Only readers run here, since a writer would first mend what it can."""
+        project = self._project
+        for checkpoint in acknowledged:
+            assert project.ws.checkpoint(checkpoint).condition == "whole"
+        project.stored("fsck", "--strict")
+        assert project.state(project.store / "quarantine") == self._quarantine, "the quarantine differs"
+        if self._name.startswith("purge"):
+            objects = project.stored("cat-file", "--batch-all-objects", "--batch")
+            assert SECRET not in objects, "the purged file is back"
+        if self._name.startswith("repair"):
+            assert project.ws.fsck().problems == (), "the damage is back"
 
     def _check_git_sees(self, acknowledged):
         refs = self._project.stored("for-each-ref", "--format=%(refname) %(objectname)").decode().splitlines()
         for checkpoint in map(self._project.ws.checkpoint, acknowledged):
             assert f"{checkpoint.ref} {checkpoint.commit}" in refs, "stock git does not see a checkpoint"
 
-    def _check_secret_is_gone(self):
-        objects = self._project.stored("cat-file", "--batch-all-objects", "--batch")
-        assert SECRET not in objects, "the purged file is back"
-        assert not (self._project.store / "quarantine").exists(), "the quarantine is back"
-
-    def _has_old_store(self):
-        return any(store != self._project.store for store in self._project.ledger.glob("stores/*.git"))
+    def _must_run_again(self):
+        """A snapshot neither finishes an adopt nor sets a garbled pack aside."""
+        if self._name == "adopt":
+            return len(list(self._project.ledger.glob("stores/*.git"))) > 1
+        return self._name == "repair-with-quarantine"
 
     def _read_git_settings(self):
         files = [self._project.store / name for name in ("config", "info/attributes")]
@@ -145,6 +172,7 @@ def test_a_power_cut_at_any_point_loses_nothing(project, monkeypatch, name):
     ("name", "flushed"),
     [
         ("snapshot", "*/objects/pack/*.pack"),
+        ("snapshot", "*/objects/pack/*.idx"),
         ("snapshot", "*/objects/pack"),
         ("snapshot", "*/refs/rewind/ledger"),
         ("snapshot", "*/refs/rewind"),
@@ -158,6 +186,10 @@ def test_a_power_cut_at_any_point_loses_nothing(project, monkeypatch, name):
         ("gc", "*/objects/pack/*.pack"),
         ("gc", "*/objects/pack"),
         ("gc", "*/packed-refs"),
+        ("purge", "*/refs/heads"),
+        ("purge-of-leftovers", "*.git/objects"),
+        ("repair-with-quarantine", "*/quarantine"),
+        ("adopt", "*/refs/rewind"),
         ("adopt", "*/objects/pack"),
     ],
 )
