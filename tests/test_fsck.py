@@ -140,9 +140,7 @@ def test_a_pack_that_was_cut_short_gives_up_what_it_holds_and_is_kept(project, h
     assert ids(project) == before
     assert b"".join(project.ws.read(history[1].id, "f")) == b"one"
     # A pack that is made again to the byte takes the place of the damaged one.
-    assert pack.exists() or [path.read_bytes() for path in Path(found.quarantine).rglob("*.pack")] == [
-        damaged
-    ]
+    assert pack.exists() or damaged in [path.read_bytes() for path in Path(found.quarantine).rglob("*.pack")]
     assert_sound(project)
     project.ws.purge(["f"])
     assert not (project.store / "quarantine").exists()
@@ -185,7 +183,7 @@ def test_a_ledger_that_fell_back_to_its_packed_ref_costs_no_checkpoint(project, 
     before = ids(project)
     (project.store / "refs/rewind/ledger").unlink()
     for writer in (project.snap, lambda: project.ws.gc()):
-        with pytest.raises(DamagedStoreError, match=r"out of date.*fsck"):
+        with pytest.raises(DamagedStoreError, match=r"(out of date|missing).*fsck"):
             writer()
     assert project.ws.fsck(repair=True).lost == ()
     assert ids(project) == before
@@ -198,6 +196,13 @@ def test_a_ledger_that_fell_back_to_its_packed_ref_costs_no_checkpoint(project, 
 def test_purges_outlive_a_garbled_ledger_ref(project, history):
     project.ws.purge(["dir/key"])
     (project.store / "refs/rewind/ledger").write_text("garbled")
-    assert "notes: dir/key. Purge any others again" in project.out("fsck", "--repair")
+    assert "purged paths: dir/key." in project.out("fsck", "--repair")
     assert "dir/key" not in project.names()
     assert b"private" not in project.stored("cat-file", "--batch-all-objects", "--batch")
+
+
+def test_a_lost_list_of_purged_paths_is_taken_from_the_newest_checkpoint(project, history):
+    project.ws.purge(["dir/key"])
+    project.object_file("refs/rewind/ledger:purged").unlink()
+    assert "notes: dir/key. Purge any others again" in project.out("fsck", "--repair")
+    assert "dir/key" not in project.names()

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 
 from ._errors import InvalidInputError
-from ._store.store import store_name, store_path
+from ._store.store import refs_at, store_name, store_path
 from ._system.places import comparable
 
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
 def has_history(ledger: str, root: str) -> bool:
-    store = store_path(ledger, store_name(root))
-    return any(os.path.exists(os.path.join(store, name)) for name in ("refs/rewind/ledger", "packed-refs"))
+    """True also if the history is damaged, or in a form that we cannot read."""
+    return refs_at(store_path(ledger, store_name(root))).were_ever_written()
 
 
 def nearest_workspace(start: str, ledger: str) -> str:
@@ -37,11 +37,9 @@ def inside(root: str, path: AnyPath, *, follow_links: bool = False) -> bytes | N
     # Resolve as little as it takes to get into the workspace: what is a link now may once have been a folder.
     parts = full.split(os.sep)
     for count in range(len(parts) + 1):
-        resolved = (
-            os.path.join(os.path.realpath(os.sep.join(parts[:count]) + os.sep), *parts[count:])
-            if count
-            else full
-        )
+        resolved = full
+        if count:
+            resolved = os.path.join(os.path.realpath(os.sep.join(parts[:count]) + os.sep), *parts[count:])
         if (found := _below(root, resolved)) is not None:
             return found
     return None

@@ -9,8 +9,10 @@ import msgspec
 
 from .._errors import DamagedStoreError
 from .._store.batch import Batch
+from .._store.census import ids_of_kind
 from .._store.commits import commit_bytes, commit_note
 from .._store.packing import COMMIT
+from .._store.store import refs_beside
 from .._text import one_line, printable
 from .ledger import LEDGER_REF, Ledger
 from .records import END, FORMAT, MANUAL, STEP, TURN, Record, Session
@@ -36,14 +38,22 @@ def branch_name(key: str) -> str:
     return f"refs/heads/{key}"
 
 
-def write_commit(batch: Batch, record: Record, session: Session, parent: str) -> str:
+def _message(record: Record, session: Session) -> str:
     label = one_line(record.label or record.tool) or record.kind
-    subject = f"before: {label}" if record.kind == TURN else label
+    paragraphs = [f"before: {label}" if record.kind == TURN else label]
     body = printable(record.label, keep="\n\t").strip()
+    if record.kind in (TURN, MANUAL) and body and body != label:
+        paragraphs.append(body)
     facts = [f"Checkpoint: {record.id}", f"Kind: {record.kind}", f"Session: {one_line(session.id, 200)}"]
-    facts += [f"Turn: {record.turn}"] if record.turn else []
-    facts += [f"Tool: {one_line(record.tool)}"] if record.tool else []
-    paragraphs = [subject, body if record.kind in (TURN, MANUAL) and body != label else "", "\n".join(facts)]
+    if record.turn:
+        facts.append(f"Turn: {record.turn}")
+    if record.tool:
+        facts.append(f"Tool: {one_line(record.tool)}")
+    paragraphs.append("\n".join(facts))
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def write_commit(batch: Batch, record: Record, session: Session, parent: str) -> str:
     lineage = Session(
         session.key,
         session.id if len(session.id) <= 1000 else session.key,
@@ -54,7 +64,7 @@ def write_commit(batch: Batch, record: Record, session: Session, parent: str) ->
         born=session.born,
     )
     note = msgspec.json.encode(CommitNote(FORMAT, msgspec.structs.replace(record, commit=""), lineage))
-    message = "\n\n".join(filter(None, paragraphs)) + "\n"
+    message = _message(record, session)
     return batch.put(COMMIT, commit_bytes(record.tree, parent, int(record.time), message, note))
 
 
@@ -83,9 +93,17 @@ def wanted_refs(ledger: Ledger) -> dict[str, str]:
 
 
 def read_note(batch: Batch, commit: str) -> CommitNote | None:
-    with suppress(DamagedStoreError, msgspec.DecodeError):
-        return msgspec.json.decode(commit_note(batch.read(commit)), type=CommitNote)
+    with suppress(DamagedStoreError, msgspec.DecodeError, UnicodeDecodeError):
+        note = msgspec.json.decode(commit_note(batch.read(commit)), type=CommitNote)
+        note.record.commit = commit
+        return note
     return None
+
+
+def stored_notes(batch: Batch) -> list[CommitNote]:
+    """The notes of all commits in the store, whether or not a ref names them, oldest first."""
+    notes = [read_note(batch, commit) for commit in sorted(ids_of_kind(batch.objects, COMMIT))]
+    return sorted(filter(None, notes), key=lambda note: note.record.time)
 
 
 def check_not_stale(ledger: Ledger, refs: Mapping[str, str]) -> None:
@@ -93,11 +111,15 @@ def check_not_stale(ledger: Ledger, refs: Mapping[str, str]) -> None:
     known = {ledger.root, ""}
     with suppress(DamagedStoreError):
         known.update(record.commit for record in ledger.records())
-    for commit in {oid for name, oid in refs.items() if is_ours(name)} - known:
-        if (note := read_note(ledger.batch, commit)) and note.record.n >= ledger.head.count:
-            raise DamagedStoreError(
-                f"The store's {LEDGER_REF} is out of date: there are checkpoints that it does not list."
-            )
+    commits = {oid for name, oid in refs.items() if is_ours(name)} - known
+    notes = [note for commit in commits if (note := read_note(ledger.batch, commit))]
+    if not refs_beside(ledger.batch.objects).is_loose(LEDGER_REF):
+        # Writers keep it loose, so the later refs may all have been lost along with it.
+        notes += [note for note in stored_notes(ledger.batch) if note.record.time > ledger.head.time]
+    if any(note.record.n >= ledger.head.count for note in notes):
+        raise DamagedStoreError(
+            f"The store's {LEDGER_REF} is out of date: there are checkpoints that it does not list."
+        )
 
 
 def is_ours(ref: str) -> bool:

@@ -30,7 +30,7 @@ def ledger_root(refs: Refs) -> str:
     """The ledger's tree; empty before the first checkpoint."""
     root = refs.read(LEDGER_REF)
     # Asked twice, because a first checkpoint may have been written in between.
-    if root is None and refs.all():
+    if root is None and refs.were_ever_written():
         root = refs.read(LEDGER_REF) or ""
     if root == "":
         raise DamagedStoreError(f"The store's {LEDGER_REF} is missing or garbled.")

@@ -12,6 +12,8 @@ from .._system.files import flush_folder, read_file, write_new
 from .packing import temporary_path
 
 LEDGER_REF = "refs/rewind/ledger"
+FIRST_BRANCH = b"main"
+"""Where HEAD points until a checkpoint has been taken."""
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 
 
@@ -41,6 +43,33 @@ class Refs:
                 packed[os.fsdecode(name)] = _as_id(oid)
         return packed | loose
 
+    def were_ever_written(self) -> bool:
+        """False for a new store, also if its first writer was killed.
+
+        HEAD moves just after the first ledger's ref is written, so it still tells when all refs are lost.
+        """
+        if self.is_loose(LEDGER_REF):
+            return True
+        if not os.path.isdir(self._store):
+            return False
+        if read_file(os.path.join(self._store, "HEAD")) != b"ref: refs/heads/%s\n" % FIRST_BRANCH:
+            return True
+        return os.path.exists(os.path.join(self._store, "packed-refs")) or bool(self._loose_names())
+
+    def is_loose(self, name: str) -> bool:
+        return os.path.exists(os.path.join(self._store, name))
+
+    def unpack(self, name: str) -> None:
+        if not self.is_loose(name) and (oid := self.read(name)):
+            self.write(name, oid)
+            self.flush(name)
+
+    def clear_way_to(self, name: str) -> None:
+        """Remove a file that stands where a folder above this ref belongs."""
+        while name := os.path.dirname(name):
+            if os.path.isfile(os.path.join(self._store, name)):
+                os.unlink(os.path.join(self._store, name))
+
     def write(self, name: str, oid: str) -> None:
         self._replace(name, oid.encode() + b"\n")
 
@@ -53,19 +82,28 @@ class Refs:
             self._replace("HEAD", content)
 
     def replace_all(self, refs: Mapping[str, str]) -> None:
-        """Make these the only refs, all packed. An interruption leaves each at its old value or its new."""
+        """Make these the only refs. An interruption leaves each at its old value or its new.
+
+        All are packed but the ledger's: if its file were lost, a packed value would pass for the newest.
+        """
         from dulwich.objects import ObjectID
         from dulwich.refs import Ref, write_packed_refs
 
+        others = dict(refs)
+        root = others.pop(LEDGER_REF)
+        if not self.is_loose(LEDGER_REF) or self.read(LEDGER_REF) != root:
+            self.write(LEDGER_REF, root)
+            self.flush(LEDGER_REF)
         packed = io.BytesIO()
         write_packed_refs(
-            packed, {Ref(os.fsencode(name)): ObjectID(oid.encode()) for name, oid in refs.items()}
+            packed, {Ref(os.fsencode(name)): ObjectID(oid.encode()) for name, oid in others.items()}
         )
         self._replace("packed-refs", packed.getvalue())
         flush_folder(self._store)
         for name in self._loose_names():
-            with suppress(FileNotFoundError):
-                os.unlink(os.path.join(self._store, name))
+            if name != LEDGER_REF:
+                with suppress(FileNotFoundError):
+                    os.unlink(os.path.join(self._store, name))
         top = os.path.join(self._store, "refs")
         for folder, _, _ in os.walk(top, topdown=False):
             # The loose refs must stay gone, since the objects that they named may go next.

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from .._errors import StorageError
+from .._errors import DamagedStoreError, StorageError
 from .._settings import Settings
 from .._system import places
 from .._system.files import flush_folder, list_folder, read_file, write_all, write_new
 from .._system.lock import exclusive
+from .census import ids_of_kind
+from .layout import readable_algorithm
 from .objects import Objects
 from .pack import Pack
-from .packing import TEMPORARY_PREFIX, temporary_path
-from .refs import LEDGER_REF, Refs
+from .packing import COMMIT, TEMPORARY_PREFIX, temporary_path
+from .refs import FIRST_BRANCH, LEDGER_REF, Refs
 from .scavenging import mend_index
 
 # A workspace may hold any bytes under these names, and the store must still pass `git fsck`.
@@ -26,6 +27,7 @@ _CONTENT_CHECKS = (
 ).split()
 # Keeps a workspace's own attributes from changing what `git archive` gives.
 _NO_CONVERSION = b"* -text -eol -ident -filter -working-tree-encoding -export-ignore -export-subst\n"
+_ABANDONED = "abandoned"
 
 
 def store_name(root: str) -> str:
@@ -40,6 +42,20 @@ def lock_path(ledger: str, name: str, purpose: str) -> str:
     return os.path.join(ledger, "locks", f"{name}.{purpose}")
 
 
+def refs_at(path: str) -> Refs:
+    return Refs(path, os.path.join(path, "rewind"))
+
+
+def refs_beside(objects: Objects) -> Refs:
+    return refs_at(os.path.dirname(objects.folder))
+
+
+def abandoned_commits(objects: Objects) -> set[str]:
+    """Those of a first snapshot or an adopt that did not finish. They are no sign of a lost history."""
+    data = read_file(os.path.join(os.path.dirname(objects.folder), "rewind", _ABANDONED)) or b""
+    return set(data.decode("latin-1").split())
+
+
 class Store:
     def __init__(self, settings: Settings, root: str, path: str = "") -> None:
         self.settings = settings
@@ -50,17 +66,18 @@ class Store:
         """Files for this machine alone. All can be deleted."""
         self.quarantine = os.path.join(self.path, "quarantine")
         """What a repair took out of the store and could not prove to be worthless."""
-        self.refs = Refs(self.path, self.local)
+        self.refs = refs_at(self.path)
         self.objects = Objects(os.path.join(self.path, "objects"), settings.object_format)
 
     def exists(self) -> bool:
         return os.path.isdir(self.objects.folder)
 
     def refresh(self) -> None:
+        """Every reader and writer starts here, so this is where a form that we cannot read is refused."""
         config = read_file(os.path.join(self.path, "config"))
         algorithm = self.settings.object_format
         if config is not None:
-            algorithm = "sha256" if re.search(rb"(?im)^\s*objectformat\s*=\s*sha256", config) else "sha1"
+            algorithm = readable_algorithm(self.path, config)
         if algorithm != self.objects.algorithm:
             self.objects.close()
             self.objects.algorithm = algorithm
@@ -90,9 +107,29 @@ class Store:
             return not won
 
     def create(self) -> None:
-        """Make the repository if it is not there. It appears whole."""
-        if self.exists():
-            return
+        """Get ready for new objects, and make the repository if it is not there. Needs the lock."""
+        if not self.exists():
+            self._make_repository()
+        elif self.refs.were_ever_written():
+            # So that what this writer leaves if it is killed is not taken for a sign of a lost ref.
+            self.refs.unpack(LEDGER_REF)
+        elif commits := self._first_commits():
+            self.set_abandoned(abandoned_commits(self.objects) | commits)
+
+    def set_abandoned(self, commits: set[str]) -> None:
+        self.write_local(_ABANDONED, " ".join(sorted(commits)).encode())
+
+    def _first_commits(self) -> set[str]:
+        """Those with no parent. A killed first snapshot can have left no others."""
+        found = set()
+        for oid in ids_of_kind(self.objects, COMMIT):
+            with suppress(DamagedStoreError):
+                if b"\nparent " not in self.objects.read(oid).partition(b"\n\n")[0]:
+                    found.add(oid)
+        return found
+
+    def _make_repository(self) -> None:
+        """It appears whole."""
         import shutil
 
         from dulwich.config import StackedConfig
@@ -102,7 +139,7 @@ class Store:
         shutil.rmtree(draft, ignore_errors=True)
         os.makedirs(os.path.join(draft, "rewind"))
         with Repo.init_bare(
-            draft, config=StackedConfig([]), default_branch=b"main", object_format=self.objects.algorithm
+            draft, config=StackedConfig([]), default_branch=FIRST_BRANCH, object_format=self.objects.algorithm
         ) as repo:
             config = repo.get_config()
             config.set(b"gc", b"auto", b"0")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 from .._engine import Engine
@@ -15,9 +16,17 @@ from .._state.view import States
 from .._store.batch import Batch
 from .._store.objects import Objects
 from .._store.packing import TREE
-from .._store.store import Store
+from .._store.store import Store, abandoned_commits
 from .._system.files import flush_folder, list_folder
-from .history import History, foreign_refs, read_history, switch_to, write_history
+from .history import (
+    History,
+    drop_work_in_progress,
+    foreign_refs,
+    read_history,
+    read_listed,
+    switch_to,
+    write_history,
+)
 from .joining import join_histories
 from .purge import Eraser
 from .pushing import take_over_copies
@@ -43,12 +52,12 @@ def adopt(engine: Engine, source: str) -> Transfer:
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         other = None if is_url(source) else _local_store(store, source)
         has_moved = other is not None and _has_moved(other.root, store.root)
-        if other and has_moved:
-            stack.enter_context(upkeep_lock(other))
-            stack.enter_context(other.locked())
-        roots = (
-            ledger_roots(other.refs.all()) if other else fetch_ledgers(source, os.path.join(scratch, "pack"))
-        )
+        # A moved folder's store is about to be deleted, so all that it holds must come along.
+        moved = other if has_moved else None
+        if moved:
+            stack.enter_context(upkeep_lock(moved))
+            stack.enter_context(moved.locked())
+        roots = _local_roots(other, place) if other else fetch_ledgers(source, os.path.join(scratch, "pack"))
         if not roots:
             raise RefusedError(
                 f"{place} is a git repository with no rewind history.",
@@ -59,24 +68,43 @@ def adopt(engine: Engine, source: str) -> Transfer:
         objects.algorithm = algorithm_of(roots[0])
         stack.enter_context(closing(objects)).refresh()
         packer = Repacker(scratch, objects.algorithm, is_quick=True)
-        # A moved folder's store is about to be deleted, so all that it holds must come along.
-        moved = other if has_moved else None
         tags = foreign_refs(moved) if moved else {}
-        try:
+        with _refusing_damage(place):
             if moved:
-                check_not_stale(Ledger(Batch(objects), ledger_root(moved.refs)), moved.refs.all())
+                _check_lists_everything(moved)
             histories = _read_and_pack(engine, Batch(objects), roots, tags, packer)
-        except DamagedStoreError as error:
-            hint = "Nothing was changed. Run `rewind fsck --repair` where that history comes from."
-            raise RefusedError(f"The history at {place} cannot be adopted. {error.message}", hint) from None
-        for history in histories if not has_moved else ():
-            _drop_work_in_progress(history)
+        if not moved:
+            for history in histories:
+                drop_work_in_progress(history)
         counts = _take_in(engine, histories, packer, objects.algorithm, has_moved, tags)
         take_over_copies(store, moved, other.path if other else place)
         if moved:
             _move_quarantine(engine, moved)
             remove_store(moved)
     return Transfer(place, *counts)
+
+
+@contextmanager
+def _refusing_damage(place: str) -> Iterator[None]:
+    try:
+        yield
+    except DamagedStoreError as error:
+        hint = "Nothing was changed. Run `rewind fsck --repair` where that history comes from."
+        raise RefusedError(f"The history at {place} cannot be adopted. {error.message}", hint) from None
+
+
+def _local_roots(other: Store, place: str) -> list[str]:
+    other.refresh()
+    if os.path.isdir(other.local):  # a store, which must have a ledger unless it is new
+        with _refusing_damage(place):
+            ledger_root(other.refs)
+    return ledger_roots(other.refs.all())
+
+
+def _check_lists_everything(store: Store) -> None:
+    ledger = Ledger(Batch(store.objects), ledger_root(store.refs))
+    check_not_stale(ledger, store.refs.all())
+    read_history(ledger)
 
 
 def _local_store(store: Store, source: str) -> Store:
@@ -106,7 +134,9 @@ def _has_moved(old: str, new: str) -> bool:
 def _read_and_pack(
     engine: Engine, batch: Batch, roots: list[str], tags: dict[str, str], packer: Repacker
 ) -> list[History]:
-    histories, reach, needed = [read_history(Ledger(batch, root)) for root in roots], Reach(), []
+    histories = [read_listed(Ledger(batch, root)) for root in roots]
+    reach = Reach()
+    needed = []
     for history in histories:
         vet_records(history, len(roots[0]))
         for item in (item for record in history.records for item in reach.of_record(batch, record)):
@@ -116,13 +146,6 @@ def _read_and_pack(
     needed += reach.of_refs(batch, tags.values())
     packer.add_pack(batch, needed, partial(engine.listener.progress, "Copying"))
     return histories
-
-
-def _drop_work_in_progress(history: History) -> None:
-    """Its open turns and its journal are about another folder's files."""
-    for record in history.records:
-        record.restored = None if record.id == history.head.journal else record.restored
-    history.head.open, history.head.journal, history.head.is_elsewhere = {}, "", False
 
 
 def _take_in(
@@ -142,7 +165,7 @@ def _take_in(
                     f"That history uses {algorithm}, and this one {store.objects.algorithm}.", hint
                 )
             store.objects.algorithm = transaction.batch.algorithm = algorithm
-        own = read_history(transaction.ledger)
+        own = read_listed(transaction.ledger)
         known = {record.id for record in own.records if record.tree}
         store.create()
         packer.publish(store.objects.pack_folder)
@@ -154,8 +177,13 @@ def _take_in(
         # A purge from elsewhere may be one that was lifted here.
         joined.purged = own.purged | theirs if has_moved or not own.records else own.purged
         ledger = write_history(transaction.batch, joined)
+        # Until the switch, these are copies that the source still has.
+        abandoned = abandoned_commits(store.objects)
+        commits = {record.commit for record in joined.records if record.commit}
+        store.set_abandoned(abandoned | {oid for oid in commits if not store.objects.has(oid)})
         transaction.batch.publish()
         switch_to(store, ledger, _joined_refs(foreign_refs(store), tags))
+        store.set_abandoned(abandoned - commits)
     if has_erased:
         revise_store(engine, lambda *_: None)
     elif joined.head.journal:

@@ -23,10 +23,11 @@ from .._store.store import Store
 from .._transaction import Transaction
 from .history import History, doubted, foreign_refs
 from .mending import NAME, NOTES, OBJECT, Mender
+from .purge import Eraser
 from .reach import Reach
 from .results import LOST_CHECKPOINT, Check, Problem
 from .rewrite import Rewrite, upkeep_lock
-from .salvage import salvage
+from .salvage import Salvage, salvage
 
 _MESSAGES = {
     OBJECT: "The stored copy is missing or corrupt.",
@@ -49,23 +50,19 @@ def check(engine: Engine, *, repair: bool) -> Check:
                 lambda pack: pack.stem not in suspect or pack.matches_checksums()
             )
             view = Transaction(store, engine.scanner, engine.listener, "", root="")
-            history, problems = salvage(store, view.batch)
+            found = salvage(store, view.batch)
+            history, problems = found.history, found.problems
             wrong_refs = _check_refs(store, history)
         # A writer that was killed leaves refs behind, but never a ledger that cannot be read.
-        are_refs_behind = not is_sealed and not problems
-        harmless = _check_local_files(store, history) + wrong_refs * are_refs_behind
-        harmless += [
-            Problem(
-                "cache",
-                f"The index of {os.path.basename(stem)} was missing or corrupt, and has been rebuilt.",
-            )
-            for stem in suspect
-            if stem not in damaged
-        ]
-        problems += [] if are_refs_behind else wrong_refs
+        harmless = _check_local_files(store, history)
+        if not is_sealed and not problems:
+            harmless += wrong_refs
+        else:
+            problems += wrong_refs
+        harmless += [_rebuilt_index(stem) for stem in suspect if stem not in damaged]
         problems += _check_commits(view, history) + _check_files(store.objects, damaged)
         problems += _mend_records(view, history)
-        lost = _repair(engine) if repair and problems + harmless else None
+        lost = _repair(engine) if repair and (problems or harmless) else None
     if repair:
         with suppress(NotFoundError), engine.writing():  # rolls back an interrupted restore
             pass
@@ -80,6 +77,11 @@ def check(engine: Engine, *, repair: bool) -> Check:
     )
 
 
+def _rebuilt_index(stem: str) -> Problem:
+    name = os.path.basename(stem)
+    return Problem("cache", f"The index of {name} was missing or corrupt, and has been rebuilt.")
+
+
 def _repair(engine: Engine) -> list[Problem]:
     store = engine.store
     with store.locked():
@@ -88,26 +90,42 @@ def _repair(engine: Engine) -> list[Problem]:
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(store.local, CACHE_FILE))
         transaction = Transaction(store, Scanner(store), engine.listener, new_epoch(), root="")
-        history, unread = salvage(store, transaction.batch)
+        store.refs.clear_way_to(LEDGER_REF)
+        found = salvage(store, transaction.batch)
+        history = found.history
         # Checking again marks the corrupt copies, so that healing does not take them for stored.
-        problems = _mend_records(transaction, salvage(store, transaction.batch)[0])
+        problems = _mend_records(transaction, salvage(store, transaction.batch).history)
         transaction.batch.discard()
         if wanted := [path for problem in problems if problem.kind == OBJECT for path in problem.paths]:
             _heal_from_workspace(transaction, history, frozenset(filter(None, wanted)))
-        lost = [problem for problem in unread if problem.kind == LOST_CHECKPOINT]
+        lost = [problem for problem in found.problems if problem.kind == LOST_CHECKPOINT]
         lost += _mend_records(transaction, history)
-        set_aside = _worth_keeping(store.objects, lost)
+        _erase_purged(transaction, found)
         others = {name: oid for name, oid in foreign_refs(store).items() if _is_whole(transaction, oid)}
+        drops_refs = any(not git_view.is_ours(name) and name not in others for name in store.refs.all())
+        if (
+            found.problems
+            or found.has_strays
+            or drops_refs
+            or any(row.kind == LOST_CHECKPOINT for row in lost)
+        ):
+            set_aside = _all_places(store.objects)
+        else:
+            set_aside = store.objects.failing_packs(Pack.matches_checksums)
         with closing(Rewrite(store, trusts_old_packs=False)) as rewrite:
             rewrite.finish(transaction, rewrite.pack(transaction, history, others), others, set_aside)
         store.seal(transaction.epoch)
     return lost
 
 
-def _worth_keeping(objects: Objects, lost: list[Problem]) -> list[str]:
-    """Damaged packs. A lost checkpoint's files may be anywhere, so after such a loss it is everything."""
-    if not any(problem.kind == LOST_CHECKPOINT for problem in lost):
-        return objects.failing_packs(Pack.matches_checksums)
+def _erase_purged(transaction: Transaction, found: Salvage) -> None:
+    """A checkpoint that no sound ledger listed may be a copy from before a purge."""
+    records = [record for record in found.history.records if record.id in found.recovered]
+    Eraser(found.history.purged).erase(transaction.states, History(records=records))
+
+
+def _all_places(objects: Objects) -> list[str]:
+    """Every pack and folder of loose objects. What no sound ledger accounts for may be in any of them."""
     folders = {os.path.dirname(objects.loose_path(oid)) for oid in objects.loose_ids()}
     return [*objects.unreadable_packs, *(pack.stem for pack in objects.packs), *folders]
 
@@ -146,34 +164,45 @@ def _mend_records(transaction: Transaction, history: History) -> list[Problem]:
     follows_gap = False
     for record in history.records:
         if record.tree:
-            record.during = doubted(record.during) if follows_gap else record.during
+            if follows_gap:
+                record.during = doubted(record.during)
             for fault in _mend_record(transaction, mender, record):
                 found[fault].append(record.id)
             follows_gap = not record.tree
-            dropped += [record.id] * follows_gap
-        kept += [record] * (bool(record.tree) or record.kind == TURN)
+            if follows_gap:
+                dropped.append(record.id)
+        if record.tree or record.kind == TURN:
+            kept.append(record)
     history.records = kept
-    gone = Problem(
-        LOST_CHECKPOINT, "The whole checkpoint is lost: its top folder cannot be read.", tuple(dropped)
-    )
-    return [gone] * bool(dropped) + [
-        Problem(NAME if kind == NAME else OBJECT, _MESSAGES[kind], tuple(ids), (path,) * (kind != "text"))
-        for (kind, path), ids in sorted(found.items())
-    ]
+    problems = [_fault_problem(kind, path, ids) for (kind, path), ids in sorted(found.items())]
+    if dropped:
+        message = "The whole checkpoint is lost: its top folder cannot be read."
+        problems.insert(0, Problem(LOST_CHECKPOINT, message, tuple(dropped)))
+    return problems
+
+
+def _fault_problem(kind: str, path: bytes, checkpoints: list[str]) -> Problem:
+    paths = () if kind == "text" else (path,)
+    return Problem(NAME if kind == NAME else OBJECT, _MESSAGES[kind], tuple(checkpoints), paths)
 
 
 def _mend_record(transaction: Transaction, mender: Mender, record: Record) -> set[tuple[str, bytes]]:
-    batch, before, after = transaction.batch, mender.mend(record.state), mender.mend(record.outcome)
+    batch = transaction.batch
+    before = mender.mend(record.state)
+    after = mender.mend(record.outcome)
     faults = {*before.faults, *after.faults}
-    if not mender.is_sound(record.prompt) or not mender.is_sound(record.skipped):
+    if not mender.is_sound(record.prompt):
         faults.add(("text", b""))
-        record.prompt, record.skipped = (
-            oid * mender.is_sound(oid) for oid in (record.prompt, record.skipped)
-        )
+        record.prompt = ""
+    if not mender.is_sound(record.skipped):
+        faults.add(("text", b""))
+        record.skipped = ""
     if before.state is None:
-        record.tree, record.meta, record.prompt, record.skipped, record.restored = "", "", "", "", None
+        record.tree = record.meta = record.prompt = record.skipped = ""
+        record.restored = None
     elif faults:
-        (record.tree, record.meta), record.files = with_top_tree(batch, before.state), before.files
+        record.tree, record.meta = with_top_tree(batch, before.state)
+        record.files = before.files
         lines = unpack_lines(batch.read(record.skipped)) if record.skipped else []
         lines += [b"%s %s" % (LOST.encode(), path) for kind, path in before.faults if kind == OBJECT and path]
         record.skipped = batch.put(BLOB, pack_lines(lines)) if lines else ""
@@ -212,7 +241,9 @@ def _check_commits(view: Transaction, history: History) -> list[Problem]:
         for record in history.records
         if record.commit and not view.store.objects.is_sound(record.commit)
     )
-    problems = [Problem("ref", "The commit is missing or corrupt.", bad)] * bool(bad)
+    problems = []
+    if bad:
+        problems.append(Problem("ref", "The commit is missing or corrupt.", bad))
     broken = [name for name, oid in foreign_refs(view.store).items() if not _is_whole(view, oid)]
     return problems + [
         Problem("ref", f"Your own ref {name} leads to objects that are missing.") for name in broken

@@ -10,6 +10,9 @@ from .._ledger.ledger import LEDGER_REF, NAMED, PAGE_RECORDS, PURGED, Ledger
 from .._ledger.records import FORMAT, Head, Record, Session, Work
 from .._store.batch import Batch
 from .._store.store import Store
+from .strays import check_nothing_lost
+
+_NO_SESSION = "refs/heads/no-session"
 
 
 @dataclass
@@ -22,6 +25,14 @@ class History:
 
 
 def read_history(ledger: Ledger) -> History:
+    """A store's history, for a caller that may delete all else. Refuses if the store holds more."""
+    history = read_listed(ledger)
+    check_nothing_lost(ledger, history.records)
+    return history
+
+
+def read_listed(ledger: Ledger) -> History:
+    """What a ledger lists, whatever else is stored beside it."""
     records = [record for number in ledger.page_numbers() for record in ledger.page(number)]
     sessions = {session.key: session for session in ledger.sessions()}
     return History(ledger.head, records, sessions, ledger.paths(NAMED), ledger.paths(PURGED))
@@ -58,11 +69,20 @@ def switch_to(store: Store, ledger: Ledger, foreign_refs: dict[str, str]) -> Non
     store.refs.write(LEDGER_REF, ledger.root)
     store.refs.flush(LEDGER_REF)
     store.refs.replace_all(git_view.wanted_refs(ledger) | foreign_refs)
-    sessions = sorted(
-        (session for session in ledger.sessions() if session.tip), key=lambda session: session.time
-    )
-    if sessions:
-        store.refs.point_head(git_view.branch_name(sessions[-1].key))
+    sessions = [session for session in ledger.sessions() if session.tip]
+    sessions.sort(key=lambda session: session.time)
+    # Even with no session, HEAD must leave the branch that marks a new store.
+    store.refs.point_head(git_view.branch_name(sessions[-1].key) if sessions else _NO_SESSION)
+
+
+def drop_work_in_progress(history: History) -> None:
+    """For a history whose open turns and journal are not about the files that are there now."""
+    for record in history.records:
+        if record.id == history.head.journal:
+            record.restored = None
+    history.head.open = {}
+    history.head.journal = ""
+    history.head.is_elsewhere = False
 
 
 def foreign_refs(store: Store) -> dict[str, str]:

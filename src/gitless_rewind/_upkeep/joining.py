@@ -14,11 +14,8 @@ def join_histories(histories: list[History]) -> History:
 
     The first is this folder's own. Which paths stay purged is left to the caller.
     """
-    joined, chosen, origins = History(), dict[str, Record](), dict[str, State]()
-    for history in histories:
-        for record, before in _with_states_before(history.records):
-            if record.id not in chosen or (record.tree and not chosen[record.id].tree):
-                chosen[record.id], origins[record.id] = record, before
+    joined = History()
+    chosen, origins = _choose_records(histories)
     joined.records = sorted(chosen.values(), key=lambda record: record.time)
     places = {record.id: place for place, record in enumerate(joined.records)}
     for history in histories:
@@ -41,11 +38,24 @@ def join_histories(histories: list[History]) -> History:
     return joined
 
 
+def _choose_records(histories: list[History]) -> tuple[dict[str, Record], dict[str, State]]:
+    """By id: one version of each record, and the state that came before it in its own history."""
+    chosen: dict[str, Record] = {}
+    origins: dict[str, State] = {}
+    for history in histories:
+        for record, before in _with_states_before(history.records):
+            if record.id not in chosen or (record.tree and not chosen[record.id].tree):
+                chosen[record.id] = record
+                origins[record.id] = before
+    return chosen, origins
+
+
 def _with_states_before(records: list[Record]) -> list[tuple[Record, State]]:
     pairs, state = [], State()
     for record in records:
         pairs.append((record, state))
-        state = record.outcome if record.tree and not record.transient else state
+        if record.tree and not record.transient:
+            state = record.outcome
     return pairs
 
 
@@ -78,7 +88,11 @@ def _renumber_turns(history: History) -> None:
         if record.kind == TURN:
             record.turn = last_turns[record.session] = max(record.turn, last_turns.get(record.session, 0) + 1)
         elif record.start in turns:
-            record.turn, record.step = turns[record.start][0], max(record.step, turns[record.start][1] + 1)
+            turn, last_step = turns[record.start]
+            record.turn = turn
+            record.step = max(record.step, last_step + 1)
         turns[record.start or record.id] = (record.turn, record.step)
         if session and record.turn >= session.turns:
-            session.turns, session.steps = record.turn, record.step if record.turn else session.steps
+            session.turns = record.turn
+            if record.turn:
+                session.steps = record.step

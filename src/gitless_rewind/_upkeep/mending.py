@@ -75,8 +75,12 @@ class Mender:
         if (NOTES, path) in faults:
             # No one knows any more what this folder left out, so nothing new in it may be deleted.
             listing.rules = {b"rewindignore": self._batch.put(BLOB, b"*\n")}
+        faults += self._drop_bad_entries(path, state, listing)
+        return listing, faults
+
+    def _drop_bad_entries(self, path: bytes, state: State, listing: Listing) -> list[tuple[str, bytes]]:
         hidden = (name for name in read_tree(self._batch, state.tree) if is_unknown(listing.entries[name]))
-        faults += [(NAME, join(path, name)) for name in hidden]
+        faults = [(NAME, join(path, name)) for name in hidden]
         for name, entry in list(listing.entries.items()):
             if not is_unknown(entry) and (reason := self._reason_to_drop(join(path, name), name, entry)):
                 faults.append((OBJECT if reason == entries.LOST else NAME, join(path, name)))
@@ -84,7 +88,7 @@ class Mender:
                 listing.entries[name] = unknown(reason)
                 if name in (b"", b".", b"..") or b"/" in name:
                     del listing.entries[name]
-        return listing, faults
+        return faults
 
     def _close(self, path: bytes, state: State, listing: Listing, faults: list[tuple[str, bytes]]) -> Mended:
         files = sum(map(has_content, listing.entries.values()))

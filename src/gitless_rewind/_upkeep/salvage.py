@@ -4,24 +4,54 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
-import msgspec
-
 from .._errors import DamagedStoreError
-from .._ledger.git_view import check_not_stale, is_ours, read_note, ref_name
+from .._ledger.git_view import CommitNote, check_not_stale, is_ours, read_note, ref_name, stored_notes
 from .._ledger.ledger import NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
 from .._ledger.records import FORMAT, TURN, Head, Record, Session
 from .._paths import join
 from .._state import entries
-from .._state.listing import read_listing
+from .._state.listing import Listing, read_listing
 from .._store.batch import Batch
-from .._store.store import Store
-from .._text import one_line, printable
-from .history import History, doubted
+from .._store.store import Store, refs_beside
+from .._text import counted, one_line, printable
+from .history import History, doubted, drop_work_in_progress
+from .joining import join_histories
 from .results import LOST_CHECKPOINT, Problem
+from .strays import Sequence, stored_ledgers, unlisted_notes
 
 T = TypeVar("T")
+
+
+@dataclass
+class Salvage:
+    history: History = field(default_factory=History)
+    problems: list[Problem] = field(default_factory=list)
+    recovered: set[str] = field(default_factory=set)
+    """The checkpoints that the ledger did not list. They may hold what it has purged."""
+    has_strays: bool = False
+    """Whether the store has commits that the ledger does not account for."""
+    read_pages: set[int] = field(default_factory=set)
+    unread_pages: set[int] = field(default_factory=set)
+    gaps: int = 0
+    knows_pages: bool = False
+    knows_purged: bool = False
+
+    def lacks_page_of(self, place: int) -> bool:
+        return not self.knows_pages or place // PAGE_RECORDS in self.unread_pages
+
+    def note(self, message: str) -> None:
+        self.problems.append(Problem("record", message))
+
+    def attempt(self, what: str, read: Callable[[], T]) -> T | None:
+        try:
+            return read()
+        except DamagedStoreError:
+            self.note(f"{what} cannot be read.")
+            return None
 
 
 class _HeadlessLedger(Ledger):
@@ -29,63 +59,192 @@ class _HeadlessLedger(Ledger):
         return Head(FORMAT)
 
 
-def salvage(store: Store, batch: Batch) -> tuple[History, list[Problem]]:
-    """What the ledger lacks is taken from the copies of the records in the commits."""
-    problems: list[Problem] = []
+def salvage(store: Store, batch: Batch) -> Salvage:
+    """What the ledger lacks is taken from its other versions, and from the records' copies in the commits."""
+    found = Salvage()
+    ledger = _best_ledger(store, batch, found)
+    is_newest = not found.problems
+    if ledger:
+        _read_ledger(ledger, found)
+    if found.problems:
+        notes = _all_notes(store, batch)
+        _fill_from_commits(found, _missing_notes(notes, found, is_newest), _lineages(notes))
+        if not found.knows_purged:
+            _guess_purged(batch, found)
+    _take_in_lost_histories(batch, found)
+    if found.problems:
+        found.problems += _lost_checkpoints(store, found.history) or _unnamed_losses(found)
+    return found
 
-    def attempt(what: str, read: Callable[[], T], fallback: T) -> T:
-        try:
-            return read()
-        except DamagedStoreError:
-            problems.append(Problem("record", f"{what} cannot be read."))
-            return fallback
 
-    root = attempt("The ledger's ref", lambda: ledger_root(store.refs), "")
-    ledger = attempt("The ledger's head", lambda: Ledger(batch, root), None) or _HeadlessLedger(batch, root)
-    history = History(ledger.head)
-    history.named = attempt("The list of files that tools named", lambda: ledger.paths(NAMED), frozenset())
-    purged = attempt("The list of purged paths", lambda: ledger.paths(PURGED), None)
-    is_purged_lost = purged is None or (not root and bool(problems))
-    history.purged = purged or frozenset()
-    read_pages = set()
-    for number in attempt("The list of pages", ledger.page_numbers, list[int]()):
-        page = attempt(f"Page {number} of the checkpoints", lambda: ledger.page(number), None)  # noqa: B023
-        read_pages |= set() if page is None else {number}
-        history.records += page or []
-    for key in attempt("The list of sessions", ledger.session_keys, list[str]()):
-        if session := attempt(f"Session {key}", lambda: ledger.session(key), None):  # noqa: B023
-            history.sessions[key] = session
-    if root and not isinstance(ledger, _HeadlessLedger):
-        try:
+def _best_ledger(store: Store, batch: Batch, found: Salvage) -> Ledger | None:
+    """The one that the ref names, unless that is unreadable or out of date."""
+    root = found.attempt("The ledger's ref", lambda: ledger_root(store.refs))
+    if root is None:
+        return _newest_stored(batch, found)
+    ledger = found.attempt("The ledger's head", lambda: Ledger(batch, root))
+    if ledger is None:
+        headless = _HeadlessLedger(batch, root)
+        if batch.objects.is_sound(root):
+            return headless
+        return _newest_stored(batch, found) or headless
+    try:
+        if root:
             check_not_stale(ledger, store.refs.all())
-        except DamagedStoreError as error:
-            problems.append(Problem("record", error.message))
-    if problems:
-        _fill_from_commits(store, batch, history, read_pages)
-        problems += _lost_checkpoints(store, history)
-    if is_purged_lost:
-        history.purged = _noted_as_purged(batch, history)
-        names = ", ".join(map(printable, sorted(history.purged))) or "none"
-        message = f"The list of purged paths is lost. A repair takes those that the newest checkpoint notes: {names}."
-        problems.append(Problem("record", f"{message} Purge any others again."))
-    return history, problems
+    except DamagedStoreError as error:
+        found.note(error.message)
+        return _newest_stored(batch, found) or ledger
+    return ledger
+
+
+def _newest_stored(batch: Batch, found: Salvage) -> Ledger | None:
+    ledgers = stored_ledgers(batch)
+    if not ledgers:
+        return None
+    message = "A repair takes the newest ledger among the store's objects."
+    with suppress(DamagedStoreError):
+        if purged := ledgers[0].paths(PURGED):
+            message += f" It keeps out these purged paths: {_names(purged)}."
+    found.note(message)
+    return ledgers[0]
+
+
+def _read_ledger(ledger: Ledger, found: Salvage) -> None:
+    history = found.history = History(ledger.head)
+    named = found.attempt("The list of files that tools named", partial(ledger.paths, NAMED))
+    history.named = named or frozenset()
+    purged = found.attempt("The list of purged paths", partial(ledger.paths, PURGED))
+    history.purged = purged or frozenset()
+    found.knows_purged = purged is not None
+    numbers = found.attempt("The list of pages", ledger.page_numbers)
+    found.knows_pages = numbers is not None
+    for number in numbers or []:
+        page = found.attempt(f"Page {number} of the checkpoints", partial(ledger.page, number))
+        if page is None:
+            found.unread_pages.add(number)
+        else:
+            found.read_pages.add(number)
+            history.records += page
+    for key in found.attempt("The list of sessions", ledger.session_keys) or []:
+        if session := found.attempt(f"Session {key}", partial(ledger.session, key)):
+            history.sessions[key] = session
+
+
+def _all_notes(store: Store, batch: Batch) -> list[CommitNote]:
+    """The most trusted come last. A killed writer's record is older than the one that took its place."""
+    notes = stored_notes(batch)
+    for name, oid in store.refs.all().items():
+        if oid and is_ours(name) and (note := read_note(batch, oid)):
+            notes.append(note)
+    return notes
+
+
+def _lineages(notes: list[CommitNote]) -> dict[str, Session]:
+    return {note.session.key: note.session for note in notes}
+
+
+def _missing_notes(notes: list[CommitNote], found: Salvage, is_newest: bool) -> list[CommitNote]:
+    """One note for each place in the sequence that the ledger cannot speak for."""
+    count = found.history.head.count
+    taken = {record.n for record in found.history.records}
+
+    def is_missing(record: Record) -> bool:
+        if record.n in taken:
+            return False
+        if record.n >= count:
+            return not is_newest
+        return found.lacks_page_of(record.n)
+
+    return list({note.record.n: note for note in notes if is_missing(note.record)}.values())
+
+
+def _take_in_lost_histories(batch: Batch, found: Salvage) -> None:
+    """Join the histories whose ref was lost before this ledger was begun, or carried on."""
+    own = found.history
+    sequence = Sequence(own.records, own.head.count)
+    unlisted = unlisted_notes(batch, sequence)
+    found.has_strays = bool(unlisted)
+    lost = [note for note in unlisted if sequence.has_lost(note.record)]
+    is_new = not refs_beside(batch.objects).were_ever_written()
+    if not lost or (is_new and all(note.record.n == 0 for note in lost)):  # a killed first snapshot
+        return
+    others = _histories_of(batch, lost)
+    for other in others:
+        other.records = [record for record in other.records if not sequence.has_pruned(record)]
+        drop_work_in_progress(other)
+    listed = {record.id for record in own.records}
+    found.history = join_histories([own, *others])
+    found.history.purged = own.purged.union(*(other.purged for other in others))
+    added = tuple(record.id for record in found.history.records if record.tree and record.id not in listed)
+    found.recovered.update(added)
+    message = f"The store holds {counted(len(added), 'checkpoint')} that its ledger does not list."
+    found.problems.append(Problem("record", message, added))
+
+
+def _histories_of(batch: Batch, lost: list[CommitNote]) -> list[History]:
+    """The newest ledgers that list these records. Those that none lists make a history of their own."""
+    histories = []
+    for ledger in stored_ledgers(batch):
+        if not _lists_any(ledger, lost):
+            continue
+        other = Salvage()
+        _read_ledger(ledger, other)
+        histories.append(other.history)
+        # A page that cannot be read must not pass for a gap that gc left.
+        listed = {record.id for record in other.history.records}
+        sequence = Sequence(other.history.records, ledger.head.count)
+        lost = [
+            note
+            for note in lost
+            if note.record.id not in listed and (other.unread_pages or sequence.has_lost(note.record))
+        ]
+    if lost:
+        rest = Salvage()
+        _fill_from_commits(rest, lost, _lineages(lost))
+        histories.append(rest.history)
+    return histories
+
+
+def _lists_any(ledger: Ledger, notes: list[CommitNote]) -> bool:
+    """Looks only at the ledger's last record, since each write leaves a version of the ledger."""
+    with suppress(DamagedStoreError):
+        newest = next(ledger.newest_first(), None)
+        return newest is not None and any(note.record.id == newest.id for note in notes)
+    return False
+
+
+def _guess_purged(batch: Batch, found: Salvage) -> None:
+    found.history.purged = _noted_as_purged(batch, found.history)
+    found.note(
+        "The list of purged paths is lost. A repair takes those that the newest checkpoint notes: "
+        f"{_names(found.history.purged) or 'none'}. Purge any others again."
+    )
+
+
+def _names(paths: frozenset[bytes]) -> str:
+    return ", ".join(map(printable, sorted(paths)))
 
 
 def _noted_as_purged(batch: Batch, history: History) -> frozenset[bytes]:
     """A purged path is noted only where it was in the workspace."""
-    found, has_read = set[bytes](), False
     for record in reversed(history.records):
-        pending = [(b"", record.state)] if record.tree and not has_read else []
-        while pending:
-            path, state = pending.pop()
+        if record.tree:
             with suppress(DamagedStoreError):
-                listing, has_read = read_listing(batch, state), True
-                found |= {
-                    join(path, name)
-                    for name, entry in listing.entries.items()
-                    if entry.reason == entries.PURGED
-                }
-                pending += [(join(path, name), child) for name, child in listing.children.items()]
+                return _purged_below(batch, read_listing(batch, record.state))
+    return frozenset()
+
+
+def _purged_below(batch: Batch, top: Listing) -> frozenset[bytes]:
+    found: set[bytes] = set()
+    pending = [(b"", top)]
+    while pending:
+        path, listing = pending.pop()
+        found.update(
+            join(path, name) for name, entry in listing.entries.items() if entry.reason == entries.PURGED
+        )
+        for name, child in listing.children.items():
+            with suppress(DamagedStoreError):
+                pending.append((join(path, name), read_listing(batch, child)))
     return frozenset(found)
 
 
@@ -101,43 +260,70 @@ def _lost_checkpoints(store: Store, history: History) -> list[Problem]:
     ]
 
 
-def _fill_from_commits(store: Store, batch: Batch, history: History, read_pages: set[int]) -> None:
-    records, lineages = {record.id: record for record in history.records}, {}
-    for name, oid in store.refs.all().items():
-        if oid and is_ours(name) and (note := read_note(batch, oid)):
-            records.setdefault(note.record.id, msgspec.structs.replace(note.record, commit=oid))
-            lineages[note.session.key] = note.session
+def _unnamed_losses(found: Salvage) -> list[Problem]:
+    """With no ref left either, only a gap in the sequence shows that a checkpoint was there."""
+    if not found.history.records and not found.knows_pages:
+        return [Problem(LOST_CHECKPOINT, "No checkpoint can be found among the store's objects.")]
+    if not found.gaps:
+        return []
+    message = f"No record or commit is left of {counted(found.gaps, 'checkpoint')}, which gc may have pruned."
+    return [Problem(LOST_CHECKPOINT, message)]
+
+
+def _count_gaps(found: Salvage, listed_count: int) -> int:
+    """The places in the sequence that are empty, where no page of the ledger says that they should be."""
+    taken = {record.n for record in found.history.records}
+    empty = (place for place in range(found.history.head.count) if place not in taken)
+    return sum(1 for place in empty if place >= listed_count or found.lacks_page_of(place))
+
+
+def _fill_from_commits(found: Salvage, notes: list[CommitNote], lineages: dict[str, Session]) -> None:
+    history = found.history
+    records = {record.id: record for record in history.records}
+    for note in notes:
+        if note.record.id not in records:
+            records[note.record.id] = note.record
+            found.recovered.add(note.record.id)
     history.records = sorted(records.values(), key=lambda record: record.n)
-    rebuilt, previous = set(), -1
+    previous = -1
     for record in history.records:
-        if record.n - 1 != previous and (record.n - 1) // PAGE_RECORDS not in read_pages:
+        if record.n - 1 != previous and (record.n - 1) // PAGE_RECORDS not in found.read_pages:
             record.during = doubted(record.during)
         previous = record.n
-        if record.session not in history.sessions:
-            history.sessions[record.session] = lineages.get(record.session) or Session(
-                record.session, record.session
-            )
-            rebuilt.add(record.session)
-        is_unlisted = record.n >= history.head.count
+    listed_count = history.head.count
+    _catch_up(history, lineages)
+    found.gaps = _count_gaps(found, listed_count)
+
+
+def _catch_up(history: History, lineages: dict[str, Session]) -> None:
+    """Bring the sessions and the head into line with the records."""
+    head = history.head
+    rebuilt = set()
+    for record in history.records:
+        key = record.session
+        if key not in history.sessions:
+            history.sessions[key] = lineages.get(key) or Session(key, key)
+            rebuilt.add(key)
+        is_unlisted = record.n >= head.count
         if is_unlisted:  # what the head says is under way may have ended since
-            history.head.open, history.head.journal = {}, ""
+            head.open = {}
+            head.journal = ""
             history.named |= {path for work in record.during for path in work.named}
-        if is_unlisted or record.session in rebuilt:
-            _replay(history.sessions[record.session], record)
+        if is_unlisted or key in rebuilt:
+            _replay(history.sessions[key], record)
     if history.records:
-        history.head.count, history.head.time = (
-            max(history.head.count, previous + 1),
-            history.records[-1].time,
-        )
+        head.count = max(head.count, history.records[-1].n + 1)
+        head.time = history.records[-1].time
 
 
 def _replay(session: Session, record: Record) -> None:
     session.time = record.time
     if record.turn:
-        session.turns, session.steps, session.cursor = record.turn, record.step, record.start or record.id
+        session.turns = record.turn
+        session.steps = record.step
+        session.cursor = record.start or record.id
     if record.kind == TURN:
-        session.redo, session.archived = [], False
-        session.title, session.recent = (
-            session.title or one_line(record.label),
-            [(record.id, record.message_id, record.seq)],
-        )
+        session.redo = []
+        session.archived = False
+        session.title = session.title or one_line(record.label)
+        session.recent = [(record.id, record.message_id, record.seq)]

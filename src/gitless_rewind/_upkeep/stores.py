@@ -20,22 +20,33 @@ ADOPTING = ".adopting"
 
 
 def summaries(settings: Settings) -> tuple[StoreSummary, ...]:
-    folder, rows = os.path.join(settings.ledger, "stores"), []
-    for name in list_folder(folder):
-        if name.endswith(".git"):
-            path = os.path.join(folder, name)
-            root = os.fsdecode(read_file(os.path.join(path, "rewind", "workspace")) or b"")
-            times = []
-            for file in ("packed-refs", LEDGER_REF):
-                with suppress(OSError):
-                    times.append(datetime.fromtimestamp(os.path.getmtime(os.path.join(path, file)), UTC))
-            size = Store(settings, root, path).disk_bytes()
-            rows.append(
-                StoreSummary(
-                    root or None, path, size, max(times, default=None), bool(root) and _is_gone(root)
-                )
-            )
+    folder = os.path.join(settings.ledger, "stores")
+    rows = [
+        _summary(settings, os.path.join(folder, name))
+        for name in list_folder(folder)
+        if name.endswith(".git")
+    ]
     return tuple(sorted(rows, key=lambda row: -row.bytes))
+
+
+def _summary(settings: Settings, path: str) -> StoreSummary:
+    root = os.fsdecode(read_file(os.path.join(path, "rewind", "workspace")) or b"")
+    store = Store(settings, root, path)
+    is_orphan = bool(root) and _is_gone(root)
+    return StoreSummary(root or None, path, store.disk_bytes(), _last_used(store), is_orphan)
+
+
+def _last_used(store: Store) -> datetime | None:
+    if not store.refs.were_ever_written():
+        return None
+    names = ["packed-refs", LEDGER_REF]
+    if not store.refs.is_loose(LEDGER_REF):  # the refs may be lost, or in a reftable
+        names += ["objects", "objects/pack"]
+    times = []
+    for name in names:
+        with suppress(OSError):
+            times.append(datetime.fromtimestamp(os.path.getmtime(os.path.join(store.path, name)), UTC))
+    return max(times, default=None)
 
 
 def list_stores(settings: Settings | None = None) -> tuple[StoreSummary, ...]:
@@ -78,7 +89,8 @@ def sweep_leftovers(store: Store) -> list[str]:
             elif not name.endswith((ADOPTING, ".removed")):
                 continue
             shutil.rmtree(path, ignore_errors=True)
-            stuck += [path] * os.path.exists(path)
+            if os.path.exists(path):
+                stuck.append(path)
     return stuck
 
 

@@ -1,0 +1,118 @@
+"""Checkpoints and ledgers that are among a store's objects, though its ledger does not list them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from .._errors import DamagedStoreError
+from .._ledger.git_view import CommitNote, is_ours, stored_notes
+from .._ledger.ledger import LEDGER_REF, NAMED, PURGED, Ledger
+from .._ledger.records import Record
+from .._store import trees
+from .._store.batch import Batch
+from .._store.census import ids_of_kind
+from .._store.packing import COMMIT, TREE
+from .._store.store import abandoned_commits, refs_beside
+from .reach import Reach
+
+_LEDGER_NAMES = {b"head", b"log", b"sessions", NAMED, PURGED}
+
+
+class Sequence:
+    """A ledger's records, as evidence of why some other record is not among them."""
+
+    def __init__(self, records: Iterable[Record], count: int) -> None:
+        self._by_place = {record.n: record for record in records}
+        self._by_id = {record.id: record for record in self._by_place.values()}
+        self._count = count
+
+    def has_pruned(self, record: Record) -> bool:
+        """gc leaves a row with no tree, or a gap."""
+        if record.id in self._by_id:
+            return not self._by_id[record.id].tree
+        return record.n < self._count and record.n not in self._by_place
+
+    def accounts_for(self, record: Record) -> bool:
+        return record.id in self._by_id or self.has_pruned(record)
+
+    def has_lost(self, record: Record) -> bool:
+        """False also for what a killed writer leaves: a record that directly follows one of these.
+
+        A record that follows none of these was added to some other ledger.
+        """
+        if self.accounts_for(record):
+            return False
+        if record.n == 0 or record.n > self._count:
+            return True
+        previous = self._by_place.get(record.n - 1)
+        return previous is not None and previous.time > record.time
+
+
+def unlisted_notes(batch: Batch, sequence: Sequence) -> list[CommitNote]:
+    """Leaves out what a killed first snapshot or adopt wrote, and what the user's own refs keep."""
+    abandoned = abandoned_commits(batch.objects)
+    notes = [
+        note
+        for note in stored_notes(batch)
+        if not sequence.accounts_for(note.record) and note.record.commit not in abandoned
+    ]
+    if not notes:
+        return []
+    kept: set[str] = set()
+    reach = Reach()
+    for name, oid in refs_beside(batch.objects).all().items():
+        if oid and not is_ours(name):
+            with suppress(DamagedStoreError):
+                kept |= {item.oid for item in reach.of_refs(batch, [oid]) if item.kind == COMMIT}
+    return [note for note in notes if note.record.commit not in kept]
+
+
+def check_nothing_lost(ledger: Ledger, records: list[Record]) -> None:
+    """Refuse to go by a ledger that was begun, or carried on, after another one's ref was lost."""
+    sequence = Sequence(records, ledger.head.count)
+    if not any(sequence.has_lost(note.record) for note in unlisted_notes(ledger.batch, sequence)):
+        return
+    # Later snapshots look the same to a reader with no lock, which must read again before it deletes.
+    if refs_beside(ledger.batch.objects).read(LEDGER_REF) == ledger.root:
+        raise DamagedStoreError(
+            "The store holds checkpoints that its ledger does not list, so nothing was deleted.",
+            "Run `rewind fsck --repair` to take them in.",
+        )
+
+
+def stored_ledgers(batch: Batch) -> list[Ledger]:
+    """Every version of the ledger that is still stored, newest first."""
+    ledgers = []
+    for root in _ledger_roots(batch):
+        with suppress(DamagedStoreError):
+            ledgers.append(Ledger(batch, root))
+    ledgers.sort(key=_age, reverse=True)
+    tied = [ledger for ledger in ledgers if _age(ledger) == _age(ledgers[0])]
+    return sorted(tied, key=_erasures, reverse=True) + ledgers[len(tied) :]
+
+
+def _ledger_roots(batch: Batch) -> list[str]:
+    """A workspace's folder may look like a ledger, but some other tree or a checkpoint names it."""
+    candidates: set[str] = set()
+    named = {note.record.tree for note in stored_notes(batch)}
+    for oid in ids_of_kind(batch.objects, TREE):
+        with suppress(DamagedStoreError):
+            rows = trees.read_tree(batch, oid)
+            named.update(child for mode, child in rows.values() if mode == trees.FOLDER)
+            if b"head" in rows and rows.keys() <= _LEDGER_NAMES:
+                candidates.add(oid)
+    return sorted(candidates - named)
+
+
+def _age(ledger: Ledger) -> tuple[float, int, float, bool]:
+    head = ledger.head
+    return head.time, head.count, max(head.active.values(), default=0), not head.journal
+
+
+def _erasures(ledger: Ledger) -> tuple[int, int]:
+    """purge and gc leave no time in a ledger. Of two that are as old, the one that has less is the later."""
+    try:
+        return len(ledger.paths(PURGED)), -sum(1 for record in ledger.records() if record.tree)
+    except DamagedStoreError:
+        return -1, 0
