@@ -18,6 +18,7 @@ PARTS = {
         histories.long_history,
         upkeep.disk_use,
         upkeep.gc_memory,
+        upkeep.large_versions,
         turns.turns,
         turns.resident_memory,
         web.web_page,

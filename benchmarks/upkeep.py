@@ -2,11 +2,13 @@
 
 import random
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from gitless_rewind import Settings, Workspace
 
-from .harness import REWIND, Bench
+from .harness import REWIND, Bench, timed
 from .shadow_git import ShadowGit
 
 
@@ -42,6 +44,33 @@ def gc_memory(bench: Bench) -> None:
     for name, keep in (("first", "5"), ("later", "2")):
         seconds, megabytes, _ = bench.measure([REWIND, "-C", root, "gc", "--keep", keep], bench.environ())
         bench.judge(f"{name} gc of Linux, MB", megabytes, 500, f"{seconds:.0f} s")
+
+
+def large_versions(bench: Bench) -> None:
+    """30 versions of a 50 MB SQLite file that gains ten rows each time, against git's tightest repack."""
+    root = bench.scratch / "database"
+    root.mkdir()
+    chance, git = random.Random(1), ShadowGit(bench, root, "history", {"core.looseCompression": "0"})
+    with closing(sqlite3.connect(root / "app.db")) as database:
+        database.execute("create table notes (name text, body text)")
+        database.execute("create index by_name on notes (name)")
+        for rows in [97_000] + [10] * 29:
+            notes = ((chance.randbytes(8).hex(), chance.randbytes(210).hex()) for _ in range(rows))
+            database.executemany("insert into notes values (?, ?)", notes)
+            database.commit()
+            assert bench.rewind(root, "snap")["tree"] == git.add_all()
+            git.commit()
+    store = next((bench.scratch / "ledger/stores").glob("*.git"))
+    before = _megabytes(store)
+    seconds, megabytes, _ = bench.measure([REWIND, "-C", root, "gc"], bench.environ())
+    repack = ["-c", "pack.compression=9", "repack", "-adfq", "--window=250", "--depth=50"]
+    git_seconds, _ = timed(lambda: git.run(*repack))
+    bench.run([bench.git, "--git-dir", store, "fsck", "--strict"])
+    ours, theirs = _megabytes(store), _megabytes(git.store)
+    name = f"30 versions of a {(root / 'app.db').stat().st_size / 1e6:.0f} MB database"
+    detail = f"{ours:.1f} MB against {theirs:.1f} MB; {before:.0f} MB before gc"
+    bench.judge(f"{name}, disk over git's", ours / theirs, 1.5, detail)
+    bench.judge(f"gc of {name}, MB", megabytes, 500, f"{seconds:.0f} s against {git_seconds:.0f} s")
 
 
 def _megabytes(folder: Path) -> float:

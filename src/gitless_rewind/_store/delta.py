@@ -1,10 +1,12 @@
-"""Git's delta format, by whole lines. dulwich's encoder takes seconds on an ordinary source file."""
+"""Git's delta format, and an encoder that matches whole lines, so that its time grows only with their number."""
 
 from __future__ import annotations
 
 _SHORTEST_COPY = 8
-_LONGEST_COPY = 0xFFFF
-_LONGEST_INSERT = 0x7F
+_LONGEST_COPY = 0xFFFFFF
+LONGEST_INSERT = 0x7F
+LARGEST_BASE_BYTES = 2**32 - 1
+"""A copy has four bytes for its offset."""
 
 
 def make_delta(base: bytes, target: bytes, separator: bytes) -> bytes:
@@ -13,7 +15,7 @@ def make_delta(base: bytes, target: bytes, separator: bytes) -> bytes:
     for piece in base.split(separator):
         places.setdefault(piece, position)
         position += len(piece) + 1
-    delta = bytearray(_size(len(base)) + _size(len(target)))
+    delta = bytearray(size_bytes(len(base)) + size_bytes(len(target)))
     # `target[done:position]` is waiting: a copy from `source` if that is set, else an insert.
     done, position, source = 0, 0, None
     for piece in target.split(separator):
@@ -30,18 +32,45 @@ def make_delta(base: bytes, target: bytes, separator: bytes) -> bytes:
 
 
 def _emit(delta: bytearray, data: bytes, source: int | None) -> None:
-    step = _LONGEST_INSERT if source is None else _LONGEST_COPY
-    for start in range(0, len(data), step):
-        length = min(step, len(data) - start)
-        if source is None:
-            delta += bytes([length]) + data[start : start + length]
-        else:
-            numbers = (source + start).to_bytes(4, "little") + length.to_bytes(2, "little")
-            delta.append(0x80 | sum(1 << place for place, byte in enumerate(numbers) if byte))
-            delta += bytes(filter(None, numbers))
+    delta += insert_instructions(data) if source is None else copy_instructions(source, len(data))
 
 
-def _size(number: int) -> bytes:
+def insert_instructions(data: bytes) -> bytes:
+    pieces = (data[start : start + LONGEST_INSERT] for start in range(0, len(data), LONGEST_INSERT))
+    return b"".join(bytes([len(piece)]) + piece for piece in pieces)
+
+
+def copy_instructions(source: int, length: int) -> bytes:
+    encoded = bytearray()
+    for start in range(0, length, _LONGEST_COPY):
+        step = min(_LONGEST_COPY, length - start)
+        numbers = (source + start).to_bytes(4, "little") + step.to_bytes(3, "little")
+        encoded.append(0x80 | sum(1 << place for place, byte in enumerate(numbers) if byte))
+        encoded += bytes(filter(None, numbers))
+    return bytes(encoded)
+
+
+def read_copy(data: bytes, at: int) -> tuple[int, int, int]:
+    """The source and length of the copy instruction at `at`, and where it ends."""
+    code, numbers = data[at], 0
+    for place in range(7):
+        if code & 1 << place:
+            at += 1
+            numbers |= data[at] << 8 * place
+    return numbers & 0xFFFFFFFF, numbers >> 32 or 0x10000, at + 1
+
+
+def read_size(data: bytes, at: int) -> tuple[int, int]:
+    """One of the two sizes that a delta begins with, and where it ends."""
+    number = shift = 0
+    while data[at] & 0x80:
+        number |= (data[at] & 0x7F) << shift
+        shift += 7
+        at += 1
+    return number | data[at] << shift, at + 1
+
+
+def size_bytes(number: int) -> bytes:
     encoded = bytearray()
     while number > 0x7F:
         encoded.append(number & 0x7F | 0x80)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from isal import isal_zlib
 
-from .._system.files import flush_folder
+from .._system.files import flush_folder, list_folder
 from .objects import Objects
 from .pack import CORRUPTION, Pack
 from .packing import PackWriter
@@ -48,13 +48,39 @@ def remove_packs(objects: Objects, stems: Iterable[str]) -> None:
         if pack.stem in doomed:
             pack.close()
     objects.packs = [pack for pack in objects.packs if pack.stem not in doomed]
-    # Stock git's own indexes over several packs would name what is about to go.
-    paths = [os.path.join(objects.pack_folder, "multi-pack-index")]
-    paths += [stem + suffix for stem in doomed for suffix in (".bitmap", ".rev", ".idx", ".mtimes", ".pack")]
+    _remove_multi_pack_indexes(objects.pack_folder)
+    paths = [stem + suffix for stem in doomed for suffix in (".bitmap", ".rev", ".idx", ".mtimes", ".pack")]
     for path in paths:
         with suppress(FileNotFoundError, PermissionError):  # Windows keeps what a reader has open
             os.unlink(path)
     objects.refresh()
+
+
+def remove_loose_objects(objects: Objects) -> None:
+    import shutil
+
+    for name in list_folder(objects.folder):
+        if len(name) == 2:
+            shutil.rmtree(os.path.join(objects.folder, name))
+    flush_folder(objects.folder)
+
+
+def _remove_multi_pack_indexes(folder: str) -> None:
+    """Stock git's own indexes over several packs would name what is about to go."""
+    names = [name for name in list_folder(folder) if name.startswith("multi-pack-index")]
+    if not names:
+        return
+    layers = os.path.join(folder, "multi-pack-index.d")
+    # The list of an incremental index's layers goes before the layers that it names.
+    paths = [os.path.join(layers, "multi-pack-index-chain")]
+    paths += [os.path.join(layers, name) for name in list_folder(layers)]
+    paths += [os.path.join(folder, name) for name in names if name != os.path.basename(layers)]
+    for path in paths:
+        with suppress(FileNotFoundError, PermissionError):
+            os.unlink(path)
+    with suppress(OSError):
+        os.rmdir(layers)
+    flush_folder(folder)
 
 
 def _copy(pack: Pack, writer: PackWriter) -> None:

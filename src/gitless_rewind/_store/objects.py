@@ -6,11 +6,13 @@ import itertools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from .._errors import DamagedStoreError
 from .._system.files import list_folder
+from .content import BlockCache, Content, Inflated
 from .pack import CORRUPTION, Pack, inflate
-from .packing import CHUNK_BYTES, KIND_NAMES, hasher
+from .packing import CHUNK_BYTES, KIND_NAMES, hasher, streamed_id
 
 _KINDS = {name: kind for kind, name in KIND_NAMES.items()}
 
@@ -80,11 +82,20 @@ class Objects:
             return self._checked(oid, place)
         raise MissingObjectError(oid)
 
-    def describe(self, oid: str) -> tuple[int, int]:
-        """An object's kind and size."""
+    def content(self, oid: str) -> Content:
+        """The contents, for reading in any order. They are checked first."""
         for place in self._search(oid):
             with suppress(*CORRUPTION, FileNotFoundError):
-                return self._open(oid, place)[:2]
+                kind, content = self._content(oid, place)
+                if streamed_id(self.algorithm, kind, content.size, content.chunks()) == oid:
+                    return content
+        raise MissingObjectError(oid)
+
+    def describe(self, oid: str) -> tuple[int, int]:
+        """An object's kind and size."""
+        for pack, offset in self._search(oid):
+            with suppress(*CORRUPTION, FileNotFoundError):
+                return pack.describe(offset) if pack else self._open(oid, (pack, offset))[:2]
         raise MissingObjectError(oid)
 
     def loose_ids(self) -> Iterator[str]:
@@ -142,6 +153,14 @@ class Objects:
         self._corrupt.add((oid, place[0].stem if place[0] else ""))
         raise MissingObjectError(oid)
 
+    def _content(self, oid: str, place: Place) -> tuple[int, Content]:
+        pack, offset = place
+        if pack:
+            return pack.content(offset)
+        kind, size, _ = self._open(oid, place)
+        header = b"%s %d\0" % (KIND_NAMES[kind], size)
+        return kind, Inflated(partial(_file_part, self.loose_path(oid)), 0, size, BlockCache(), len(header))
+
     def _open(self, oid: str, place: Place) -> tuple[int, int, Iterator[bytes]]:
         pack, offset = place
         if pack:
@@ -150,6 +169,12 @@ class Objects:
         header, _, rest = next(chunks).partition(b"\0")
         kind, size = header.split(b" ")
         return _KINDS[kind], int(size), itertools.chain([rest], chunks)
+
+
+def _file_part(path: str, offset: int, length: int) -> bytes:
+    with open(path, "rb") as file:
+        file.seek(offset)
+        return file.read(length)
 
 
 def _file_parts(path: str) -> Iterator[bytes]:

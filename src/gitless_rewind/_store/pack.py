@@ -6,9 +6,10 @@ import hashlib
 import os
 import struct
 import weakref
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple, cast
 
 from dulwich.errors import ApplyDeltaError
@@ -18,7 +19,9 @@ from dulwich.pack import OFS_DELTA, REF_DELTA, PackData, apply_delta, load_pack_
 from isal import isal_zlib
 
 from .._system.files import write_new
-from .packing import CHUNK_BYTES, index_bytes, temporary_path
+from .content import BlockCache, Content, Inflated, Patched
+from .delta import read_size
+from .packing import CHUNK_BYTES, index_bytes, streamed_id, temporary_path
 
 # What reading damaged bytes can raise, here and inside dulwich.
 CORRUPTION: tuple[type[Exception], ...] = (
@@ -27,9 +30,13 @@ CORRUPTION: tuple[type[Exception], ...] = (
     AssertionError,
     OverflowError,
     struct.error,
+    zlib.error,
     cast(type[Exception], isal_zlib.error),
     ApplyDeltaError,
 )
+LARGE_BYTES = 8 * 2**20
+"""A larger object is never held in memory to make or apply a delta."""
+FIRST_ENTRY = 12
 _LONGEST_CHAIN = 10_000
 _BASE_CACHE_BYTES = 16 * 2**20
 
@@ -55,6 +62,12 @@ def inflate(parts: Iterable[bytes]) -> Iterator[bytes]:
             if not part and len(chunk) < CHUNK_BYTES:
                 break
     raise ValueError("the compressed data ends early")
+
+
+def _delta_sizes(delta: bytes) -> tuple[int, int]:
+    """Those of its base and of its result."""
+    base_size, position = read_size(delta, 0)
+    return base_size, read_size(delta, position)[0]
 
 
 def _close(*closers: Callable[[], None]) -> None:
@@ -106,8 +119,36 @@ class PackFile(ABC):
         entry = self.entry(offset)
         if entry.base is None:
             return entry.kind, entry.size, self._inflate(entry)
-        kind, data = self._resolve(offset)
-        return kind, len(data), iter([data])
+        if data := self._resolve(offset):
+            return data[0], len(data[1]), iter([data[1]])
+        kind, content = self.content(offset)
+        return kind, content.size, content.chunks()
+
+    def describe(self, offset: int) -> tuple[int, int]:
+        """An object's kind and size, without applying any delta."""
+        chain = self._chain(offset)
+        if len(chain) == 1:
+            return chain[0].kind, chain[0].size
+        head = Inflated(self.raw, chain[0].start, min(chain[0].size, 20), BlockCache()).read(0, 20)
+        return chain[-1].kind, _delta_sizes(head)[1]
+
+    def content(self, offset: int) -> tuple[int, Content]:
+        """An object's kind, and its contents for reading in any order."""
+        *deltas, whole = self._chain(offset)
+        cache = BlockCache()
+        content: Content = Inflated(self.raw, whole.start, whole.size, cache)
+        for delta in reversed(deltas):
+            content = Patched(content, Inflated(self.raw, delta.start, delta.size, cache))
+        return whole.kind, content
+
+    def _chain(self, offset: int) -> list[PackEntry]:
+        """An entry, its base, and so on."""
+        chain = [self.entry(offset)]
+        while (base := chain[-1].base) is not None:
+            chain.append(self.entry(base))
+            if len(chain) > _LONGEST_CHAIN:
+                raise ValueError("deltas form a loop")
+        return chain
 
     def _inflate(self, entry: PackEntry) -> Iterator[bytes]:
         def parts() -> Iterator[bytes]:
@@ -118,17 +159,25 @@ class PackFile(ABC):
 
         return inflate(parts())
 
-    def _resolve(self, offset: int) -> tuple[int, bytes]:
+    def _resolve(self, offset: int) -> tuple[int, bytes] | None:
+        """Apply deltas in memory, which is quickest. None if anything on the way is large."""
         deltas: list[tuple[int, PackEntry]] = []
         while offset not in self._bases and (entry := self.entry(offset)).base is not None:
             deltas.append((offset, entry))
             offset = entry.base
             if len(deltas) > _LONGEST_CHAIN:
                 raise ValueError("deltas form a loop")
+        if offset not in self._bases and entry.size > LARGE_BYTES:
+            return None
         kind, data = self._bases.get(offset) or (entry.kind, b"".join(self._inflate(entry)))
         self._remember(offset, kind, data)
         for offset, delta in reversed(deltas):
-            data = b"".join(apply_delta(data, b"".join(self._inflate(delta))))
+            if delta.size > LARGE_BYTES:
+                return None
+            instructions = b"".join(self._inflate(delta))
+            if _delta_sizes(instructions)[1] > LARGE_BYTES:
+                return None
+            data = b"".join(apply_delta(data, instructions))
             self._remember(offset, kind, data)
         return kind, data
 
@@ -185,6 +234,48 @@ class Pack(PackFile):
             return True
 
 
+class UnindexedPack(PackFile):
+    """A pack whose entries are learnt one after the other."""
+
+    def __init__(self, stem: str, algorithm: str) -> None:
+        super().__init__(stem, algorithm)
+        self._offsets: dict[bytes, int] = {}
+
+    def close(self) -> None:
+        self._file.close()
+
+    def offset_of(self, raw_id: bytes) -> int | None:
+        return self._offsets.get(raw_id)
+
+    def index(self) -> bytes:
+        """Raises unless every entry is sound and comes after its base."""
+        rows = []
+        offset, trailer = FIRST_ENTRY, self.size - self._format.oid_length
+        for _ in range(int.from_bytes(self.raw(FIRST_ENTRY - 4, 4), "big")):
+            raw_id, end = self.learn(offset)
+            crc = 0
+            for at in range(offset, end, CHUNK_BYTES):
+                crc = isal_zlib.crc32(self.raw(at, min(CHUNK_BYTES, end - at)), crc)
+            rows.append((raw_id, offset, crc))
+            offset = end
+        if offset != trailer:
+            raise ValueError("the entries do not end at the checksum")
+        return index_bytes(rows, self.raw(trailer, self._format.oid_length))
+
+    def learn(self, offset: int) -> tuple[bytes, int]:
+        """The id and the end of the entry that starts here. Raises if there is no sound one."""
+        entry, inflater, size = self.entry(offset), zlib.decompressobj(), 0
+        end = entry.start
+        while not inflater.eof and size <= entry.size and (part := self.raw(end, 4096)):
+            size += len(inflater.decompress(part))
+            end += len(part)
+        if not inflater.eof or size != entry.size:
+            raise ValueError("an entry has the wrong length")
+        raw_id = bytes.fromhex(streamed_id(self._format.name, *self.open(offset)))
+        self._offsets[raw_id] = offset
+        return raw_id, end - len(inflater.unused_data)
+
+
 def matches_checksum(path: str, algorithm: str) -> bool:
     """Whether a pack or an index ends with the hash of all that comes before."""
     digest = hashlib.new(algorithm)
@@ -198,9 +289,14 @@ def matches_checksum(path: str, algorithm: str) -> bool:
 
 def rebuild_index(stem: str, algorithm: str) -> bool:
     """Index a pack again from its contents. False if the pack itself is damaged."""
+    if not matches_checksum(stem + ".pack", algorithm):
+        return False
+    with suppress(*CORRUPTION), closing(UnindexedPack(stem, algorithm)) as pack:
+        write_index(stem, pack.index())
+        return True
+    # Stock git may put a delta before its base. dulwich reads that, though with whole objects in memory.
     try:
         with closing(PackData(stem + ".pack", object_format=get_object_format(algorithm))) as data:
-            data.check()
             index = index_bytes(data.sorted_entries(), data.get_stored_checksum())
     except OSError:
         raise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -32,6 +32,19 @@ def object_id(algorithm: str, kind: int, data: bytes) -> str:
     digest = hasher(algorithm, kind, len(data))
     digest.update(data)
     return digest.hexdigest()
+
+
+def streamed_id(algorithm: str, kind: int, size: int, chunks: Iterable[bytes]) -> str:
+    digest = hasher(algorithm, kind, size)
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def deflate(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    deflater = isal_zlib.compressobj(_LEVEL)
+    yield from map(deflater.compress, chunks)
+    yield deflater.flush()
 
 
 def temporary_path(folder: str) -> str:
@@ -82,29 +95,39 @@ class PackWriter:
         if oid not in self.entries:
             self.add_compressed(kind, oid, len(data), [isal_zlib.compress(data, _LEVEL)])
 
-    def add_compressed(self, kind: int, oid: str, size: int, parts: Iterable[bytes], base: str = "") -> None:
-        """With `base`, the parts are a delta against that earlier entry."""
-        if oid not in self.entries:
-            offset = self.size
-            distance = offset - self.entries[base][0] if base else None
-            self.entries[oid] = (offset, self._append(OFS_DELTA if base else kind, distance, size, parts))
+    def add_compressed(self, kind: int, oid: str, size: int, parts: Iterable[bytes], base: str = "") -> int:
+        """With `base`, the parts are a delta against that earlier entry. Gives the offset at which they go."""
+        offset = self.size
+        if oid in self.entries:
+            return offset
+        header = self._header(kind, size, base)
+        self.entries[oid] = (offset, self._append(header, parts))
+        return offset + len(header)
+
+    def raw(self, offset: int, length: int) -> bytes:
+        """Read back what was written."""
+        fd = self._flush()
+        os.lseek(fd, offset, os.SEEK_SET)
+        data = os.read(fd, length)
+        os.lseek(fd, 0, os.SEEK_END)
+        return data
+
+    def take_back(self, oid: str, offset: int) -> None:
+        """Drop the last entry, which began at `offset`, however much of it was written."""
+        self.entries.pop(oid, None)
+        self._cut(offset)
 
     def add_stream(self, size: int, chunks: Iterable[bytes], is_stored: Callable[[str], bool]) -> str:
         """Hash and compress a blob in one pass, and take it back if it fails or proves to be known."""
-        digest, deflater, offset = (
-            hasher(self._algorithm, BLOB, size),
-            isal_zlib.compressobj(_LEVEL),
-            self.size,
-        )
+        digest, offset = hasher(self._algorithm, BLOB, size), self.size
 
-        def parts() -> Iterable[bytes]:
+        def hashed() -> Iterable[bytes]:
             for chunk in chunks:
                 digest.update(chunk)
-                yield deflater.compress(chunk)
-            yield deflater.flush()
+                yield chunk
 
         try:
-            crc = self._append(BLOB, None, size, parts())
+            crc = self._append(self._header(BLOB, size), deflate(hashed()))
         except Exception:
             self._cut(offset)
             raise
@@ -135,12 +158,16 @@ class PackWriter:
         return FinishedPack(self._path, os.path.join(self._folder, f"pack-{digest.hexdigest()}"))
 
     def discard(self) -> None:
+        was_opened = self._fd is not None
         self._close()
-        if self._flushed or self.entries:
+        if was_opened or self.entries:
             FinishedPack(self._path, "").discard()
 
-    def _append(self, kind: int, distance: int | None, size: int, parts: Iterable[bytes]) -> int:
-        header = pack_object_header(kind, distance, size, self._format)
+    def _header(self, kind: int, size: int, base: str = "") -> bytes:
+        distance = self.size - self.entries[base][0] if base else None
+        return bytes(pack_object_header(OFS_DELTA if base else kind, distance, size, self._format))
+
+    def _append(self, header: bytes, parts: Iterable[bytes]) -> int:
         self._buffer += header
         crc: int = isal_zlib.crc32(header)
         for part in parts:

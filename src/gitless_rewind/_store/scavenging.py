@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import re
-import zlib
 from contextlib import closing, suppress
 
-from .pack import CORRUPTION, PackFile, matches_checksum, rebuild_index, write_index
-from .packing import CHUNK_BYTES, hasher, index_bytes
+from .pack import CORRUPTION, FIRST_ENTRY, UnindexedPack, matches_checksum, rebuild_index, write_index
+from .packing import CHUNK_BYTES, index_bytes
 
-_UNREADABLE: tuple[type[Exception], ...] = (zlib.error, *CORRUPTION)
-_FIRST_ENTRY = 12
 _LONGEST_HEADER = 42
 _ZLIB_START = re.compile(rb"\x78[\x01\x5e\x9c\xda]")
 
@@ -29,19 +26,9 @@ def mend_index(stem: str, algorithm: str) -> None:
     write_index(stem, index_bytes(rows, hashlib.new(algorithm, b"damaged").digest()))
 
 
-class _Scavenger(PackFile):
-    def __init__(self, stem: str, algorithm: str) -> None:
-        super().__init__(stem, algorithm)
-        self._offsets: dict[bytes, int] = {}
-
-    def close(self) -> None:
-        self._file.close()
-
-    def offset_of(self, raw_id: bytes) -> int | None:
-        return self._offsets.get(raw_id)
-
+class _Scavenger(UnindexedPack):
     def rows(self) -> list[tuple[bytes, int, int | None]]:
-        offset = _FIRST_ENTRY
+        offset = FIRST_ENTRY
         while offset < self.size:
             offset = self._take(offset) or self._take_next(offset)
         return [(raw_id, offset, 0) for raw_id, offset in self._offsets.items()]
@@ -49,20 +36,9 @@ class _Scavenger(PackFile):
     def _take(self, offset: int) -> int:
         """Note the entry that starts here, and give its end; 0 if there is no sound one."""
         try:
-            entry, inflater, size = self.entry(offset), zlib.decompressobj(), 0
-            end = entry.start
-            while not inflater.eof and size <= entry.size and (part := self.raw(end, 4096)):
-                size, end = size + len(inflater.decompress(part)), end + len(part)
-            if not inflater.eof or size != entry.size:
-                return 0
-            kind, size, chunks = self.open(offset)
-            digest = hasher(self._format.name, kind, size)
-            for chunk in chunks:
-                digest.update(chunk)
-        except _UNREADABLE:
+            return self.learn(offset)[1]
+        except CORRUPTION:
             return 0
-        self._offsets[digest.digest()] = offset
-        return end - len(inflater.unused_data)
 
     def _take_next(self, damaged: int) -> int:
         """Entries carry no mark, so try the offsets before each place where compressed data may begin."""

@@ -96,7 +96,7 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
             if not transaction.ledger.root:
                 transaction.check_workspace()
                 transaction.commit()
-        stuck = revise_store(engine, revise)
+        stuck = revise_store(engine, revise, must_erase=True)
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(store.local, CACHE_FILE))
         with suppress(FileNotFoundError):

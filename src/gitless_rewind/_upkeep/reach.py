@@ -19,6 +19,7 @@ class Needed(NamedTuple):
     kind: int
     similar: str
     """The object that was at the same path before, if any. It was given earlier."""
+    path: bytes = b""
 
 
 class Reach:
@@ -64,7 +65,7 @@ class Reach:
             if oid in self.seen:
                 continue
             self.seen.add(oid)
-            yield Needed(oid, kind, self._last.get(path, ""))
+            yield Needed(oid, kind, self._last.get(path, ""), path)
             self._last[path] = oid
             if kind == TREE:
                 pending += [

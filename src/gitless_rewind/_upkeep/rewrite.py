@@ -1,4 +1,4 @@
-"""Replacing a store's history and packs. gc, purge and repair all end here."""
+"""Replacing a store's history and packs: at one stroke for a repair, and a pack at a time for gc and purge."""
 
 from __future__ import annotations
 
@@ -6,24 +6,28 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from .._engine import Engine, new_epoch
-from .._errors import StorageError
+from .._errors import StorageError, storage_error
 from .._ledger.ledger import Ledger
-from .._store.merging import remove_packs
+from .._store.batch import Batch
+from .._store.merging import remove_loose_objects, remove_packs
 from .._store.objects import MissingObjectError
 from .._store.store import Store
-from .._system.files import flush_folder, list_folder, read_file
+from .._system.files import flush_folder, list_folder
 from .._system.lock import exclusive
 from .._transaction import Transaction
+from .compaction import Compaction
 from .history import History, foreign_refs, read_history, switch_to, write_history
-from .reach import Reach
+from .reach import Needed, Reach
 from .repack import Repacker
+from .room import NO_ROOM_HINT, is_out_of_room, no_room_error
 from .schedule import SCRATCH
+from .tight import note_tight_packs, tight_packs
 
-_TIGHT_PACK = "tight-pack"
+_NOTABLE_BYTES = 2**20
 
 
 @contextmanager
@@ -39,13 +43,8 @@ def upkeep_lock(store: Store) -> Iterator[None]:
 class Rewrite:
     def __init__(self, store: Store, *, trusts_old_packs: bool = True) -> None:
         self._store, self._reach = store, Reach()
-        self._scratch = os.path.join(store.local, SCRATCH)
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        os.makedirs(self._scratch)
-        name = (
-            os.fsdecode(read_file(os.path.join(store.local, _TIGHT_PACK)) or b"") if trusts_old_packs else ""
-        )
-        tight = name and os.path.join(store.objects.pack_folder, os.path.basename(name))
+        self._scratch = _fresh_scratch(store)
+        tight = tight_packs(store) if trusts_old_packs else set()
         self._packer = Repacker(self._scratch, store.objects.algorithm, tight=tight)
 
     def pack(self, transaction: Transaction, history: History, others: dict[str, str]) -> Ledger:
@@ -81,24 +80,35 @@ class Rewrite:
             names = (name for name in list_folder(objects.pack_folder) if name.endswith((".pack", ".idx")))
             return {os.path.join(objects.pack_folder, name.rpartition(".")[0]) for name in names} - set(stems)
 
-        # Stock git's graph of commits would name those that are about to go.
-        for name in list_folder(objects.folder):
-            if len(name) == 2 or name == "info":
-                shutil.rmtree(os.path.join(objects.folder, name))
+        _remove_strays(store)
+        remove_loose_objects(objects)
         remove_packs(objects, old_packs())
-        for name in list_folder(objects.pack_folder):
-            if name.startswith(("tmp_", ".tmp-")):  # also what a killed `git gc` left
-                os.unlink(os.path.join(objects.pack_folder, name))
-        for folder in (objects.pack_folder, objects.folder):
-            flush_folder(folder)
-        with suppress(OSError):
-            store.write_local(_TIGHT_PACK, os.fsencode(os.path.basename(stems[0])))
+        flush_folder(objects.pack_folder)
+        note_tight_packs(store, stems)
         transaction.epoch = new_epoch()
         return sorted(old_packs())
 
     def close(self) -> None:
         self._packer.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _fresh_scratch(store: Store) -> str:
+    scratch = os.path.join(store.local, SCRATCH)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os.makedirs(scratch, exist_ok=True)
+    return scratch
+
+
+def _remove_strays(store: Store) -> None:
+    """What a killed `git gc` left, and stock git's graph of commits, which would name those that are about to go."""
+    objects = store.objects
+    with suppress(FileNotFoundError):
+        shutil.rmtree(os.path.join(objects.folder, "info"))
+    for name in list_folder(objects.pack_folder):
+        if name.startswith(("tmp_", ".tmp-")):
+            os.unlink(os.path.join(objects.pack_folder, name))
+    flush_folder(objects.folder)
 
 
 def _quarantine(store: Store, places: set[str]) -> None:
@@ -112,31 +122,90 @@ def _quarantine(store: Store, places: set[str]) -> None:
         flush_folder(made)
 
 
-def revise_store(engine: Engine, revise: Callable[[Transaction, History], None]) -> list[str]:
+def revise_store(
+    engine: Engine, revise: Callable[[Transaction, History], None], *, must_erase: bool = False
+) -> list[str]:
     """Revise the history and drop every object that it no longer needs. Needs the upkeep lock.
 
-    The slow part runs while snapshots go on. If one was taken meanwhile, `revise` runs again under the
-    write lock, and only what is new is packed then.
+    Gives the old packs that could not be deleted. A pack that there is no room to rewrite stays. That is an error
+    if it holds more to free than was freed or, with `must_erase`, anything unneeded at all.
     """
     store = engine.store
-    with engine.writing():
-        pass  # rolls back an interrupted restore, and rebuilds lost indexes
+    try:
+        # Its copies may be what fills the disk.
+        shutil.rmtree(os.path.join(store.local, SCRATCH), ignore_errors=True)
+        with engine.writing():
+            pass  # rolls back an interrupted restore, and rebuilds lost indexes
+        before = sum(pack.size for pack in store.objects.packs)
+        compaction = Compaction(engine, _fresh_scratch(store))
+        _commit_revision(engine, revise, compaction)
+        compaction.run()
+    except (OSError, StorageError) as cause:
+        if not is_out_of_room(cause):
+            raise
+        error = cause if isinstance(cause, StorageError) else storage_error(cause)
+        raise StorageError(error.message, NO_ROOM_HINT) from cause
+    finally:
+        shutil.rmtree(os.path.join(store.local, SCRATCH), ignore_errors=True)
+    if left := compaction.left_behind():
+        freed = before - sum(pack.size for pack in store.objects.packs)
+        if must_erase or sum(gain for _, gain in left) > max(freed, _NOTABLE_BYTES):
+            raise no_room_error(max(room for room, _ in left), must_erase=must_erase)
+    return sorted(compaction.stuck)
+
+
+def _commit_revision(
+    engine: Engine, revise: Callable[[Transaction, History], None], compaction: Compaction
+) -> None:
+    """Make the revised ledger the store's own, which takes little room: all that it keeps stays where it is.
+
+    If a snapshot was taken meanwhile, `revise` runs again under the write lock.
+    """
+    store = engine.store
 
     def revised(transaction: Transaction) -> Ledger:
         history = read_history(transaction.ledger)
         revise(transaction, history)
-        return rewrite.pack(transaction, history, others)
+        return write_history(transaction.batch, history)
 
     try:
-        with closing(Rewrite(store)) as rewrite:
-            with engine.reading() as view:
-                root, others = view.ledger.root, foreign_refs(store)
-                ledger = revised(view)
-            with engine.writing() as transaction:
-                if transaction.ledger.root != root:
-                    others = foreign_refs(store)
-                    ledger = revised(transaction)
-                return rewrite.finish(transaction, ledger, others)
+        with engine.reading() as view:
+            root, ledger = view.ledger.root, revised(view)
+            compaction.add_needs(ledger, foreign_refs(store))
+            compaction.check(view.batch)
+        with engine.writing() as transaction:
+            if transaction.ledger.root != root:
+                ledger = revised(transaction)
+            others = foreign_refs(store)
+            for item in compaction.add_needs(ledger, others):
+                ledger.batch.size(item.oid)  # raises if it is missing
+            store.break_seal()
+            _save(ledger.batch, compaction.unstored(ledger.batch))
+            switch_to(store, ledger, others)
+            _remove_strays(store)
+            compaction.stuck.update(_remove_unreadable_packs(store))
+            compaction.begin()
     except MissingObjectError as error:
         error.message += " Nothing was deleted."
         raise
+
+
+def _save(batch: Batch, items: list[Needed]) -> None:
+    """Only these. A revision also makes objects that it drops again, which may hold what is being purged."""
+    batch.unsaved = {item.oid: batch.unsaved[item.oid] for item in items}
+    try:
+        batch.publish()
+    finally:
+        batch.discard()
+
+
+def _remove_unreadable_packs(store: Store) -> list[str]:
+    """All that is needed has been found elsewhere. Gives those that stay."""
+    folder = store.objects.pack_folder
+    names = (name for name in list_folder(folder) if name.endswith((".pack", ".idx")))
+    stems = {os.path.join(folder, name.rpartition(".")[0]) for name in names}
+    stems -= {pack.stem for pack in store.objects.packs}
+    if stems:
+        remove_packs(store.objects, stems)
+        flush_folder(folder)
+    return [stem for stem in stems if os.path.exists(stem + ".pack")]

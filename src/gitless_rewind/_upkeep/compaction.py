@@ -1,0 +1,307 @@
+"""Freeing space a pack at a time, once the revised ledger is the store's own.
+
+Each round chooses old packs whose needed objects fit in the free space, and copies those objects while snapshots
+go on. A snapshot may reuse any object that is still there. So whether an old pack can go is decided under the
+write lock, against the ledger as it is then.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from .._engine import Engine, new_epoch
+from .._errors import StorageError
+from .._ledger.ledger import Ledger
+from .._store.batch import Batch
+from .._store.merging import remove_loose_objects, remove_packs
+from .._store.objects import MissingObjectError
+from .._store.pack import CORRUPTION, Pack
+from .._store.packing import FinishedPack
+from .._system.files import flush_folder, list_folder
+from .._transaction import Transaction
+from .history import foreign_refs
+from .reach import Needed, Reach
+from .repack import Repacker, pack_limit, publish_into
+from .room import is_out_of_room
+from .tight import note_tight_packs, tight_packs
+
+# Stands for all loose objects and damaged packs, as if they were one pack.
+_RUBBLE = ""
+_BYTES_PER_OBJECT = 48
+"""What an index takes for each."""
+_USABLE_SHARE = 0.9
+_QUICK_BYTES = 2 * 2**20
+
+
+@dataclass
+class _Source:
+    """An old pack."""
+
+    stem: str
+    ids: set[str]
+    size: int
+    cost: int
+    """About how many bytes it takes to copy what is needed from it."""
+
+
+def _cost(sources: list[_Source]) -> int:
+    return sum(source.cost for source in sources)
+
+
+class Compaction:
+    """Call `add_needs`, `check` and `begin`, and then `run`. Needs the upkeep lock."""
+
+    def __init__(self, engine: Engine, scratch: str) -> None:
+        self._engine = engine
+        self._objects = engine.store.objects
+        self._scratch = scratch
+        self._reach = Reach()
+        self._needed: dict[str, Needed] = {}
+        self._root = ""
+        self._ids: dict[str, set[str]] = {}
+        """What each pack holds, for those that have passed their checksums or were just written."""
+        self._damaged: set[str] = set()
+        self._doomed: set[str] = set()
+        self._tight = tight_packs(engine.store)
+        self._untidy: set[str] = set()
+        """Packs to rewrite even if all in them is needed. Those that snapshots add meanwhile wait for the next gc."""
+        self._held: Transaction | None = None
+        self._too_large: dict[str, _Source] = {}
+        self._round_bytes = sys.maxsize
+        self.stuck: set[str] = set()
+        """Packs that could not be deleted."""
+
+    def add_needs(self, ledger: Ledger, others: dict[str, str]) -> list[Needed]:
+        """Gives the objects that were not known to be needed."""
+        new = [] if ledger.root == self._root else list(self._reach.of_ledger(ledger))
+        new += self._reach.of_refs(ledger.batch, others.values())
+        self._needed.update((item.oid, item) for item in new)
+        self._root = ledger.root
+        return new
+
+    def check(self, batch: Batch) -> None:
+        """Raise unless there is a sound copy of all that is needed. It is slow, so it takes no lock."""
+        for pack in self._objects.packs:
+            self._inspect(pack)
+        for oid in self._needed.keys() - self._held_by(self._ids) - batch.unsaved.keys():
+            if not self._objects.is_sound(oid):
+                raise MissingObjectError(oid)
+
+    def unstored(self, batch: Batch) -> list[Needed]:
+        """What the revision made. An object counts as stored only in a pack that is known to be sound."""
+        sound = [self._ids[pack.stem] for pack in self._objects.packs if pack.stem in self._ids]
+        made = (item for oid, item in self._needed.items() if oid in batch.unsaved)
+        return [item for item in made if not any(item.oid in ids for ids in sound)]
+
+    def begin(self) -> None:
+        """Needs the write lock, and the revised ledger in place."""
+        self._doomed = self._objects.all_ids() - self._needed.keys()
+        self._untidy = {pack.stem for pack in self._objects.packs} - self._tight
+
+    def run(self) -> None:
+        has_copied = False
+        while sources := self._survey():
+            room = int(shutil.disk_usage(self._scratch).free * _USABLE_SHARE)
+            chosen = self._choose(sources, room)
+            if not chosen:
+                self._too_large.update((source.stem, source) for source in sources)
+                return
+            try:
+                # Snapshots keep joining small packs, and could move the last of the work away for ever.
+                if has_copied and _cost(sources) < _QUICK_BYTES:
+                    with self._locked():
+                        self._rewrite(self._choose(self._survey(), room, has_partners=False))
+                else:
+                    self._rewrite(chosen)
+            except (OSError, StorageError) as error:
+                if not is_out_of_room(error) or not self._ask_for_less(chosen):
+                    raise
+            has_copied = has_copied or _cost(chosen) > 0
+
+    def left_behind(self) -> list[tuple[int, int]]:
+        """For each pack with unneeded objects that there was no room to rewrite: the room it takes, and would free."""
+        left = (source for source in self._too_large.values() if self._has_garbage(source))
+        return [(source.cost, max(source.size - source.cost, 0)) for source in left]
+
+    def _ask_for_less(self, chosen: list[_Source]) -> bool:
+        """The disk had less room than it said, as under a quota. False if there is no less to ask for."""
+        if len(chosen) == 1:
+            self._too_large[chosen[0].stem] = chosen[0]
+            return True
+        before = self._round_bytes
+        self._round_bytes = min(before, _cost(chosen) // 2)
+        return self._round_bytes < before
+
+    def _inspect(self, pack: Pack) -> None:
+        if pack.stem in self._ids or pack.stem in self._damaged:
+            return
+        with suppress(*CORRUPTION):
+            if pack.is_whole() and pack.matches_checksums():
+                self._ids[pack.stem] = set(pack.ids())
+                return
+        self._damaged.add(pack.stem)
+
+    def _held_by(self, stems: Iterable[str]) -> set[str]:
+        return set[str]().union(*(self._ids[stem] for stem in stems))
+
+    def _has_garbage(self, source: _Source) -> bool:
+        return source.stem == _RUBBLE or not self._doomed.isdisjoint(source.ids)
+
+    def _survey(self) -> list[_Source]:
+        """What is still to be rewritten: first what is mostly garbage, and then the rest, oldest first."""
+        self._objects.refresh()
+        self._doomed -= self._needed.keys()
+        sources = []
+        for pack in reversed(self._objects.packs):
+            if pack.stem in self._untidy or self._holds_doomed(pack):
+                self._inspect(pack)
+                if pack.stem in self._ids:
+                    sources.append(self._source(pack))
+        sources += self._rubble()
+        sources = [one for one in sources if one.stem not in self.stuck and one.stem not in self._too_large]
+        return sorted(sources, key=lambda source: source.cost * 2 > source.size)
+
+    def _holds_doomed(self, pack: Pack) -> bool:
+        return pack.stem not in self._damaged and not self._doomed.isdisjoint(pack.ids())
+
+    def _damaged_packs(self) -> list[Pack]:
+        return [pack for pack in self._objects.packs if pack.stem in self._damaged - self.stuck]
+
+    def _rubble(self) -> list[_Source]:
+        ids = set(self._objects.loose_ids())
+        damaged = self._damaged_packs()
+        if not damaged and not any(len(name) == 2 for name in list_folder(self._objects.folder)):
+            return []
+        size = sum(pack.size for pack in damaged)
+        cost = size
+        for oid in ids:
+            with suppress(FileNotFoundError):
+                length = os.path.getsize(self._objects.loose_path(oid))
+                size += length
+                cost += length if oid in self._needed else 0
+        for pack in damaged:
+            ids.update(oid for oid in self._needed if pack.offset_of(bytes.fromhex(oid)) is not None)
+        return [_Source(_RUBBLE, ids, size, cost)]
+
+    def _source(self, pack: Pack) -> _Source:
+        cost, bases = 0, set[int | None]()
+        for oid, start, end, _ in reversed(pack.spans()):
+            # A base that is not needed still costs: the first version after it is then stored whole.
+            if oid in self._needed or start in bases:
+                cost += end - start + _BYTES_PER_OBJECT
+                bases.add(pack.entry(start).base)
+        return _Source(pack.stem, self._ids[pack.stem], pack.size, cost)
+
+    def _choose(self, sources: list[_Source], room: int, *, has_partners: bool = True) -> list[_Source]:
+        """As many as fit in half of the room, which leaves the rest to snapshots; or else one that fits at all."""
+        if unneeded := [source for source in sources if self._needed.keys().isdisjoint(source.ids)]:
+            return unneeded
+        settled = self._settled_packs(sources) if has_partners else []
+        chosen: dict[str, _Source] = {}
+        spent = 0
+        for source in sources:
+            for one in (source, *map(self._source, self._take_partners(source, settled))):
+                if spent + one.cost > (min(room // 2, self._round_bytes) if chosen else room):
+                    break
+                chosen[one.stem] = one
+                spent += one.cost
+        return list(chosen.values())
+
+    def _settled_packs(self, sources: list[_Source]) -> list[Pack]:
+        stems = (self._tight & self._ids.keys()) - {source.stem for source in sources}
+        stems -= self.stuck | self._too_large.keys()
+        return [pack for pack in self._objects.packs if pack.stem in stems]
+
+    def _take_partners(self, source: _Source, settled: list[Pack]) -> list[Pack]:
+        """The packs to rewrite along with a source: those with earlier versions of its files, and small ones."""
+        if not settled:
+            return []
+        earlier = {self._needed[oid].similar for oid in source.ids if oid in self._needed}
+        small = pack_limit(self._objects.packs) // 4
+        partners = [pack for pack in settled if pack.size < small or earlier & self._ids[pack.stem]]
+        settled[:] = [pack for pack in settled if pack not in partners]
+        return sorted(partners, key=lambda pack: pack.size)
+
+    def _rewrite(self, chosen: list[_Source]) -> None:
+        leaving = {source.stem: source for source in chosen}
+        wanted = set[str]().union(*(source.ids for source in chosen)) - self._safe_ids(leaving)
+        needed = [item for oid, item in self._needed.items() if oid in wanted]
+        packer = Repacker(self._scratch, self._objects.algorithm, tight=self._tight & leaving.keys())
+        with closing(packer):
+            for pack in packer.write_packs(Batch(self._objects), needed, self._progress()):
+                try:
+                    self._swap(pack, leaving)
+                finally:
+                    pack.discard()
+        if leaving:
+            self._swap(None, leaving)
+
+    def _progress(self) -> Callable[[int, int], None]:
+        if self._held:  # a listener may be slow, and snapshots are waiting
+            return lambda done, total: None
+        return partial(self._engine.listener.progress, "Packing")
+
+    def _safe_ids(self, leaving: dict[str, _Source]) -> set[str]:
+        """What is durable in sound packs that stay."""
+        staying = {pack.stem for pack in self._objects.packs} & self._tight & self._ids.keys()
+        staying -= leaving.keys() | self.stuck
+        return self._held_by(stem for stem in staying if self._doomed.isdisjoint(self._ids[stem]))
+
+    def _swap(self, new: FinishedPack | None, leaving: dict[str, _Source]) -> None:
+        """Publish a new pack, and delete those of `leaving` that nothing needs any more."""
+        store, objects = self._engine.store, self._objects
+        with self._locked() as transaction:
+            self.add_needs(transaction.ledger, foreign_refs(store))
+            self._doomed -= self._needed.keys()
+            if new:
+                leaving.pop(self._publish(new), None)  # it may have come out just as it was
+            safe = self._safe_ids(leaving)
+            if _RUBBLE in leaving:  # stock git may have added to it
+                leaving.update((source.stem, source) for source in self._rubble())
+            spent = [stem for stem, one in leaving.items() if one.ids & self._needed.keys() <= safe]
+            if not spent:
+                return
+            for stem in spent:
+                del leaving[stem]
+            store.break_seal()
+            transaction.epoch = new_epoch()
+            # A pack that stays may have been published by a gc that was killed before its flush.
+            flush_folder(objects.pack_folder)
+            if _RUBBLE in spent:
+                spent.remove(_RUBBLE)
+                spent += [pack.stem for pack in self._damaged_packs()]
+                remove_loose_objects(objects)
+            remove_packs(objects, spent)
+            flush_folder(objects.pack_folder)
+            self.stuck.update(stem for stem in spent if os.path.exists(stem + ".pack"))
+
+    def _publish(self, new: FinishedPack) -> str:
+        objects = self._objects
+        stem = publish_into(objects.pack_folder, new)
+        flush_folder(objects.pack_folder)  # before a snapshot can count on what it holds
+        if stem in self._damaged:
+            self._damaged.remove(stem)
+            objects.close()
+        objects.refresh()
+        self._ids[stem] = set(next(pack for pack in objects.packs if pack.stem == stem).ids())
+        self._untidy.discard(stem)
+        self._tight.add(stem)
+        note_tight_packs(self._engine.store, self._tight)
+        return stem
+
+    @contextmanager
+    def _locked(self) -> Iterator[Transaction]:
+        if self._held:
+            yield self._held
+            return
+        try:
+            with self._engine.writing() as self._held:
+                yield self._held
+        finally:
+            self._held = None
