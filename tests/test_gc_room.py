@@ -27,15 +27,16 @@ def free_bytes(project):
 
 
 def fill_up(project, share=0.9):
+    project.close()  # a deleted pack takes up room for as long as it is open
     usage = shutil.disk_usage(project.ledger)
     (project.ledger / "filler").write_bytes(bytes(usage.free - int(usage.total * (1 - share))))
 
 
 def assert_sound(project):
     project.stored("fsck", "--strict")
-    state = project.state()
+    state, newest = project.state(), project.snap()
     project.remove("changing")
-    project.restore(project.ws.timeline().records[-1].id)
+    project.restore(newest)
     assert project.state() == state
 
 
@@ -66,9 +67,20 @@ def versions_of_a_large_file(project):
     for number in range(3):
         project.write("changing", data + bytes(number))
         project.snap()
+    project.close()
     subprocess.run(["mount", "-o", "remount,size=40m", project.ledger], check=True)
     project.cli("gc")
     assert free_bytes(project) > 20 * MIB
+    assert_sound(project)
+
+
+def large_files_that_share_nothing(project):
+    for _ in range(3):
+        project.write("changing", os.urandom(9 * MIB))
+        project.snap()
+    project.close()
+    subprocess.run(["mount", "-o", "remount,size=40m", project.ledger], check=True)
+    project.cli("gc")
     assert_sound(project)
 
 
@@ -96,7 +108,15 @@ def purge_without_room(project):
 
 
 @pytest.mark.parametrize(
-    "scenario", [many_turns, one_big_first_pack, versions_of_a_large_file, no_room_at_all, purge_without_room]
+    "scenario",
+    [
+        many_turns,
+        one_big_first_pack,
+        versions_of_a_large_file,
+        large_files_that_share_nothing,
+        no_room_at_all,
+        purge_without_room,
+    ],
 )
 def test_on_a_small_volume(tmp_path, scenario):
     (tmp_path / "ledger").mkdir()

@@ -10,9 +10,9 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 
 from .._engine import Engine, new_epoch
@@ -29,28 +29,18 @@ from .history import foreign_refs
 from .reach import Needed, Reach
 from .repack import Repacker, pack_limit, publish_into
 from .room import is_out_of_room
+from .rounds import Round, Source, measure
 from .tight import note_tight_packs, tight_packs
 
 # Stands for all loose objects and damaged packs, as if they were one pack.
 _RUBBLE = ""
-_BYTES_PER_OBJECT = 48
-"""What an index takes for each."""
 _USABLE_SHARE = 0.9
+# The resident process closes its packs after five idle seconds.
+_SECONDS_FOR_READERS = 8
 _QUICK_BYTES = 2 * 2**20
 
 
-@dataclass
-class _Source:
-    """An old pack."""
-
-    stem: str
-    ids: set[str]
-    size: int
-    cost: int
-    """About how many bytes it takes to copy what is needed from it."""
-
-
-def _cost(sources: list[_Source]) -> int:
+def _cost(sources: list[Source]) -> int:
     return sum(source.cost for source in sources)
 
 
@@ -72,8 +62,9 @@ class Compaction:
         self._untidy: set[str] = set()
         """Packs to rewrite even if all in them is needed. Those that snapshots add meanwhile wait for the next gc."""
         self._held: Transaction | None = None
-        self._too_large: dict[str, _Source] = {}
+        self._too_large: dict[str, Source] = {}
         self._round_bytes = sys.maxsize
+        self._expected_free = 0
         self.stuck: set[str] = set()
         """Packs that could not be deleted."""
 
@@ -106,9 +97,12 @@ class Compaction:
 
     def run(self) -> None:
         has_copied = False
+        self._expected_free = self._free_bytes()
         while sources := self._survey():
-            room = int(shutil.disk_usage(self._scratch).free * _USABLE_SHARE)
+            room = int(self._free_bytes() * _USABLE_SHARE)
             chosen = self._choose(sources, room)
+            if not chosen and self._wait_for_readers():
+                continue
             if not chosen:
                 self._too_large.update((source.stem, source) for source in sources)
                 return
@@ -129,7 +123,19 @@ class Compaction:
         left = (source for source in self._too_large.values() if self._has_garbage(source))
         return [(source.cost, max(source.size - source.cost, 0)) for source in left]
 
-    def _ask_for_less(self, chosen: list[_Source]) -> bool:
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self._scratch).free
+
+    def _wait_for_readers(self) -> bool:
+        """A deleted pack takes up room until every reader has closed it. Gives whether more room came."""
+        before = self._free_bytes()
+        expected, self._expected_free = self._expected_free * _USABLE_SHARE, 0
+        deadline = time.monotonic() + _SECONDS_FOR_READERS
+        while self._free_bytes() < expected and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return before < expected and self._free_bytes() > before
+
+    def _ask_for_less(self, chosen: list[Source]) -> bool:
         """The disk had less room than it said, as under a quota. False if there is no less to ask for."""
         if len(chosen) == 1:
             self._too_large[chosen[0].stem] = chosen[0]
@@ -150,10 +156,10 @@ class Compaction:
     def _held_by(self, stems: Iterable[str]) -> set[str]:
         return set[str]().union(*(self._ids[stem] for stem in stems))
 
-    def _has_garbage(self, source: _Source) -> bool:
+    def _has_garbage(self, source: Source) -> bool:
         return source.stem == _RUBBLE or not self._doomed.isdisjoint(source.ids)
 
-    def _survey(self) -> list[_Source]:
+    def _survey(self) -> list[Source]:
         """What is still to be rewritten: first what is mostly garbage, and then the rest, oldest first."""
         self._objects.refresh()
         self._doomed -= self._needed.keys()
@@ -173,7 +179,7 @@ class Compaction:
     def _damaged_packs(self) -> list[Pack]:
         return [pack for pack in self._objects.packs if pack.stem in self._damaged - self.stuck]
 
-    def _rubble(self) -> list[_Source]:
+    def _rubble(self) -> list[Source]:
         ids = set(self._objects.loose_ids())
         damaged = self._damaged_packs()
         if not damaged and not any(len(name) == 2 for name in list_folder(self._objects.folder)):
@@ -187,38 +193,28 @@ class Compaction:
                 cost += length if oid in self._needed else 0
         for pack in damaged:
             ids.update(oid for oid in self._needed if pack.offset_of(bytes.fromhex(oid)) is not None)
-        return [_Source(_RUBBLE, ids, size, cost)]
+        return [Source(_RUBBLE, ids, size, cost)]
 
-    def _source(self, pack: Pack) -> _Source:
-        cost, bases = 0, set[int | None]()
-        for oid, start, end, _ in reversed(pack.spans()):
-            # A base that is not needed still costs: the first version after it is then stored whole.
-            if oid in self._needed or start in bases:
-                cost += end - start + _BYTES_PER_OBJECT
-                bases.add(pack.entry(start).base)
-        return _Source(pack.stem, self._ids[pack.stem], pack.size, cost)
+    def _source(self, pack: Pack) -> Source:
+        return measure(pack, self._ids[pack.stem], self._needed)
 
-    def _choose(self, sources: list[_Source], room: int, *, has_partners: bool = True) -> list[_Source]:
-        """As many as fit in half of the room, which leaves the rest to snapshots; or else one that fits at all."""
+    def _choose(self, sources: list[Source], room: int, *, has_partners: bool = True) -> list[Source]:
         if unneeded := [source for source in sources if self._needed.keys().isdisjoint(source.ids)]:
             return unneeded
         settled = self._settled_packs(sources) if has_partners else []
-        chosen: dict[str, _Source] = {}
-        spent = 0
+        chosen = Round(room, self._round_bytes)
         for source in sources:
-            for one in (source, *map(self._source, self._take_partners(source, settled))):
-                if spent + one.cost > (min(room // 2, self._round_bytes) if chosen else room):
-                    break
-                chosen[one.stem] = one
-                spent += one.cost
-        return list(chosen.values())
+            if chosen.add_if_it_fits(source):
+                for partner in self._take_partners(source, settled):
+                    chosen.add_if_it_fits(self._source(partner))
+        return chosen.sources
 
-    def _settled_packs(self, sources: list[_Source]) -> list[Pack]:
+    def _settled_packs(self, sources: list[Source]) -> list[Pack]:
         stems = (self._tight & self._ids.keys()) - {source.stem for source in sources}
         stems -= self.stuck | self._too_large.keys()
         return [pack for pack in self._objects.packs if pack.stem in stems]
 
-    def _take_partners(self, source: _Source, settled: list[Pack]) -> list[Pack]:
+    def _take_partners(self, source: Source, settled: list[Pack]) -> list[Pack]:
         """The packs to rewrite along with a source: those with earlier versions of its files, and small ones."""
         if not settled:
             return []
@@ -228,7 +224,7 @@ class Compaction:
         settled[:] = [pack for pack in settled if pack not in partners]
         return sorted(partners, key=lambda pack: pack.size)
 
-    def _rewrite(self, chosen: list[_Source]) -> None:
+    def _rewrite(self, chosen: list[Source]) -> None:
         leaving = {source.stem: source for source in chosen}
         wanted = set[str]().union(*(source.ids for source in chosen)) - self._safe_ids(leaving)
         needed = [item for oid, item in self._needed.items() if oid in wanted]
@@ -247,13 +243,13 @@ class Compaction:
             return lambda done, total: None
         return partial(self._engine.listener.progress, "Packing")
 
-    def _safe_ids(self, leaving: dict[str, _Source]) -> set[str]:
+    def _safe_ids(self, leaving: dict[str, Source]) -> set[str]:
         """What is durable in sound packs that stay."""
         staying = {pack.stem for pack in self._objects.packs} & self._tight & self._ids.keys()
         staying -= leaving.keys() | self.stuck
         return self._held_by(stem for stem in staying if self._doomed.isdisjoint(self._ids[stem]))
 
-    def _swap(self, new: FinishedPack | None, leaving: dict[str, _Source]) -> None:
+    def _swap(self, new: FinishedPack | None, leaving: dict[str, Source]) -> None:
         """Publish a new pack, and delete those of `leaving` that nothing needs any more."""
         store, objects = self._engine.store, self._objects
         with self._locked() as transaction:
@@ -268,7 +264,7 @@ class Compaction:
             if not spent:
                 return
             for stem in spent:
-                del leaving[stem]
+                self._expected_free += leaving.pop(stem).size
             store.break_seal()
             transaction.epoch = new_epoch()
             # A pack that stays may have been published by a gc that was killed before its flush.
@@ -290,6 +286,7 @@ class Compaction:
             objects.close()
         objects.refresh()
         self._ids[stem] = set(next(pack for pack in objects.packs if pack.stem == stem).ids())
+        self._expected_free -= os.path.getsize(stem + ".pack")
         self._untidy.discard(stem)
         self._tight.add(stem)
         note_tight_packs(self._engine.store, self._tight)
