@@ -54,7 +54,7 @@ def large_versions(bench: Bench) -> None:
     with closing(sqlite3.connect(root / "app.db")) as database:
         database.execute("create table notes (name text, body text)")
         database.execute("create index by_name on notes (name)")
-        for rows in [97_000] + [10] * 29:
+        for rows in [103_000] + [10] * 29:
             notes = ((chance.randbytes(8).hex(), chance.randbytes(210).hex()) for _ in range(rows))
             database.executemany("insert into notes values (?, ?)", notes)
             database.commit()

@@ -175,8 +175,8 @@ def test_snapshots_between_any_two_objects_may_reuse_what_is_going_and_join_pack
 
 @pytest.mark.parametrize("options", [[], ["--bitmap"], ["--incremental"]])
 def test_a_multi_pack_index_does_not_outlive_its_packs(project, options):
-    usage = subprocess.run(["git", "multi-pack-index", "write", "-h"], capture_output=True, cwd=project.tmp)
-    if options == ["--incremental"] and b"incremental" not in usage.stdout + usage.stderr:
+    version = [int(number) for number in re.findall(rb"\d+", project.git("--version"))]
+    if options == ["--incremental"] and version < [2, 47]:
         pytest.skip("this git writes no incremental multi-pack-index")
     take_turns(project, 3, 10)
     project.stored("multi-pack-index", "write", *options)

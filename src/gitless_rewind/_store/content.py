@@ -9,6 +9,9 @@ from array import array
 from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from typing import Any
+
+from isal import isal_zlib
 
 from .delta import LONGEST_INSERT, read_copy, read_size
 from .packing import CHUNK_BYTES
@@ -20,6 +23,7 @@ _CACHE_BYTES = 32 * 2**20
 _SMALLEST_BLOCK_BYTES = 2**18
 # Each block's bookmark holds an inflater, of about 40 KB.
 _MOST_BLOCKS = 512
+_MOST_PASSES = 4
 _COMPRESSED_STEP = 2**16
 _LONGEST_INSTRUCTION = 1 + LONGEST_INSERT
 
@@ -51,14 +55,18 @@ class BlockCache:
         return self._blocks.get(key)
 
     def put(self, key: tuple[int, int], block: bytes) -> None:
+        self._bytes += len(block) - len(self._blocks.pop(key, b""))
         self._blocks[key] = block
-        self._bytes += len(block)
         while self._bytes > _CACHE_BYTES:
             self._bytes -= len(self._blocks.popitem(last=False)[1])
 
 
 class Inflated(Content):
-    """A zlib stream at `start`, less its first `skip` bytes. It keeps a bookmark at each block that it passes."""
+    """A zlib stream at `start`, less its first `skip` bytes.
+
+    isal inflates fastest, but to go back it must start again. A reader that goes back often gets zlib, whose
+    state can be copied as a bookmark at each block.
+    """
 
     def __init__(self, raw: ReadAt, start: int, size: int, cache: BlockCache, skip: int = 0) -> None:
         self.size = size
@@ -67,7 +75,11 @@ class Inflated(Content):
         self._cache = cache
         self._owner = next(cache.owners)
         self._block_bytes = max(_SMALLEST_BLOCK_BYTES, size // _MOST_BLOCKS)
-        self._bookmarks = [(start, zlib.decompressobj())]  # isal's inflater cannot be copied
+        self._bookmarks = [(start, zlib.decompressobj())]
+        self._start = start
+        self._passes = 1
+        self._cursor = (0, start, isal_zlib.decompressobj())
+        """The next block of the current pass, where it begins, and the inflater."""
 
     def read(self, offset: int, length: int) -> bytes:
         end = min(offset + length, self.size) + self._skip
@@ -80,13 +92,31 @@ class Inflated(Content):
         return b"".join(parts)
 
     def _block(self, number: int) -> bytes:
-        while len(self._bookmarks) <= number:
-            self._inflate(len(self._bookmarks) - 1)
-        return self._cache.get((self._owner, number)) or self._inflate(number)
+        if block := self._cache.get((self._owner, number)):
+            return block
+        if number < self._cursor[0]:
+            self._passes += 1
+            self._cursor = (0, self._start, isal_zlib.decompressobj())
+        return self._going_on_to(number) if self._passes <= _MOST_PASSES else self._from_bookmark(number)
 
-    def _inflate(self, number: int) -> bytes:
-        position, bookmark = self._bookmarks[number]
-        inflater = bookmark.copy()
+    def _going_on_to(self, number: int) -> bytes:
+        first, position, inflater = self._cursor
+        for current in range(first, number + 1):
+            block, position = self._inflate(current, position, inflater)
+        self._cursor = (number + 1, position, inflater)
+        return block
+
+    def _from_bookmark(self, number: int) -> bytes:
+        for current in range(min(number, len(self._bookmarks) - 1), number + 1):
+            position, bookmark = self._bookmarks[current]
+            inflater = bookmark.copy()
+            block, position = self._inflate(current, position, inflater)
+            if current + 1 == len(self._bookmarks):
+                self._bookmarks.append((position, inflater))
+        return block
+
+    def _inflate(self, number: int, position: int, inflater: Any) -> tuple[bytes, int]:
+        """A block, and where the next one begins."""
         left = min(self._block_bytes, self._skip + self.size - number * self._block_bytes)
         parts = []
         while left:
@@ -94,14 +124,12 @@ class Inflated(Content):
             part = inflater.decompress(compressed, left)
             position += len(compressed) - len(inflater.unconsumed_tail)
             left -= len(part)
-            if left and (inflater.eof or not compressed):
+            if left and not part and (inflater.eof or not compressed):
                 raise ValueError("the compressed data ends early")
             parts.append(part)
-        if number + 1 == len(self._bookmarks):
-            self._bookmarks.append((position, inflater))
         block = b"".join(parts)
         self._cache.put((self._owner, number), block)
-        return block
+        return block, position
 
 
 class Patched(Content):

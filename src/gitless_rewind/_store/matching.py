@@ -68,7 +68,7 @@ class _Matcher:
             places = [(position, position + shift), (position, position)]
             if distance < _NEARBY_BYTES:
                 places += self._nearby(position, start + shift)
-            if distance >= _PAGE:
+            if distance >= _NEARBY_BYTES:  # only now, since landmarks take a pass over the base
                 places += self._by_landmark(position)
             lengths = [self._agreement(*place, _PAGE) for place in places]
             if max(lengths) >= _SHORTEST_MATCH:

@@ -82,11 +82,13 @@ class Objects:
             return self._checked(oid, place)
         raise MissingObjectError(oid)
 
-    def content(self, oid: str) -> Content:
-        """The contents, for reading in any order. They are checked first."""
+    def content(self, oid: str, *, is_checked: bool = True) -> Content:
+        """The contents, for reading in any order. Checking them against the id takes a pass of its own."""
         for place in self._search(oid):
             with suppress(*CORRUPTION, FileNotFoundError):
                 kind, content = self._content(oid, place)
+                if not is_checked:
+                    return content
                 if streamed_id(self.algorithm, kind, content.size, content.chunks()) == oid:
                     return content
         raise MissingObjectError(oid)

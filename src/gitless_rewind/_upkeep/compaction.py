@@ -141,8 +141,8 @@ class Compaction:
             self._too_large[chosen[0].stem] = chosen[0]
             return True
         before = self._round_bytes
-        self._round_bytes = min(before, _cost(chosen) // 2)
-        return self._round_bytes < before
+        self._round_bytes = min(before, _cost(chosen)) // 2
+        return before > 0
 
     def _inspect(self, pack: Pack) -> None:
         if pack.stem in self._ids or pack.stem in self._damaged:

@@ -228,8 +228,7 @@ class _Draft:
         objects, writer = self._batch.objects, self.writer
         base = self._last_content.get(item.similar) or objects.content(item.similar)
         self._last_content = {}
-        target = objects.content(item.oid)
-        self._last_content = {item.oid: target}
+        target = objects.content(item.oid, is_checked=False)  # the proof checks it
         copies = find_copies(base, target)
         if target.size - sum(copy.length for copy in copies) >= target.size * _WORTHWHILE_SHARE:
             return False
@@ -237,7 +236,10 @@ class _Draft:
         parts = deflate(large_delta(base, target, copies))
         start = writer.add_compressed(BLOB, item.oid, size, parts, item.similar)
         read_back = Patched(base, Inflated(writer.raw, start, size, BlockCache()))
-        return streamed_id(objects.algorithm, BLOB, read_back.size, read_back.chunks()) == item.oid
+        if streamed_id(objects.algorithm, BLOB, read_back.size, read_back.chunks()) != item.oid:
+            return False
+        self._last_content = {item.oid: target}
+        return True
 
 
 def _check_id(item: Needed, stored: str) -> None:
