@@ -8,7 +8,6 @@ write lock, against the ledger as it is then.
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -23,6 +22,7 @@ from .._store.merging import remove_loose_objects, remove_packs
 from .._store.objects import MissingObjectError
 from .._store.pack import CORRUPTION, Pack
 from .._store.packing import FinishedPack
+from .._system.disk import disk_space
 from .._system.files import flush_folder, list_folder
 from .._transaction import Transaction
 from .history import foreign_refs
@@ -124,7 +124,7 @@ class Compaction:
         return [(source.cost, max(source.size - source.cost, 0)) for source in left]
 
     def _free_bytes(self) -> int:
-        return shutil.disk_usage(self._scratch).free
+        return disk_space(self._scratch)[0]
 
     def _wait_for_readers(self) -> bool:
         """A deleted pack takes up room until every reader has closed it. Gives whether more room came."""

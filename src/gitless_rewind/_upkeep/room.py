@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 
 from .._errors import StorageError
+from .._message import Message
 
 NO_ROOM_HINT = "Delete something else on that disk, or move the ledger to a larger one, then try again."
 
@@ -15,10 +16,17 @@ def is_out_of_room(error: BaseException) -> bool:
 
 
 def no_room_error(room: int, *, must_erase: bool) -> StorageError:
-    outcome = "The history was revised, but its old contents are still on disk"
-    if not must_erase:
-        outcome = "Some unneeded data could not be freed"
     megabytes = room // 10**6 + 1
-    return StorageError(
-        f"{outcome}: rewriting a pack takes about {megabytes} MB of free space.", NO_ROOM_HINT
-    )
+    if must_erase:
+        message = Message(
+            "no-room-to-erase",
+            "The purged contents are still on disk: rewriting their pack takes about {megabytes} MB of free space.",
+            megabytes=megabytes,
+        )
+    else:
+        message = Message(
+            "no-room-to-pack",
+            "Some unneeded data could not be freed: rewriting its pack takes about {megabytes} MB of free space.",
+            megabytes=megabytes,
+        )
+    return StorageError(message, NO_ROOM_HINT)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from .._engine import Engine
 from .._store.store import Store
 from .._system import processes
+from .._system.disk import disk_space
 from .._system.files import read_file
 from .._system.lock import exclusive
 from .tight import tight_packs
@@ -72,11 +73,7 @@ def _has_grown(store: Store, old_size: int, growth: int) -> bool:
     allowed = min(max(old_size // 2, _USUAL_GROWTH_BYTES), _MOST_GROWTH_BYTES)
     if growth > min(allowed, store.settings.quota_bytes // 4 or allowed):
         return True
-    if growth < _SLIGHT_GROWTH_BYTES:
-        return False
-    import shutil  # slow to import, and most checkpoints do not get here
-
-    return growth > shutil.disk_usage(store.path).free // 4
+    return growth > _SLIGHT_GROWTH_BYTES and growth > disk_space(store.path)[0] // 4
 
 
 def _is_upkeep_running(store: Store) -> bool:
