@@ -146,6 +146,7 @@ class Transaction:
         try:
             for name, oid in self._refs.items():
                 self.store.refs.write(name, oid)
+                self.store.refs.flush(name)  # or a power cut could keep the seal, and lose the ref
             if self._branch:
                 self.store.refs.point_head(self._branch)
             merge_small_packs(self.store.objects)

@@ -129,7 +129,10 @@ class Refs:
         except FileNotFoundError:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             os.replace(temporary, path)
-            flush_folder(os.path.dirname(os.path.dirname(path)))
+            # Any folder on the way to it may be new.
+            above = os.path.dirname(name)
+            while above := os.path.dirname(above):
+                flush_folder(os.path.join(self._store, above))
 
 
 def _as_id(data: bytes) -> str:

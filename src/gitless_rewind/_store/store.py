@@ -131,6 +131,7 @@ class Store:
     def _make_repository(self) -> None:
         """It appears whole."""
         import shutil
+        from pathlib import Path
 
         from dulwich.config import StackedConfig
         from dulwich.repo import Repo
@@ -152,11 +153,13 @@ class Store:
         for name in ("config", "HEAD"):
             with open(os.path.join(draft, name), "r+b") as file:
                 os.fsync(file.fileno())
-        for folder in ("objects", "refs", ""):
+        for folder in ("objects", "refs", "info", ""):
             flush_folder(os.path.join(draft, folder))
         os.rename(draft, self.path)
-        flush_folder(os.path.dirname(self.path))
-        flush_folder(self.settings.ledger)
+        # The ledger, and folders above it, may be as new as the store.
+        for above in Path(self.path).parents:
+            with suppress(PermissionError):
+                flush_folder(str(above))
 
     def epoch(self) -> str:
         """A token that stays the same for as long as no object can have gone missing.

@@ -185,7 +185,7 @@ def _take_in(
         switch_to(store, ledger, _joined_refs(foreign_refs(store), tags))
         store.set_abandoned(abandoned - commits)
     if has_erased:
-        revise_store(engine, lambda *_: None)
+        revise_store(engine, lambda *_: None, must_erase=True)
     elif joined.head.journal:
         with engine.writing():  # rolls back the restore that was interrupted before the move
             pass
@@ -218,6 +218,8 @@ def _move_quarantine(engine: Engine, moved: Store) -> None:
         os.makedirs(engine.store.quarantine, exist_ok=True)
         for name in names:
             os.rename(os.path.join(moved.quarantine, name), os.path.join(engine.store.quarantine, name))
+        flush_folder(engine.store.quarantine)
+        flush_folder(engine.store.path)
 
 
 def _purged_in(store: Store) -> frozenset[bytes]:

@@ -15,6 +15,7 @@ from .._state.entries import PURGED, State, has_content, unknown
 from .._state.listing import pack_lines, unpack_lines
 from .._state.view import States
 from .._store.packing import BLOB
+from .._system.files import flush_folder
 from .._text import printable
 from .._transaction import Transaction
 from .history import History, foreign_refs
@@ -101,6 +102,7 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
             os.unlink(os.path.join(store.local, CACHE_FILE))
         with suppress(FileNotFoundError):
             shutil.rmtree(store.quarantine)
+            flush_folder(store.path)
         places = [
             f"the same contents at {printable(path)}, in this history"
             for path in sorted(copies)[:_MOST_NAMED_COPIES]
