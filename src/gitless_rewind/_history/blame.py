@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._diff.blobs import read_text
 from .._diff.files import changed_files
-from .._diff.lines import matcher, read_text, split_lines
+from .._diff.lines import hunks, split_lines
 from .._errors import InvalidInputError, NotFoundError
 from .._model import BlameLine
 from .._state.entries import State, explain, has_content
@@ -54,11 +55,12 @@ def blame(transaction: Transaction, path: bytes) -> tuple[BlameLine, ...]:
         new_lines, default = split_lines(read_text(transaction.batch, oid) or b""), origin(interval, name)
         is_restore = interval is not None and interval.rescue is not None
         new_origins = [removed.get(line, default) if is_restore else default for line in new_lines]
-        for kind, old_start, old_end, new_start, new_end in matcher(lines, new_lines).get_opcodes():
-            if kind == "equal":
-                new_origins[new_start:new_end] = origins[old_start:old_end]
-            else:
-                removed.update(zip(lines[old_start:old_end], origins[old_start:old_end], strict=True))
+        old_place = new_place = 0
+        for old_start, old_end, new_start, new_end in hunks(b"".join(lines), b"".join(new_lines)):
+            new_origins[new_place:new_start] = origins[old_place:old_start]
+            removed.update(zip(lines[old_start:old_end], origins[old_start:old_end], strict=True))
+            old_place, new_place = old_end, new_end
+        new_origins[new_place:] = origins[old_place:]
         lines, origins = new_lines, by_version.get(oid, new_origins) if is_restore else new_origins
         by_version[oid] = origins
     rows = enumerate(zip(lines, origins, strict=True), 1)

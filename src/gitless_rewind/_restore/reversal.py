@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._diff import lines
+from .._diff.blobs import read_text
+from .._diff.merge import merge
 from .._history.attribution import Interval, intervals
 from .._ledger.records import Work
 from .._model import Conflict
@@ -179,12 +180,10 @@ class Reversal:
             return found.oid
         if found.kind != FILE:
             raise _ConflictError(REPLACED)
-        base, ours, theirs = (
-            lines.read_text(self._states.batch, entry.oid) for entry in (after, found, before)
-        )
+        base, ours, theirs = (read_text(self._states.batch, entry.oid) for entry in (after, found, before))
         if base is None or ours is None or theirs is None:
             raise _ConflictError(BINARY)
-        if (merged := lines.merge(base, ours, theirs)) is None:
+        if (merged := merge(base, ours, theirs).text) is None:
             raise _ConflictError(OVERLAP)
         return self._states.batch.put(BLOB, merged)
 
