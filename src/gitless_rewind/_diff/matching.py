@@ -11,7 +11,7 @@ from itertools import chain
 
 from .._debug import debug
 from . import anchors, myers
-from .sequences import Codes, Hunk, Marks, without_equal_ends
+from .sequences import Codes, Hunk, Marks, equal_after, without_equal_ends
 
 _FEW_EDITS = 400
 _MOST_TABLE_CELLS = 2 * 10**8  # rapidfuzz holds a bit for each pair of lines
@@ -83,8 +83,8 @@ class _Matcher:
         if cells > _MOST_TABLE_CELLS:
             return False
         if cells:
-            for old_offset, new_offset, size in self._equal_runs(hunk):
-                self.pair(hunk.old_start + old_offset, hunk.new_start + new_offset, size)
+            for old_start, new_start, size in self._equal_runs(hunk):
+                self.pair(old_start, new_start, size)
         return True
 
     def match_in_steps(self, hunk: Hunk) -> None:
@@ -106,17 +106,16 @@ class _Matcher:
         new_size = max(1, _WINDOW_LINES * hunk.new_size // longer)
         window = _split(hunk, hunk.old_start + old_size, hunk.new_start + new_size)[0]
         # Only the first half is trusted: the rest is bent towards the corner where the window happens to end.
-        half = (old_size + new_size) // 2
-        reached = (0, 0)
-        for old_offset, new_offset, size in self._equal_runs(window):
-            if size:
-                self.pair(hunk.old_start + old_offset, hunk.new_start + new_offset, size)
-                reached = (old_offset + size, new_offset + size)
-            if sum(reached) >= half:
-                break
-        if sum(reached) < half:
-            reached = (max(reached[0], old_size // 2), max(reached[1], new_size // 2))
-        return hunk.old_start + reached[0], hunk.new_start + reached[1]
+        halfway = hunk.old_start + hunk.new_start + (old_size + new_size) // 2
+        old_place, new_place = hunk.old_start, hunk.new_start
+        for old_start, new_start, size in self._equal_runs(window):
+            old_start = _first_copy(self._old, old_place, old_start, size)
+            new_start = _first_copy(self._new, new_place, new_start, size)
+            self.pair(old_start, new_start, size)
+            old_place, new_place = old_start + size, new_start + size
+            if old_place + new_place >= halfway:
+                return old_place, new_place
+        return max(old_place, hunk.old_start + old_size // 2), max(new_place, hunk.new_start + new_size // 2)
 
     def _pair_ends(self, hunk: Hunk) -> Hunk:
         """Returns what lies between the equal ends."""
@@ -126,12 +125,21 @@ class _Matcher:
         return rest
 
     def _equal_runs(self, hunk: Hunk) -> list[tuple[int, int, int]]:
-        """A longest common subsequence, as offsets into the hunk and sizes."""
+        """A longest common subsequence, as the old start, new start and size of each run."""
         from rapidfuzz.distance import Indel  # slow to import, and ordinary edits do not need it
 
         old = self._old[hunk.old_start : hunk.old_end]
         new = self._new[hunk.new_start : hunk.new_end]
-        return [(run.a, run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
+        runs = Indel.editops(old, new).as_matching_blocks()
+        return [(hunk.old_start + run.a, hunk.new_start + run.b, run.size) for run in runs if run.size]
+
+
+def _first_copy(lines: Codes, earliest: int, start: int, size: int) -> int:
+    """Where the run at `start` first occurs. Pairing that copy leaves the most lines for what follows."""
+    for place in range(earliest, start):
+        if lines[place] == lines[start] and equal_after(lines, place, lines, start, size) == size:
+            return place
+    return start
 
 
 def _split(hunk: Hunk, old_place: int, new_place: int) -> tuple[Hunk, Hunk]:
