@@ -1,6 +1,6 @@
 """Pairing as many equal lines as possible, in time and memory that grow about as the text does.
 
-The result is the shortest there is if the edits are few or the texts are short. Otherwise it is the shortest of three
+The result is the shortest there is if the edits are few or the texts are short. Otherwise it is the shortest of a few
 estimates. No size makes it stop looking for equal lines.
 """
 
@@ -15,7 +15,7 @@ from .sequences import Codes, Hunk, Marks, equal_after, without_equal_ends
 
 _FEW_EDITS = 400
 _MOST_TABLE_CELLS = 2 * 10**8  # rapidfuzz holds a bit for each pair of lines
-_EDITS_PER_STEP = 16
+_EDITS_AHEAD = 16
 _WINDOW_LINES = 4096
 
 
@@ -29,7 +29,8 @@ def match(old: Codes, new: Codes) -> Marks:
 
 
 def _best_estimate(old: Codes, new: Codes) -> Marks:
-    """Anchors see past a large moved block, but a few stray ones can mislead, so going without is tried too."""
+    """Each way has texts that mislead it, so all are tried."""
+    # Anchors see past a large moved block, but a few stray ones can pull everything else out of line.
     estimates = []
     for find_anchors in (anchors.unique_lines, anchors.unique_passages):
         places = find_anchors(old, new)
@@ -37,6 +38,10 @@ def _best_estimate(old: Codes, new: Codes) -> Marks:
         if first is not None:
             estimates.append(_match_between(old, new, chain([first], places)))
     estimates.append(_match_between(old, new, []))
+    # Where a text repeats itself exactly, a window can slip by a period. Following edits one by one does not.
+    matcher = _Matcher(old, new)
+    matcher.match_by_edits(Hunk(0, len(old), 0, len(new)))
+    estimates.append(matcher.marks)
     return min(estimates, key=Marks.total)
 
 
@@ -46,10 +51,10 @@ def _match_between(old: Codes, new: Codes, places: Iterable[tuple[int, int]]) ->
     old_start = new_start = 0
     for old_place, new_place in places:
         if old_place > old_start or new_place > new_start:
-            matcher.match_in_steps(Hunk(old_start, old_place, new_start, new_place))
+            matcher.match_by_windows(Hunk(old_start, old_place, new_start, new_place))
         matcher.pair(old_place, new_place, 1)
         old_start, new_start = old_place + 1, new_place + 1
-    matcher.match_in_steps(Hunk(old_start, len(old), new_start, len(new)))
+    matcher.match_by_windows(Hunk(old_start, len(old), new_start, len(new)))
     return matcher.marks
 
 
@@ -87,11 +92,17 @@ class _Matcher:
                 self.pair(old_start, new_start, size)
         return True
 
-    def match_in_steps(self, hunk: Hunk) -> None:
-        """Work from the front, looking only a little way ahead, until the rest is short."""
+    def match_by_windows(self, hunk: Hunk) -> None:
+        """Work from the front, a few thousand lines at a time, until the rest is short."""
         while not self.match_short(hunk):
             hunk = self._pair_ends(hunk)
-            place = myers.end_of_long_run(self._old, self._new, hunk, _EDITS_PER_STEP)
+            hunk = _split(hunk, *self._match_window(hunk))[1]
+
+    def match_by_edits(self, hunk: Hunk) -> None:
+        """The same, a few edits at a time wherever they lead to a long run of equal lines."""
+        while not self.match_short(hunk):
+            hunk = self._pair_ends(hunk)
+            place = myers.end_of_long_run(self._old, self._new, hunk, _EDITS_AHEAD)
             if place is None:
                 place = self._match_window(hunk)
             else:
