@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from . import histories, hosts, snapshots, turns, upkeep, web
+from . import histories, hosts, merges, snapshots, turns, upkeep, web
 from .harness import Bench
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
         snapshots.round_trips,
         snapshots.large_file,
         histories.long_history,
+        merges.large_merge,
         upkeep.disk_use,
         upkeep.gc_memory,
         upkeep.large_versions,
