@@ -15,6 +15,7 @@ from .sequences import Codes, Hunk, Marks, equal_after, without_equal_ends
 
 _FEW_EDITS = 400
 _MOST_TABLE_CELLS = 2 * 10**8  # rapidfuzz holds a bit for each pair of lines
+_LONGEST_TABLE_SIDE = 200_000  # and about 70 bytes for each line
 _EDITS_AHEAD = 16
 _WINDOW_LINES = 4096
 
@@ -85,11 +86,12 @@ class _Matcher:
         """False if the hunk is too long to compare every line with every other."""
         hunk = self._pair_ends(hunk)
         cells = hunk.old_size * hunk.new_size
-        if cells > _MOST_TABLE_CELLS:
+        if not cells:
+            return True
+        if cells > _MOST_TABLE_CELLS or max(hunk.old_size, hunk.new_size) > _LONGEST_TABLE_SIDE:
             return False
-        if cells:
-            for old_start, new_start, size in self._equal_runs(hunk):
-                self.pair(old_start, new_start, size)
+        for old_start, new_start, size in self._equal_runs(hunk):
+            self.pair(old_start, new_start, size)
         return True
 
     def match_by_windows(self, hunk: Hunk) -> None:
