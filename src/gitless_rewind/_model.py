@@ -330,6 +330,9 @@ class Failure:
     time: datetime
     source: str
     message: str
+    code: str = "other"
+    """Stays the same when the wording changes."""
+    params: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, kw_only=True)

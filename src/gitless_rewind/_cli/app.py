@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 import click
 
 from .._errors import NotFoundError, RewindError
-from .._ledger.failures import log_failure
+from .._failures import log_failure
 from .._locate import nearest_workspace
 from .._model import Listener, as_json
 from .._settings import Settings, mistyped_variables

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from .._daemon import control
 from .._hosts.doctor import Finding, HostReport, check_hosts, check_machine
 from .._text import printable
 from .app import DONE, ERROR, App, json_option
@@ -17,7 +18,7 @@ from .render import local_time
 def doctor(app: App) -> int:
     """Check the hosts, the ledger and the resident process. Exits with 1 if there is a problem."""
     setup = setup_for(app, project=True)
-    hosts, machine = check_hosts(setup), check_machine(setup)
+    hosts, machine = check_hosts(setup), check_machine(setup, control.describe(app.settings.ledger))
     rows = [*map(_as_finding, hosts), *machine]
     app.emit({"hosts": hosts, "machine": machine}, lambda: _print(app, rows))
     return ERROR if any(row.remedy for row in rows) else DONE

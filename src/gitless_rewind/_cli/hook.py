@@ -9,10 +9,10 @@ import click
 
 from .._daemon import control
 from .._errors import InvalidInputError, RewindError
+from .._failures import log_failure
 from .._hosts.base import host_named
 from .._hosts.recording import note_seen, record
 from .._hosts.waiting import WORKER
-from .._ledger.failures import log_failure
 from .app import App
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from .._errors import RefusedError, RewindError
-from .._ledger.failures import log_failure
+from .._failures import log_failure
 from .._system.processes import lower_priority
 from .._text import byte_size, counted, one_line, printable
 from .._upkeep.remotes import is_url

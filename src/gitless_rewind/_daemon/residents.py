@@ -11,6 +11,7 @@ from typing import Any
 
 from .._engine import Engine
 from .._errors import RefusedError, RewindError, StorageError
+from .._message import Message, code_of, params_of
 from .._model import Listener, Plan, Restore
 from .._settings import Settings
 from .._store.store import Store
@@ -35,11 +36,16 @@ class Resident:
         watcher = self.scanner.watcher
         reason = None if watcher else self.scanner.why_scanning
         if watcher and watcher.is_at_limit and watcher.unwatched:
-            reason = f"{len(watcher.unwatched):,} folders are past the watch limit, and are scanned"
+            reason = Message(
+                "folders-past-watch-limit",
+                "{count:,} folders are past the watch limit, and are scanned",
+                count=len(watcher.unwatched),
+            )
         facts = {
             "workspace": self.engine.store.root,
             "mode": "watching" if watcher else "scanning",
             "reason": reason,
+            "reason_code": {"code": code_of(reason), "params": params_of(reason)} if reason else None,
         }
         return facts | {"watches": watcher.count if watcher else 0, "full_scans": self.scanner.full_scans}
 

@@ -19,7 +19,7 @@ from .. import __version__
 from .._cli.app import App
 from .._cli.main import run
 from .._errors import RewindError
-from .._ledger.failures import log_failure
+from .._failures import log_failure
 from .._settings import Settings
 from .._system import local_socket
 from .._system.lock import exclusive

@@ -94,7 +94,7 @@ class WatchingScanner(Scanner):
         try:
             self.watcher = Watcher(self._root)
         except NoWatcherError as error:
-            self.why_scanning = str(error)
+            self.why_scanning = error.args[0]
             return
         for folder in cache.folders:
             self.watcher.watch(folder)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from .._ledger.failures import logged_failures
+from .._failures import logged_failures
 from .._ledger.ledger import PURGED
 from .._model import Failure, PathNote, Status
 from .._restore.planner import listed_changes

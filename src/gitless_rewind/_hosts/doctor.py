@@ -10,16 +10,13 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
-from .._daemon import control
 from .._errors import RewindError
-from .._history.notices import recording_notices
-from .._ledger.failures import logged_failures
-from .._system.watch_limit import watch_limit
+from .._failures import logged_failures
+from .._service.health import history_notices
+from .._system.watch_limit import WATCH_LIMIT_CODES, watch_limit
 from .._text import byte_size
-from .._upkeep.collect import quota_notices
-from .._upkeep.stores import list_stores
-from .._workspace import Workspace
 from . import NAMES
 from .base import Host, Setup, host_named
 from .recording import seen_path
@@ -53,7 +50,8 @@ def check_hosts(setup: Setup) -> list[HostReport]:
     return [_check_host(host, setup) for host in map(host_named, NAMES)]
 
 
-def check_machine(setup: Setup) -> list[Finding]:
+def check_machine(setup: Setup, daemon: dict[str, Any]) -> list[Finding]:
+    """`daemon` describes the resident process, as `rewind daemon status --json` does."""
     settings, existing = setup.settings, setup.settings.ledger
     while not os.path.exists(existing) and os.path.dirname(existing) != existing:
         existing = os.path.dirname(existing)
@@ -63,7 +61,6 @@ def check_machine(setup: Setup) -> list[Finding]:
     elif free < _LOW_SPACE_BYTES:
         remedy = "Free some space: see `rewind workspaces` and `rewind gc`."
     findings = [Finding("ledger", f"{settings.ledger}, {byte_size(free)} free", remedy)]
-    daemon = control.describe(settings.ledger)
     findings.append(
         Finding(
             "daemon",
@@ -73,29 +70,18 @@ def check_machine(setup: Setup) -> list[Finding]:
     )
     if limit := watch_limit():
         used = sum(row["watches"] for row in daemon["workspaces"])
-        is_short = any("limit" in (row["reason"] or "") for row in daemon["workspaces"])
+        reasons = [row["reason_code"] for row in daemon["workspaces"] if row.get("reason_code")]
+        is_short = any(reason["code"] in WATCH_LIMIT_CODES for reason in reasons)
         remedy = f"Run `sudo sysctl fs.inotify.max_user_watches={4 * limit}`, then `rewind daemon stop`."
         findings.append(
             Finding("watches", f"{used:,} of {limit:,} used by rewind", remedy if is_short else None)
         )
-    if (failure := next(logged_failures(settings.ledger), None)) and time.time() - failure[
-        0
-    ] < _RECENT_SECONDS:
+    failure = next(logged_failures(settings.ledger), None)
+    if failure and time.time() - failure.time < _RECENT_SECONDS:
         remedy = f"If it has been dealt with, delete {os.path.join(settings.ledger, 'failures.log')}."
-        findings.append(Finding("failure", f"{failure[2]}: {failure[3]}", remedy))
-    return findings + _check_histories(setup)
-
-
-def _check_histories(setup: Setup) -> list[Finding]:
-    """Gaps, files that the disk had no room for and quotas that cannot be met, in every workspace."""
-    roots = {summary.workspace for summary in list_stores(setup.settings) if not summary.orphan}
-    findings = []
-    for root in sorted(filter(None, roots | {setup.project})):
-        with suppress(RewindError), Workspace(root, setup.settings) as workspace:
-            notices = workspace._read(
-                lambda view: [*recording_notices(view, _RECENT_SECONDS), *quota_notices(view)]
-            )
-            findings += [Finding("history", root, notice) for notice in notices]
+        findings.append(Finding("failure", f"{failure.source}: {failure.message}", remedy))
+    for root, notice in history_notices(settings, setup.project, _RECENT_SECONDS):
+        findings.append(Finding("history", root, notice))
     return findings
 
 

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from urllib.parse import parse_qs
 
 from .._errors import RefusedError, RewindError
-from .._ledger.failures import logged_failures
+from .._failures import logged_failures
 from .._model import Conversation, ConversationForker, ForkPoint
 from .._settings import Settings
 from .._web.api import Api, refusal
@@ -128,5 +128,7 @@ def _newest_failure(folder: str, settings: Settings, checkpoint: str | None) -> 
             if checkpoint
             else time.time() - _RECENT_SECONDS
         )
-        recent = (row for row in logged_failures(settings.ledger) if row[0] > since)
-        return [f"A snapshot failed: {row[3]}" for row in recent if row[1] in ("", workspace.root)][:1]
+        recent = (row for row in logged_failures(settings.ledger) if row.time > since)
+        return [
+            f"A snapshot failed: {row.message}" for row in recent if row.workspace in ("", workspace.root)
+        ][:1]

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from .._errors import RewindError
-from .._ledger.failures import log_failure
+from .._failures import log_failure
 from .._settings import Settings
 from .._system.places import ledger_folder
 from .._system.processes import own_command
@@ -18,13 +18,14 @@ WORKER = "_REWIND_HOOK_WORKER"
 
 
 def wait_for_worker(arguments: list[str], stdin: bytes, token: str, started: float) -> None:
+    problem: str | RewindError
     try:
         deadline = started + Settings.load().hook_timeout
         if time.time() < deadline and _has_finished(arguments, stdin, f"{started} {token}", deadline):
             return
         problem = "The snapshot was not done within hook_timeout, so the agent went on without it."
     except (RewindError, OSError) as error:
-        problem = str(error)
+        problem = error if isinstance(error, RewindError) else str(error)
     log_failure(ledger_folder(os.environ), "", "hook", problem)
 
 

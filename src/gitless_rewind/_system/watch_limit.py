@@ -2,6 +2,9 @@
 
 from .files import read_file
 
+WATCH_LIMIT_CODES = ("watch-limit-used-up", "folders-past-watch-limit")
+"""The codes of the reasons for scanning that a higher limit would remove."""
+
 
 def watch_limit() -> int:
     """0 where there is no inotify."""

@@ -10,6 +10,7 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from .._message import Message
 from .._paths import is_within, join, split
 
 # On any other file system, such as NFS or one shared with a virtual machine, changes can come unannounced.
@@ -71,7 +72,9 @@ class Watcher:
             self.watch(b"")
             if self.take() is None:
                 raise NoWatcherError(
-                    "the watch limit is used up" if self.is_at_limit else "inotify is silent here"
+                    Message("watch-limit-used-up", "the watch limit is used up")
+                    if self.is_at_limit
+                    else "inotify is silent here"
                 )
         except BaseException:
             self.close()

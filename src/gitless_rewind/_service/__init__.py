@@ -1,0 +1,1 @@
+"""What the front ends need beyond the public `Workspace`. No front end reaches below this layer."""
