@@ -12,7 +12,7 @@ import pytest
 import random_trees
 
 from gitless_rewind import Listener, Settings, Workspace
-from gitless_rewind._daemon.residents import Residents
+from gitless_rewind._service.lending import Residents
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a watcher")
 
@@ -75,7 +75,7 @@ def test_random_changes_give_the_same_tree_as_a_full_scan(project, watched, seed
             overflow_the_queue(project)
             random_trees.change(project.root, chance, 10, names)
         watched.check()
-    assert watched.scanner.full_scans == 2  # the start, and the overflow
+    assert watched.residents.all()[0].changes.full_scans == 2  # the start, and the overflow
 
 
 def test_a_write_through_a_memory_map_is_seen_once_the_file_is_closed(project, watched):
@@ -103,7 +103,7 @@ def test_the_idle_check_finds_a_write_through_a_new_outside_link(project, watche
     watched.check()
     os.link(project.root / "deep/f", project.tmp / "outside")
     (project.tmp / "outside").write_text("2")
-    assert watched.scanner.find_unannounced()
+    assert watched.scanner.check_every_stamp()
     watched.check()
 
 
@@ -131,9 +131,11 @@ def test_folders_that_cannot_be_watched_are_scanned(project, watched, monkeypatc
     for number in range(3):
         project.write("deep/f", str(number))
         watched.check()
-    assert ("watch limit" if fault == "limit" else "silent") in watched.residents.all()[0].describe()[
-        "reason"
-    ]
+    facts = watched.residents.all()[0].describe()
+    assert (
+        facts["reason_code"]["code"]
+        == {"limit": "folders-past-watch-limit", "silence": "inotify-silent"}[fault]
+    )
 
 
 def test_a_write_through_a_link_that_came_and_went_is_seen(project, watched):
@@ -149,7 +151,8 @@ def test_a_write_through_a_link_that_came_and_went_is_seen(project, watched):
 def test_saving_by_a_rename_checks_no_other_stamps(project, watched, monkeypatch):
     project.write("f")
     watched.check()
-    monkeypatch.setattr(watched.scanner, "find_unannounced", pytest.fail)
+    monkeypatch.setattr(watched.scanner, "check_every_stamp", pytest.fail)
+    monkeypatch.setattr("gitless_rewind._capture.watched.changed_folders", pytest.fail)
     project.write("f.tmp", "new").rename(project.root / "f")
     watched.check()
 

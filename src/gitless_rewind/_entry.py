@@ -15,33 +15,23 @@ _LARGEST_INPUT = 64 * 2**20
 
 
 def main() -> None:
-    arguments, started = sys.argv[1:], time.time()
-    command, token, stdin, deadline = _command(arguments), os.urandom(8).hex(), None, None
+    """Try the resident process; else give a hook to a worker process; else run the command line here."""
+    arguments = sys.argv[1:]
+    started = time.time()
+    token = os.urandom(8).hex()
+    command = _command(arguments)
     is_hook = command == "hook" and _NEVER_RESIDENT.isdisjoint(arguments)
-    if (is_hook and not os.isatty(0)) or (command in _RECORDING and "-" in arguments):
+    stdin = None
+    if (is_hook and not os.isatty(0)) or (command in _RECORDING and _has_message_on_stdin(arguments)):
         stdin = sys.stdin.buffer.read(_LARGEST_INPUT) if sys.stdin else b""
-    if orders := os.environ.get("_REWIND_HOOK_WORKER", "").split():
-        started, token = float(orders[0]), orders[1]
-    elif _may_be_resident(command, arguments):
-        from ._daemon.client import LostError, hand_over
 
-        try:
-            result = hand_over(
-                ledger_folder(os.environ), arguments, stdin or b"", token, started, is_hook=is_hook
-            )
-        except KeyboardInterrupt:
-            sys.exit(
-                0 if is_hook else "rewind: Stopped. Work that had begun is finished: see `rewind status`."
-            )
-        except LostError as error:
-            if command in _RESTORING:  # done twice, it would go back twice
-                sys.exit(
-                    "rewind: The resident process stopped answering.\nSee `rewind status` before you try again."
-                )
-            deadline = error.deadline
-        else:
-            if result:
-                _finish(*((0, b"", b"") if is_hook else result))
+    deadline = None
+    orders = os.environ.get("_REWIND_HOOK_WORKER", "").split()
+    if orders:  # this is the worker, which carries on the run that started it
+        started = float(orders[0])
+        token = orders[1]
+    elif _may_be_resident(command, arguments):
+        deadline = _exit_if_done_by_resident(command, arguments, stdin or b"", token, started)
     if is_hook and not orders:
         try:
             from ._hosts.waiting import wait_for_worker
@@ -54,6 +44,30 @@ def main() -> None:
     sys.exit(run_in_terminal(arguments, stdin, token, started, deadline))
 
 
+def _exit_if_done_by_resident(
+    command: str, arguments: list[str], stdin: bytes, token: str, started: float
+) -> float | None:
+    """Returns only if the work is still to do: with a deadline, if the resident process began it and was lost."""
+    from ._daemon.client import LostError, hand_over
+
+    is_hook = command == "hook"
+    try:
+        result = hand_over(ledger_folder(os.environ), arguments, stdin, token, started, is_hook=is_hook)
+    except KeyboardInterrupt:
+        sys.exit(0 if is_hook else "rewind: Stopped. Work that had begun is finished: see `rewind status`.")
+    except LostError as error:
+        if command in _RESTORING:  # done twice, it would go back twice
+            sys.exit(
+                "rewind: The resident process stopped answering.\nSee `rewind status` before you try again."
+            )
+        return error.deadline
+    if result and is_hook:
+        _finish(0, b"", b"")
+    elif result:
+        _finish(*result)
+    return None
+
+
 def _command(arguments: list[str]) -> str:
     words = iter(arguments)
     for word in words:
@@ -62,6 +76,16 @@ def _command(arguments: list[str]) -> str:
         elif not word.startswith("-"):
             return word
     return ""
+
+
+def _has_message_on_stdin(arguments: list[str]) -> bool:
+    """Knows each spelling of `-F -` that the resident process's parser takes."""
+    previous = ""
+    for word in arguments:
+        if word == "--message-file=-" or (word == "-" and previous in ("-F", "--message-file")):
+            return True
+        previous = word
+    return False
 
 
 def _may_be_resident(command: str, arguments: list[str]) -> bool:

@@ -6,11 +6,11 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
+from .._debug import suppress
 from .._paths import join, split
 from .._state.entries import GIT, LEDGER, State
 from .._state.listing import with_top_tree
@@ -18,7 +18,7 @@ from .._store.batch import Batch
 from .._store.store import Store
 from .assemble import assemble
 from .cache import Cache, Folder, load_cache, save_cache
-from .changes import changed_folders
+from .changes import ChangeSource, EveryStamp, changed_folders
 from .pins import Pins
 from .reading import read_files
 from .space import within_free_space
@@ -56,6 +56,7 @@ class Snapshot:
     skipped: list[tuple[bytes, str]]
     git_head: str
     read_hard_link: bool
+    """Whether a file that was read has other names too."""
     update: Cache
     """The records that the cache should take, once the objects that they name are durable."""
 
@@ -63,17 +64,34 @@ class Snapshot:
 class Scanner:
     """Outlives a scan, so that a resident process loads the cache once."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(
+        self, store: Store, source: ChangeSource | None = None, *, saves_later: bool = False
+    ) -> None:
+        """By default it checks every stamp. With `saves_later`, only `save_now` writes the cache."""
         self._store = store
         self._root = os.fsencode(store.root)
+        self._source = source or EveryStamp(self._root)
+        self._saves_later = saves_later
         self._cache: Cache | None = None
         self._changed: set[bytes] = set()
+        """The folders whose records in the cache may be out of date."""
         self._is_unsaved = False
 
     def scan(self, batch: Batch, request: Request, progress: Callable[[int, int], None]) -> Snapshot:
-        cache, settings = self._trusted_cache(batch, request.epoch), self._store.settings
+        snapshot = self._scan_once(batch, request, progress)
+        # A watcher hears of a write through a new hard link under that name alone, and not the file's others.
+        may_lack_a_write = request.look_again and snapshot.read_hard_link and self._source.may_miss_changes
+        if may_lack_a_write and self.check_every_stamp():
+            return self._scan_once(batch, replace(request, look_again=False), progress)
+        return snapshot
+
+    def _scan_once(self, batch: Batch, request: Request, progress: Callable[[int, int], None]) -> Snapshot:
+        settings = self._store.settings
+        cache = self._trusted_cache(batch, request.epoch)
         if request.look_again:
-            self._look_for_changes(cache)
+            suspects = self._source.find(cache, self._changed)
+            self._changed |= suspects.folders
+            self.distrust(suspects.files)
         git = enclosing_git_folder(self._root)
         repositories = self._current_repositories(cache, git)
         index_stamps = {
@@ -97,7 +115,7 @@ class Scanner:
             request.forced,
             protected,
             request.has_limits,
-            self._before_listing,
+            self._source.before_listing,
         )
         walk.run(changed)
         if request.store:
@@ -130,31 +148,61 @@ class Scanner:
 
     def keep(self, snapshot: Snapshot) -> None:
         """Take over the findings of a scan that forced nothing and whose objects are now durable."""
-        cache, update = self._cache or Cache(), snapshot.update
-        for path, folder in update.folders.items():
-            old = cache.folders.get(path)
-            for name in old.subfolders.keys() - folder.subfolders.keys() if old else ():
-                for gone in list(cache.subtree(join(path, name))):
-                    cache.folders.pop(gone, None)
-                    update.repositories.pop(gone, None)
-        is_news = bool(update.folders) or (cache.pins, cache.repositories) != (
-            update.pins,
-            update.repositories,
+        cache = self._cache or Cache()
+        update = snapshot.update
+        for gone in _folders_gone(cache, update):
+            cache.folders.pop(gone, None)
+            update.repositories.pop(gone, None)
+        is_news = (
+            bool(update.folders) or cache.pins != update.pins or cache.repositories != update.repositories
         )
         cache.folders.update(update.folders)
-        cache.repositories, cache.pins = update.repositories, update.pins
+        cache.repositories = update.repositories
+        cache.pins = update.pins
         self._changed = set()
         if is_news or self._is_unsaved:
             self.save()
+        self._source.after_listing(update)
 
     def reasons_left_out(self, snapshot: Snapshot) -> Iterator[str]:
         """One for each path that the last scan left out."""
         now = Cache(folders=(self._cache or Cache()).folders | snapshot.update.folders)
         for path in now.subtree(b""):
             folder = now.folders[path]
-            yield from [folder.left_out] if folder.left_out else folder.unknown.values()
+            if folder.left_out:
+                yield folder.left_out
+            else:
+                yield from folder.unknown.values()
+
+    def check_every_stamp(self) -> bool:
+        """Look for changes that the source missed. Gives whether there were any."""
+        if not self._cache:
+            return False
+        missed = changed_folders(self._root, self._cache.folders) - self._changed
+        self._changed |= missed
+        return bool(missed)
+
+    def current_folders(self) -> set[bytes] | None:
+        """The folders in the cache; None while some are known to have changed."""
+        if not self._cache or self._changed:
+            return None
+        return set(self._cache.folders)
 
     def save(self) -> None:
+        if self._saves_later:
+            self._is_unsaved = True
+        else:
+            self._write_cache()
+
+    def save_now(self) -> None:
+        """Write the cache, if that was put off."""
+        if not self._is_unsaved or not self._cache or not self._cache.epoch:
+            return
+        # A purge starts a new epoch, and a cache from before it may hold what was erased.
+        if self._cache.epoch == self._store.epoch():
+            self._write_cache()
+
+    def _write_cache(self) -> None:
         if self._cache:
             save_cache(self._store, self._cache)
             self._is_unsaved = False
@@ -170,41 +218,39 @@ class Scanner:
                 self._cache.distrust(folder, names)
             self._changed.add(folder)
 
-    def _look_for_changes(self, cache: Cache) -> None:
-        self._changed |= changed_folders(self._root, cache.folders)
-
-    def _before_listing(self, folder: bytes) -> None:
-        """Where a watcher starts to watch a folder."""
-
     def _trusted_cache(self, batch: Batch, epoch: str) -> Cache:
+        """The cache, less any objects that the store may have lost since it was written."""
         cache = self._cache or load_cache(self._store)
         if cache.algorithm != batch.algorithm:
             cache = Cache(batch.algorithm, epoch)
         if not epoch or cache.epoch != epoch:
             if cache.folders:
                 self._changed |= cache.forget_missing(batch.objects.all_ids())
-            cache.epoch, self._is_unsaved = epoch, True
+            cache.epoch = epoch
+            self._is_unsaved = True
         self._cache = cache
         return cache
 
     def _current_repositories(self, cache: Cache, enclosing: GitFolder | None) -> dict[bytes, Repository]:
+        """The user's git repositories, by folder. A folder whose git rules have changed is marked as changed."""
         repositories = {}
         for path in {b"", *cache.repositories}:
-            top, known = join(self._root, path), cache.repositories.get(path)
+            top = join(self._root, path)
             git = git_folder(top) if path else enclosing
-            is_current = known is not None and known.is_current(git)
-            repositories[path] = (
-                known if known and is_current else read_repository(top, git, self._store.settings)
-            )
-            if not known or (known.rules, known.location) != (
-                repositories[path].rules,
-                repositories[path].location,
-            ):
+            known = cache.repositories.get(path)
+            current = known
+            if not current or not current.is_current(git):
+                current = read_repository(top, git, self._store.settings)
+            repositories[path] = current
+            if not known or known.rules != current.rules or known.location != current.location:
                 self._changed.add(path)
         return repositories
 
     def _protected_folders(self, git: GitFolder | None) -> dict[tuple[int, int], str]:
-        places = {os.fsencode(self._store.settings.ledger): LEDGER} | ({git.own: GIT} if git else {})
+        """The folders never to enter, by device and inode, each with the reason."""
+        places = {os.fsencode(self._store.settings.ledger): LEDGER}
+        if git:
+            places[git.own] = GIT
         protected = {}
         for place, reason in places.items():
             with suppress(OSError):
@@ -213,20 +259,37 @@ class Scanner:
         return protected
 
 
+def _folders_gone(cache: Cache, update: Cache) -> list[bytes]:
+    """The cached folders that the scan no longer found, with all below them."""
+    gone: list[bytes] = []
+    for path, folder in update.folders.items():
+        old = cache.folders.get(path)
+        if old:
+            for name in old.subfolders.keys() - folder.subfolders.keys():
+                gone.extend(cache.subtree(join(path, name)))
+    return gone
+
+
 def _settled_index_stamp(repository: Repository) -> bytes:
     """Empty while the index is too fresh for its stamp to be trusted."""
     settled = source_stamp(repository.index, time.time_ns())
-    return (settled or b"absent") if settled == source_stamp(repository.index) else b""
+    if settled != source_stamp(repository.index):
+        return b""
+    return settled or b"absent"
 
 
 def _pins_key(named: frozenset[bytes], index_stamps: dict[bytes, bytes]) -> bytes:
+    """A digest of all that decides which ignored paths are covered anyway. Empty if it cannot be trusted."""
     if not all(index_stamps.values()):
         return b""
     return hashlib.sha256(msgspec.msgpack.encode((sorted(named), sorted(index_stamps.items())))).digest()
 
 
 def _pins_differ(path: bytes, folder: Folder, pins: Pins) -> bool:
-    return bool(folder.verdicts) and set(folder.pinned) != {
+    """Whether the ignored names that are covered anyway are no longer those that the cache has."""
+    if not folder.verdicts:
+        return False
+    return set(folder.pinned) != {
         key
         for key, reason in folder.verdicts.items()
         if pins.holds(join(path, key.rstrip(b"/")), reason, folder.repository)

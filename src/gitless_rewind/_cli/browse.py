@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 
 import click
 
+from .._commands.render import change_row, local_time, print_notes, print_rows, size_of
 from .._daemon import control
+from .._debug import suppress
 from .._errors import NotFoundError
 from .._model import Checkpoint, Status, as_json
 from .._state.entries import explain
 from .._text import byte_size, counted, decode, one_line, printable
 from . import daemon, diffs
-from .app import App, complete_checkpoint, json_option, session_option
+from .app import App
 from .graph import timeline_lines
-from .render import change_row, local_time, print_notes, print_rows, size_of
+from .options import complete_checkpoint, json_option, session_option
 
 _ADDRESS_AND_PATH = re.compile(r"((?:(?:seq|msg):)?[^:]*)(?::(.*))?", re.IGNORECASE | re.DOTALL)
 _PATHS = "rewind.paths"

@@ -8,7 +8,8 @@ import click
 
 from .._daemon import control
 from .._text import printable
-from .app import App, json_option
+from .app import App
+from .options import json_option
 
 
 @click.group()
@@ -21,7 +22,7 @@ def daemon() -> None:
 @click.pass_obj
 def start(app: App) -> None:
     """Start it, unless it is running. Hooks do this by themselves."""
-    control.start(app.settings.ledger, app.environ, app.workspace.root)
+    control.start(app.settings.ledger, app.background_environ, app.workspace.root)
     _report(app)
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import click
 
+from .._commands.caller import DONE, ERROR
+from .._commands.render import local_time
 from .._daemon import control
 from .._hosts.doctor import Finding, HostReport, check_hosts, check_machine
 from .._text import printable
-from .app import DONE, ERROR, App, json_option
+from .app import App
 from .install import setup_for
-from .render import local_time
+from .options import json_option
 
 
 @click.command()

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import json
-from contextlib import suppress
-
 import click
 
+from .._commands.hook import HookCommand
 from .._daemon import control
-from .._errors import InvalidInputError, RewindError
-from .._failures import log_failure
-from .._hosts.base import host_named
-from .._hosts.recording import note_seen, record
+from .._debug import suppress
 from .._hosts.waiting import WORKER
 from .app import App
+from .declared import run_command
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -21,30 +17,21 @@ from .app import App
 @click.pass_obj
 def hook(app: App, words: tuple[str, ...]) -> None:
     """Record the event that a host sends on stdin. Prints nothing, and always exits with 0."""
-    name, root = "".join(words[:1]), ""
-    try:
-        host = host_named(name)
-        note_seen(app.settings.ledger, name)
-        for event in host.events(_payload(app), app.environ):
-            app.directory = app.directory or event.folder
-            root = app.workspace.root
-            record(app.workspace, name, event, app.started)
-    except Exception as error:  # whatever it is, the agent must go on
-        log_failure(
-            app.settings.ledger,
-            root,
-            f"hook {name}",
-            str(error) if isinstance(error, RewindError) else repr(error),
-        )
-        return
-    if WORKER in app.environ:
-        app.say()  # lets the agent go on
-        with suppress(OSError):
-            app.stdout.flush()
-        if root and app.settings.daemon:
-            control.start(app.settings.ledger, app.environ, root)
-    if root:
-        app.tidy_later()
+    command = HookCommand(words[0] if words else "")
+    if WORKER not in app.environ:
+        run_command(app, command)
+    elif command.record(app):
+        _let_agent_go_on(app)
+        if app.settings.daemon:
+            control.start(app.settings.ledger, app.background_environ, app.workspace.root)
+        app.start_gc_if_due()
+
+
+def _let_agent_go_on(app: App) -> None:
+    """The process that started this worker waits for its first byte, or for its end."""
+    app.say()
+    with suppress(OSError):
+        app.stdout.flush()
 
 
 @click.command(hidden=True)
@@ -54,15 +41,3 @@ def bridge(app: App) -> None:
     from .._hosts.dsh_bridge import Bridge
 
     Bridge(app.environ, app.stdout).serve(app.stdin)
-
-
-def _payload(app: App) -> dict[str, object]:
-    try:
-        payload = json.loads(app.stdin.read())
-    except (ValueError, RecursionError):
-        payload = None
-    if not isinstance(payload, dict):
-        raise InvalidInputError(
-            "The hook's input is not a JSON object of at most 64 MiB.", "Run `rewind doctor`."
-        )
-    return payload

@@ -15,10 +15,11 @@ from .._hosts import NAMES
 from .._hosts.base import FileEdit, Setup, host_named
 from .._hosts.files import apply_edit
 from .._text import printable
-from .app import App, Command, json_option
+from .app import App
+from .options import Callback, json_option
 
 
-def _options(command: Command) -> Command:
+def _options(command: Callback) -> Callback:
     command = click.option("--project", is_flag=True, help="For this workspace only, not for the user.")(
         command
     )

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 from collections.abc import Iterator
 
 import click
 
-from .._errors import InvalidInputError, RefusedError
+from .._commands.caller import DONE, ERROR
+from .._errors import InvalidInputError
 from .._locate import required_inside
+from .._message import Message
 from .._model import Bisection, BlameLine, Checkpoint
-from .._restore.export import repoint_links
+from .._service.scratch import copy_into_scratch
 from .._text import one_line, printable
-from .app import DONE, ERROR, App, json_option
+from .app import App
 from .diffs import page
 from .graph import short_session
+from .options import json_option
 
 _ORIGINS = {"before": "before recording", "no-agent": "no agent", "uncertain": "uncertain"}
 _CANNOT_TELL = 125  # as in git bisect
@@ -53,10 +55,7 @@ def bisect(app: App, command: tuple[str, ...], session: str | None, extras: tupl
     copied = [os.fsdecode(required_inside(root, app.path(path))) for path in extras]
 
     def check(folder: str, turn: Checkpoint, is_after: bool) -> bool | None:
-        for path in copied:
-            _copy_in(os.path.join(root, path), os.path.join(folder, path), folder)
-        if copied:
-            repoint_links(folder, root)
+        copy_into_scratch(root, copied, folder)
         app.tell(f"Trying {'after' if is_after else 'before'} {_turn_name(turn)}")
         cwd = os.path.join(folder, inner)
         if not os.path.isdir(cwd):
@@ -70,24 +69,19 @@ def bisect(app: App, command: tuple[str, ...], session: str | None, extras: tupl
             if os.path.dirname(command[0]) and not os.path.isabs(command[0]):
                 return None  # a script of the project's, which this turn does not have yet
             raise InvalidInputError(
-                f"Could not run {command[0]}: {error.strerror}.", "Check the command."
+                Message(
+                    "cannot-run",
+                    "Could not run {program}: {cause}.",
+                    program=command[0],
+                    cause=error.strerror,
+                ),
+                "Check the command.",
             ) from None
         return None if status == _CANNOT_TELL else status == 0
 
     found = app.workspace.bisect(check, session=app.session(session))
     app.emit(found, lambda: app.say(_verdict(found)))
     return DONE if found.turn else ERROR
-
-
-def _copy_in(source: str, target: str, scratch: str) -> None:
-    if not os.path.realpath(target).startswith(os.path.realpath(scratch) + os.sep):
-        raise RefusedError(f"{source} is behind a link in one of the turns.", "Leave it out of --copy.")
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    if os.path.isdir(source):
-        shutil.rmtree(target, ignore_errors=True)
-        shutil.copytree(source, target, symlinks=True)
-    else:
-        shutil.copy2(source, target)
 
 
 def _verdict(found: Bisection) -> str:

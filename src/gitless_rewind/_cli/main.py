@@ -1,4 +1,4 @@
-"""The `rewind` group, and the one place where errors become messages and exit statuses."""
+"""The `rewind` group, and running it in this process."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ import io
 import os
 import sys
 import time
-from contextlib import suppress
 from importlib import import_module
+from typing import BinaryIO, TextIO
 
 import click
 
 from .. import __version__
-from .._errors import ConflictError, RewindError, StalePlanError, storage_error
-from .app import CONFLICT, ERROR, USAGE, App, json_option
+from .._commands.caller import ERROR, USAGE
+from .._debug import suppress
+from .app import App
+from .options import json_option
 
 # Each command's module is loaded only when that command runs.
 _MODULES = {
@@ -73,23 +75,15 @@ def rewind(context: click.Context, directory: str | None) -> None:
 
 def run(app: App, arguments: list[str]) -> int:
     """Run one command, and give its exit status. Errors of usage are left to the caller."""
-    try:
+
+    def command() -> int:
         status = rewind.main(arguments, "rewind", standalone_mode=False, obj=app, windows_expand_args=False)
-        app.stdout.flush()
-    except ConflictError as error:
-        app.report(error, error.plan)
-        return CONFLICT
-    except RewindError as error:
-        app.report(error)
-        return CONFLICT if isinstance(error, StalePlanError) else ERROR
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        app.report(storage_error(error))
-        return ERROR
+        return int(status or 0)
+
+    try:
+        return app.exit_status_of(command)
     finally:
         app.end_progress()
-    return int(status or 0)
 
 
 def run_in_terminal(
@@ -100,16 +94,15 @@ def run_in_terminal(
     with suppress(OSError):
         cwd = os.getcwd()
     with open(os.devnull, "r+b") as null:
-        streams = [stream.buffer if stream else null for stream in (sys.stdin, sys.stdout, sys.stderr)]
         environ = dict(os.environ)
         if deadline is not None:  # it may have hung with the store locked
             environ["REWIND_LOCK_TIMEOUT"] = f"{max(deadline - time.time() - 0.5, 0.05):.2f}"
         app = App(
             environ,
             cwd,
-            streams[0] if stdin is None else io.BytesIO(stdin),
-            streams[1],
-            streams[2],
+            _bytes_of(sys.stdin, null) if stdin is None else io.BytesIO(stdin),
+            _bytes_of(sys.stdout, null),
+            _bytes_of(sys.stderr, null),
             token=token,
             started=started,
         )
@@ -124,3 +117,8 @@ def run_in_terminal(
         except BrokenPipeError:
             os.dup2(null.fileno(), sys.stdout.fileno())
             return ERROR
+
+
+def _bytes_of(stream: TextIO | None, null: BinaryIO) -> BinaryIO:
+    """Python gives None for a stream that was closed when it started."""
+    return stream.buffer if stream else null

@@ -12,12 +12,13 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import AnyContainer, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.widgets import HorizontalLine, TextArea
 
+from .._commands.caller import DONE
+from .._commands.restore import RestoreCommand
 from .._errors import RewindError
 from .._model import Checkpoint, Restore
 from .._text import one_line, printable
-from .app import DONE, App
+from .app import App
 from .diffs import readable_patch
-from .restore import carry_out
 
 _MOST_TURNS, _LIST_ROWS, _PREVIEW_LINES = 2000, 10, 2000
 _CHOICES = {"f": (True, False), "c": (False, True), "b": (True, True)}
@@ -36,7 +37,7 @@ def pick(app: App) -> int:
     if not (choice := _Picker(app, turns, {(row.session, row.turn): row for row in records}).run()):
         return DONE
     turn, (files, fork) = choice[0], _CHOICES[choice[1]]
-    return carry_out(app, Restore(checkpoint=turn.id, session=session, files=files, fork=fork))
+    return RestoreCommand(Restore(checkpoint=turn.id, session=session, files=files, fork=fork)).run(app)
 
 
 class _Picker:

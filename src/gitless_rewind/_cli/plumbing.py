@@ -9,7 +9,8 @@ import click
 from .._errors import NotFoundError
 from .._system import processes
 from .._text import printable
-from .app import App, json_option
+from .app import App
+from .options import json_option
 
 # These would point git at the user's own repository.
 _REDIRECTING = (

@@ -5,16 +5,17 @@ from __future__ import annotations
 import socket
 import threading
 import webbrowser
-from contextlib import suppress
 
 import click
 
+from .._debug import suppress
 from .._errors import RefusedError
 from .._hosts.base import host_forker
 from .._web.api import Api
 from .._web.server import Site
 from .._workspace import Workspace
-from .app import App, json_option
+from .app import App
+from .options import json_option
 
 
 @click.command()

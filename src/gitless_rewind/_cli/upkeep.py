@@ -6,15 +6,26 @@ from collections.abc import Sequence
 
 import click
 
+from .._commands.caller import DONE, ERROR
+from .._commands.render import local_time, print_rows
+from .._commands.restore import no_terminal_to_confirm
 from .._errors import RefusedError, RewindError
-from .._failures import log_failure
+from .._message import Message
+from .._service.upkeep import (
+    LOST_CHECKPOINT,
+    Check,
+    Collection,
+    Problem,
+    Purge,
+    StoreSummary,
+    is_url,
+    list_stores,
+    remove_orphan,
+)
 from .._system.processes import lower_priority
 from .._text import byte_size, counted, one_line, printable
-from .._upkeep.remotes import is_url
-from .._upkeep.results import LOST_CHECKPOINT, Check, Collection, Problem, Purge, StoreSummary
-from .._upkeep.stores import list_stores, remove_orphan
-from .app import DONE, ERROR, App, json_option
-from .render import local_time, print_rows
+from .app import App
+from .options import json_option
 
 _yes = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 
@@ -35,7 +46,7 @@ def gc(app: App, keep: int | None, dry_run: bool, auto: bool) -> None:
         done = app.workspace.gc(keep=keep, dry_run=dry_run, automatic=auto)
     except RewindError as error:
         if auto:
-            log_failure(app.settings.ledger, app.workspace.root, "gc", str(error))
+            app.workspace.log_failure("gc", error)
         raise
     app.emit(done, lambda: _print_collection(app, done))
 
@@ -120,10 +131,12 @@ def push(app: App, url: str) -> None:
 
 
 def _confirm(app: App, yes: bool, question: str) -> None:
-    if not yes and not app.is_interactive:
-        raise RefusedError("There is no terminal to confirm on, so nothing was changed.", "Add --yes.")
-    if not yes and not click.confirm(question, err=True):
-        raise RefusedError("Nothing was changed.")
+    if yes:
+        return
+    if not app.is_interactive:
+        raise no_terminal_to_confirm()
+    if not app.confirm(question):
+        raise RefusedError(Message("not-confirmed", "Nothing was changed."))
 
 
 def _print_collection(app: App, done: Collection) -> None:

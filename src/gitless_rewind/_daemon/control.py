@@ -7,10 +7,12 @@ import os
 import signal
 import time
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
+from .._debug import suppress
 from .._errors import RefusedError, StorageError
+from .._message import Message
 from .._system import local_socket, processes
 from .._system.files import read_file
 from .._system.lock import exclusive
@@ -19,7 +21,8 @@ from .client import connect
 
 # It outlives its caller, so it is not given the caller's keys.
 _PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "PYTHON", "XDG_", "REWIND_", "LD_LIBRARY_PATH")
-_SECONDS_TO_START, _SECONDS_TO_STOP = 20, 5
+_SECONDS_TO_START = 20
+_SECONDS_TO_STOP = 5
 
 
 def describe(ledger: str) -> dict[str, Any]:
@@ -44,11 +47,13 @@ def launch(ledger: str, environ: Mapping[str, str], workspace: str = "") -> None
 
 def start(ledger: str, environ: Mapping[str, str], workspace: str) -> None:
     if not local_socket.IS_AVAILABLE:
-        raise RefusedError("This platform has no resident process.", "Every command works without one.")
+        raise RefusedError(
+            Message("no-daemon-on-platform", "This platform has no resident process."),
+            "Every command works without one.",
+        )
     state = describe(ledger)["state"]
-    if state == "hung" and _waited(
-        lambda: describe(ledger)["state"] != "hung", 2
-    ):  # it was only starting or leaving
+    if state == "hung":  # it may only be starting or leaving
+        _waited(lambda: describe(ledger)["state"] != "hung", 2)
         state = describe(ledger)["state"]
     if state == "running":
         return
@@ -58,14 +63,15 @@ def start(ledger: str, environ: Mapping[str, str], workspace: str) -> None:
     if not _waited(lambda: describe(ledger)["state"] == "running", _SECONDS_TO_START):
         command = " ".join(processes.own_command("_daemon.server"))
         raise StorageError(
-            "The resident process did not start.",
+            Message("daemon-did-not-start", "The resident process did not start."),
             f"Run `{command}` to see why. Every command works without it.",
         )
 
 
 def stop(ledger: str) -> bool:
     """Whether one was running. Work that has to be cut short is as safe as after any kill."""
-    if not (pid := _live_pid(ledger)):
+    pid = _live_pid(ledger)
+    if not pid:
         return False
     with suppress(OSError), closing(connect(ledger, 1)) as connection:
         wire.send(connection, wire.STOP)
@@ -87,6 +93,8 @@ def _live_pid(ledger: str) -> int | None:
 
 def _waited(condition: Callable[[], bool], seconds: float) -> bool:
     deadline = time.monotonic() + seconds
-    while not (is_met := condition()) and time.monotonic() < deadline:
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
         time.sleep(0.01)
-    return is_met
+    return True

@@ -1,8 +1,7 @@
-"""The resident process: one for each ledger. It runs the ordinary commands on behalf of thin clients."""
+"""The resident process: one for each ledger. It runs commands on behalf of thin clients."""
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import selectors
@@ -11,49 +10,37 @@ import socket
 import sys
 import threading
 import time
-from contextlib import ExitStack, suppress
-
-import click
+from contextlib import ExitStack
 
 from .. import __version__
-from .._cli.app import App
-from .._cli.main import run
+from .._commands.caller import UsageError
+from .._commands.parser import NotUnderstoodError, parse
+from .._commands.syntax import Command
+from .._debug import debug, log_for_caller, suppress
 from .._errors import RewindError
 from .._failures import log_failure
+from .._service.lending import Residents
 from .._settings import Settings
 from .._system import local_socket
 from .._system.lock import exclusive
 from .._system.processes import process_token
 from . import wire
-from .residents import Residents
+from .remote import NeedsClientError, RemoteCaller
 
 _TICK_SECONDS = 0.25
 _SECONDS_FOR_A_CLIENT = 5
 _SECONDS_FOR_LOCK = 0.05
 
 
-class _NeedsTerminalError(Exception):
-    pass
-
-
-class _RemoteApp(App):
-    has_terminal = False
-
-    @property
-    def is_interactive(self) -> bool:
-        """Asked only before anything is changed, so the client can still start again by itself."""
-        if self.has_terminal:
-            raise _NeedsTerminalError
-        return False
-
-
 class Server:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._path = settings, wire.socket_path(settings.ledger)
+        self._settings = settings
+        self._path = wire.socket_path(settings.ledger)
         self._stamp = wire.code_stamp()
         self._residents = Residents()
         self._stopping = threading.Event()
         self._working: set[socket.socket] = set()
+        """The clients whose commands are running."""
         self._sending = threading.Lock()
         self._used = time.monotonic()
 
@@ -87,6 +74,7 @@ class Server:
         self._residents.close()
 
     def _is_wanted(self, identity: int) -> bool:
+        """False once it is told to stop, has been idle for long, or finds its socket removed or replaced."""
         is_idle = not self._working and time.monotonic() - self._used > self._settings.daemon_idle
         with suppress(OSError):
             return not self._stopping.is_set() and not is_idle and os.stat(self._path).st_ino == identity
@@ -104,7 +92,8 @@ class Server:
                 for connection in list(self._working):
                     try:
                         wire.send(connection, wire.BUSY)
-                    except OSError:
+                    except OSError as error:
+                        debug("a client has gone: %r", error)
                         self._working.discard(connection)
 
     def _answer(self, connection: socket.socket) -> None:
@@ -124,44 +113,62 @@ class Server:
                 wire.send(connection, wire.DECLINED, b"")
 
     def _run(self, connection: socket.socket, fields: list[bytes]) -> None:
-        words, cwd, variables, stdin, token, started, has_terminal = fields
-        environ = {
-            name: value
-            for name, _, value in (os.fsdecode(line).partition("=") for line in variables.split(b"\0"))
-        }
-        stdout, stderr = io.BytesIO(), io.BytesIO()
-        with ExitStack() as loans:
-            app = _RemoteApp(environ, os.fsdecode(cwd), io.BytesIO(stdin), stdout, stderr)
-            app.open_workspace = lambda root, settings, listener: loans.enter_context(
-                self._residents.lent(root, settings, listener, lambda: _has_hung_up(connection))
-            )
-            app.token, app.started, app.has_terminal = token.decode(), float(started), has_terminal == b"1"
-            try:
-                is_wanted = app.settings.daemon  # the thin client does not read config.toml
-            except RewindError:
-                is_wanted = False
-            if not is_wanted:
-                wire.send(connection, wire.DECLINED, b"")
-                return
-            wire.send(connection, wire.READY, b"%f" % app.settings.hook_timeout)
+        words, *facts = fields
+        caller = RemoteCaller(facts)
+        log_for_caller(caller.environ, caller.cwd)
+        try:
+            command = _accept(caller, [os.fsdecode(word) for word in words.split(b"\0")])
+            wire.send(connection, wire.READY, b"%f" % caller.settings.hook_timeout)
             if wire.receive(connection) != [wire.GO]:
                 return
+            status = self._carry_out(connection, caller, command)
+        except (NotUnderstoodError, UsageError, NeedsClientError) as error:
+            debug("the resident process leaves the command to its client: %r", error)
+            wire.send(connection, wire.DECLINED, b"")
+            return
+        if status is not None:
+            wire.send(connection, wire.DONE, b"%d" % status, *caller.printed())
+
+    def _carry_out(self, connection: socket.socket, caller: RemoteCaller, command: Command) -> int | None:
+        """The exit status; None after an error that no command expects."""
+        with ExitStack() as loans:
+            caller.opener = lambda root, settings, listener: loans.enter_context(
+                self._residents.lent(root, settings, listener, lambda: _has_hung_up(connection))
+            )
             self._working.add(connection)
             try:
-                status = run(app, [os.fsdecode(word) for word in words.split(b"\0")])
-                reply: tuple[bytes, ...] = (wire.DONE, b"%d" % status, stdout.getvalue(), stderr.getvalue())
-            except (click.ClickException, _NeedsTerminalError):
-                reply = (wire.DECLINED, b"")
+                debug("the resident process runs a %s for %r", type(command).__name__, caller.cwd)
+                return caller.exit_status_of(lambda: command.run(caller))
+            except (UsageError, NeedsClientError):
+                raise
             except Exception as error:
                 # What is held in memory may now be wrong. The client sees the connection close.
-                log_failure(self._settings.ledger, "", "resident process", repr(error))
+                log_failure(self._settings.ledger, "", "resident process", error)
                 self._stopping.set()
-                return
+                return None
             finally:
                 with self._sending:
                     self._working.discard(connection)
                 self._used = time.monotonic()
-        wire.send(connection, *reply)
+
+
+def _accept(caller: RemoteCaller, arguments: list[str]) -> Command:
+    """The command to run, unless it is one for the client to run by itself."""
+    try:
+        caller.check_debug_log()
+    except NeedsClientError:
+        log_for_caller({}, "")  # opened here, that name could be any file of this process
+        raise
+    parsed = parse(arguments)
+    caller.directory = parsed.directory
+    caller.wants_json = parsed.wants_json
+    try:
+        is_wanted = caller.settings.daemon  # the thin client does not read config.toml
+    except RewindError as error:
+        raise NeedsClientError("the settings cannot be read") from error
+    if not is_wanted:
+        raise NeedsClientError("the setting `daemon` is false")
+    return parsed.command
 
 
 def _has_hung_up(connection: socket.socket) -> bool:
@@ -181,7 +188,7 @@ def main() -> None:
         if won:
             with open(os.path.join(folder, "process"), "w", encoding="ascii") as file:
                 file.write(process_token(os.getpid()))
-            Server(settings).serve("".join(sys.argv[1:2]))
+            Server(settings).serve(sys.argv[1] if len(sys.argv) > 1 else "")
 
 
 if __name__ == "__main__":

@@ -13,8 +13,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _socket import socket
 
-RUN, STATUS, STOP, GO = b"run", b"status", b"stop", b"go"
-READY, BUSY, DONE, DECLINED = b"ready", b"busy", b"done", b"declined"
+# From the client:
+RUN = b"run"
+STATUS = b"status"
+STOP = b"stop"
+GO = b"go"
+# From the resident process:
+READY = b"ready"
+BUSY = b"busy"
+DONE = b"done"
+DECLINED = b"declined"
+
 LARGEST_MESSAGE = 256 * 2**20
 _MOST_FIELDS = 16
 
@@ -52,7 +61,8 @@ def receive(connection: socket) -> list[bytes]:
 def _exactly(connection: socket, size: int) -> bytes:
     parts = []
     while size:
-        if not (part := connection.recv(min(size, 2**20))):
+        part = connection.recv(min(size, 2**20))
+        if not part:
             raise ConnectionError("the other side has gone")
         parts.append(part)
         size -= len(part)

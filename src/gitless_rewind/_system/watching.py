@@ -7,11 +7,11 @@ import os
 import re
 import sys
 import threading
-from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from .._debug import debug, suppress
 from .._message import Message
-from .._paths import is_within, join, split
 
 # On any other file system, such as NFS or one shared with a virtual machine, changes can come unannounced.
 _LOCAL = (
@@ -22,6 +22,19 @@ _MOST_NAMES = 50_000
 
 class NoWatcherError(Exception):
     """Says why folders must be scanned instead."""
+
+    def __init__(self, reason: Message) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+class _Mounts(NamedTuple):
+    file_system: bytes
+    """The type of the one that holds the workspace."""
+    inner: frozenset[bytes]
+    """The mount points inside the workspace."""
+    ids: list[bytes]
+    """Of the mounts above and inside the workspace."""
 
 
 @dataclass
@@ -40,45 +53,60 @@ class Changes:
 class Watcher:
     def __init__(self, root: bytes) -> None:
         if sys.platform != "linux":
-            raise NoWatcherError("this platform has no exact watcher")
+            raise NoWatcherError(Message("no-watcher-on-platform", "this platform has no exact watcher"))
         import select
 
         from inotify_simple import INotify, flags
 
-        self._root, self._flags, self._lock = root, flags, threading.Lock()
+        self._root = root
+        self._flags = flags
+        self._lock = threading.Lock()
         self._mask = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE | flags.CREATE | flags.DELETE
         self._mask |= flags.MOVED_FROM | flags.MOVED_TO | flags.DELETE_SELF | flags.MOVE_SELF
         self._mask |= flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK
         self._paths: dict[int, bytes] = {}
         self._watches: dict[bytes, int] = {}
-        self._changes, self._has_echo = Changes(), False
+        self._changes = Changes()
+        self._has_echo = False
+        """Whether the event that `take` caused has arrived."""
         self.unwatched: set[bytes] = set()
         self.is_at_limit = False
         try:
             self._inotify = INotify(nonblocking=True)
         except OSError as error:
-            raise NoWatcherError(f"inotify is not available: {error.strerror}") from None
+            raise NoWatcherError(
+                Message("inotify-unavailable", "inotify is not available: {cause}", cause=error.strerror)
+            ) from None
         try:
             self._mounts = open("/proc/self/mountinfo", "rb", buffering=0)  # noqa: SIM115
         except OSError:
             self._inotify.close()
-            raise NoWatcherError("the file system's type cannot be told") from None
+            raise NoWatcherError(
+                Message("file-system-unknown", "the file system's type cannot be told")
+            ) from None
         self._mount_poll = select.poll()
         self._mount_poll.register(self._mounts, select.POLLPRI)
         try:
             self._layout = self._read_layout()
-            if self._layout[0] not in _LOCAL:
-                raise NoWatcherError(f"inotify misses changes on {self._layout[0].decode()}")
-            self.watch(b"")
-            if self.take() is None:
-                raise NoWatcherError(
-                    Message("watch-limit-used-up", "the watch limit is used up")
-                    if self.is_at_limit
-                    else "inotify is silent here"
-                )
+            self._check_that_it_works()
         except BaseException:
             self.close()
             raise
+
+    def _check_that_it_works(self) -> None:
+        if self._layout.file_system not in _LOCAL:
+            name = self._layout.file_system.decode()
+            raise NoWatcherError(
+                Message(
+                    "file-system-not-watchable", "inotify misses changes on {file_system}", file_system=name
+                )
+            )
+        self.watch(b"")
+        if self.take() is not None:
+            return
+        if self.is_at_limit:
+            raise NoWatcherError(Message("watch-limit-used-up", "the watch limit is used up"))
+        raise NoWatcherError(Message("inotify-silent", "inotify is silent here"))
 
     @property
     def count(self) -> int:
@@ -88,21 +116,25 @@ class Watcher:
         """Call it before listing the folder. One that cannot be watched goes into `unwatched`."""
         with self._lock:
             self.unwatched.add(folder)
-            if self._layout[1] and is_within(folder, self._layout[1]):
+            if any((folder + b"/").startswith(point + b"/") for point in self._layout.inner):
                 return
+            mask = self._mask
+            if not folder:
+                mask |= self._flags.CLOSE_NOWRITE  # for the echo in `take`
             try:
-                watch = self._inotify.add_watch(
-                    join(self._root, folder), self._mask | (0 if folder else self._flags.CLOSE_NOWRITE)
-                )
+                watch = self._inotify.add_watch(_join(self._root, folder), mask)
             except OSError as error:
-                self.is_at_limit |= error.errno == errno.ENOSPC
+                debug("cannot watch %r: %r", folder, error)
+                if error.errno == errno.ENOSPC:
+                    self.is_at_limit = True
                 return
             if self._watches.get(folder, watch) != watch:
                 self._drop(folder)
             self._watches.pop(self._paths.get(watch, folder), None)  # it has moved here
-            self._paths[watch], self._watches[folder] = folder, watch
+            self._paths[watch] = folder
+            self._watches[folder] = watch
             # A single file can be mounted too, and changes to it are not announced here.
-            if not any(split(point)[0] == folder for point in self._layout[1]):
+            if not any(os.path.dirname(point) == folder for point in self._layout.inner):
                 self.unwatched.discard(folder)
 
     def watch_only(self, folders: set[bytes]) -> None:
@@ -122,7 +154,8 @@ class Watcher:
             with suppress(OSError):
                 os.close(os.open(self._root, os.O_RDONLY | os.O_DIRECTORY))
             self._drain()
-            changes, self._changes = self._changes, Changes()
+            changes = self._changes
+            self._changes = Changes()
             return changes if self._has_echo and not changes.are_incomplete else None
 
     def drain(self) -> None:
@@ -137,28 +170,38 @@ class Watcher:
             self._mounts.close()
 
     def _drain(self) -> None:
-        flags, changes = self._flags, self._changes
-        moves = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+        flags = self._flags
         for watch, mask, _, name in self._inotify.read(timeout=0):
-            if (folder := self._paths.get(watch)) is None:
-                changes.are_incomplete |= bool(mask & flags.Q_OVERFLOW)
+            folder = self._paths.get(watch)
+            if folder is None:
+                if mask & flags.Q_OVERFLOW:
+                    self._changes.are_incomplete = True
             elif mask & flags.CLOSE_NOWRITE:
-                self._has_echo |= not name
-            elif not changes.are_incomplete:
-                changes.folders.add(folder)
-                if mask & flags.CLOSE_WRITE:
-                    changes.written.add(join(folder, os.fsencode(name)))
-                elif (mask & flags.ISDIR and mask & moves) or mask & (flags.MOVE_SELF | flags.IGNORED):
-                    changes.subtrees.add(join(folder, os.fsencode(name)))
-                if not mask & flags.ISDIR:
-                    self._follow_new_file(join(folder, os.fsencode(name)), mask)
-                names = len(changes.written) + len(changes.subtrees)
-                changes.are_incomplete = max(names, len(changes.created)) > _MOST_NAMES
-                if mask & flags.IGNORED:
+                if not name:
+                    self._has_echo = True
+            elif not self._changes.are_incomplete:
+                self._note_event(folder, _join(folder, os.fsencode(name)), mask)
+                if mask & flags.IGNORED:  # the kernel has dropped this watch
                     del self._watches[self._paths.pop(watch)]
 
+    def _note_event(self, folder: bytes, path: bytes, mask: int) -> None:
+        flags = self._flags
+        changes = self._changes
+        changes.folders.add(folder)
+        comes_or_goes = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+        if mask & flags.CLOSE_WRITE:
+            changes.written.add(path)
+        elif (mask & flags.ISDIR and mask & comes_or_goes) or mask & (flags.MOVE_SELF | flags.IGNORED):
+            changes.subtrees.add(path)
+        if not mask & flags.ISDIR:
+            self._follow_new_file(path, mask)
+        # Past this many names, checking every stamp is better than holding them all.
+        if max(len(changes.written) + len(changes.subtrees), len(changes.created)) > _MOST_NAMES:
+            changes.are_incomplete = True
+
     def _follow_new_file(self, path: bytes, mask: int) -> None:
-        flags, changes = self._flags, self._changes
+        flags = self._flags
+        changes = self._changes
         if mask & flags.CREATE:
             changes.created[path] = False
         elif mask & flags.MODIFY and path in changes.created:
@@ -174,21 +217,34 @@ class Watcher:
         with suppress(OSError):
             self._inotify.rm_watch(watch)
 
-    def _read_layout(self) -> tuple[bytes, frozenset[bytes], list[bytes]]:
-        """The type of the workspace's file system, the mount points inside it, and the ids of all these mounts."""
+    def _read_layout(self) -> _Mounts:
         self._mounts.seek(0)
-        kind, longest, inner, ids = b"unknown", -1, set(), []
+        top = self._root + b"/"
+        file_system = b"unknown"
+        longest = -1
+        inner = set()
+        ids = []
         for line in self._mounts.readall().splitlines():
             fields = line.split(b" ")
-            point = (
-                re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), fields[4]).rstrip(b"/")
-                + b"/"
-            )
-            if (self._root + b"/").startswith(point):
+            point = _unescaped(fields[4]).rstrip(b"/") + b"/"
+            if top.startswith(point):
                 ids.append(fields[0])
-                if len(point) >= longest:
-                    kind, longest = fields[fields.index(b"-", 6) + 1], len(point)
-            elif point.startswith(self._root + b"/"):
+                if len(point) >= longest:  # the nearest mount above the workspace is the one that holds it
+                    file_system = fields[fields.index(b"-", 6) + 1]
+                    longest = len(point)
+            elif point.startswith(top):
                 ids.append(fields[0])
-                inner.add(point[len(self._root) + 1 : -1])
-        return kind, frozenset(inner), ids
+                inner.add(point[len(top) : -1])
+        return _Mounts(file_system, frozenset(inner), ids)
+
+
+def _unescaped(path: bytes) -> bytes:
+    """The kernel writes a space, for example, as a backslash and three octal digits."""
+    return re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), path)
+
+
+def _join(folder: bytes, name: bytes) -> bytes:
+    """Either may be empty."""
+    if folder and name:
+        return folder + b"/" + name
+    return folder or name

@@ -1,0 +1,150 @@
+"""Whoever runs a command: their folder, variables and streams, and how errors reach them."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import BinaryIO
+
+from .._errors import ConflictError, NotFoundError, RewindError, StalePlanError, storage_error
+from .._locate import nearest_workspace
+from .._message import Message
+from .._model import Listener, as_json
+from .._service.workspace import Opener, ServedWorkspace, open_workspace
+from .._settings import Settings, mistyped_variables
+from .._text import printable
+
+DONE, ERROR, USAGE, INCOMPLETE, CONFLICT = range(5)
+"""The exit statuses."""
+
+
+class UsageError(Exception):
+    """The arguments make no sense. Raised before anything is changed; the command line adds the usage."""
+
+
+@dataclass
+class Caller(Listener, ABC):
+    """Commands use these in place of the process's own, so that a resident process can run them for a client."""
+
+    environ: Mapping[str, str]
+    cwd: str
+    """Empty if the folder no longer exists."""
+    stdin: BinaryIO
+    stdout: BinaryIO
+    stderr: BinaryIO
+    opener: Opener = ServedWorkspace
+    directory: str | None = None
+    """The value of -C."""
+    wants_json: bool = False
+    token: str = ""
+    """Names this run, so that it records nothing twice even if two processes each carry it out."""
+    started: float = field(default_factory=time.time)
+
+    @property
+    @abstractmethod
+    def is_interactive(self) -> bool:
+        """Whether someone can answer questions. Ask it before anything is changed."""
+
+    @abstractmethod
+    def confirm(self, question: str, *, default: bool = False) -> bool: ...
+
+    @abstractmethod
+    def ask_number(self, highest: int) -> int:
+        """A number from 1 to `highest`."""
+
+    def open_file(self, typed: str) -> BinaryIO:
+        return open(self.path(typed), "rb")
+
+    @cached_property
+    def settings(self) -> Settings:
+        for name, likely in mistyped_variables(self.environ).items():
+            template = "{name} is not a setting, and has no effect. Did you mean {likely}?"
+            self.notice(Message("mistyped-variable", template, name=name, likely=likely))
+        return Settings.load(self.environ)
+
+    @cached_property
+    def here(self) -> str:
+        """Where relative paths start. As in git, -C moves it."""
+        if not self.cwd and not os.path.isabs(self.directory or ""):
+            raise NotFoundError(
+                Message("current-folder-gone", "The current folder no longer exists."),
+                "Change to another, or pass -C with a full path.",
+            )
+        return os.path.join(self.cwd, self.directory) if self.directory else self.cwd
+
+    @cached_property
+    def workspace(self) -> ServedWorkspace:
+        root = self.here if self.directory else nearest_workspace(self.here, self.settings.ledger)
+        return open_workspace(self.opener, root, self.settings, self, self.token)
+
+    @property
+    def background_environ(self) -> dict[str, str]:
+        """The variables for a process that outlives this run, and so does not stay in its folder."""
+        environ = dict(self.environ)
+        if environ.get("REWIND_LOG"):
+            environ["REWIND_LOG"] = os.path.join(self.cwd, environ["REWIND_LOG"])
+        return environ
+
+    def path(self, typed: str) -> str:
+        return os.path.join(self.here, typed) if typed else typed
+
+    def session(self, typed: str | None) -> str | None:
+        if typed is not None:
+            return typed
+        return self.environ.get("REWIND_SESSION") or None
+
+    def start_gc_if_due(self) -> None:
+        self.workspace.start_gc_if_due(self.background_environ)
+
+    def say(self, text: str = "") -> None:
+        """Write a line to stdout. `text` must already be safe for a terminal."""
+        self._write(self.stdout, text)
+
+    def tell(self, text: str) -> None:
+        """The same, to stderr."""
+        self._write(self.stderr, text)
+
+    def emit(self, result: object, render: Callable[[], object]) -> None:
+        """Print `result` as JSON if that was asked for, and else call `render`."""
+        if self.wants_json:
+            self.say(json.dumps(as_json(result)))
+        else:
+            render()
+
+    def notice(self, text: str) -> None:
+        self.tell(f"rewind: {printable(text)}")
+
+    def report(self, error: RewindError, document: object = None) -> None:
+        self.notice(error.message)
+        if error.hint:
+            self.tell(printable(error.hint))
+        if self.wants_json:
+            self.say(json.dumps(as_json(document or {}) | {"error": as_json(error)}))
+
+    def exit_status_of(self, command: Callable[[], int]) -> int:
+        """Run a command. This is the one place where its errors become messages and exit statuses."""
+        try:
+            status = command()
+            self.stdout.flush()
+        except ConflictError as error:
+            self.report(error, error.plan)
+            return CONFLICT
+        except RewindError as error:
+            self.report(error)
+            return CONFLICT if isinstance(error, StalePlanError) else ERROR
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            self.report(storage_error(error))
+            return ERROR
+        return status
+
+    def _write(self, stream: BinaryIO, text: str) -> None:
+        stream.write(text.encode("utf-8", "backslashreplace") + b"\n")
+        if stream is self.stderr or stream.isatty():
+            stream.flush()

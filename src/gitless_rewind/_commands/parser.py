@@ -1,0 +1,105 @@
+"""The resident process's parser. It is strict: whatever it does not know, it leaves to the command line."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from . import record, restore
+from .hook import HookCommand
+from .syntax import LARGEST_NUMBER, Command, Option, Syntax
+
+SYNTAXES = {syntax.name: syntax for syntax in (*record.SYNTAXES, *restore.SYNTAXES)}
+
+
+class NotUnderstoodError(Exception):
+    """The arguments may be wrong, or only in a form that this parser does not take, such as `-ny`."""
+
+
+class Parsed(NamedTuple):
+    command: Command
+    directory: str | None
+    wants_json: bool
+
+
+def parse(arguments: Sequence[str]) -> Parsed:
+    words = deque(arguments)
+    directory = None
+    wants_json = False
+    while (name := _next(words)) in ("-C", "--json"):
+        if name == "-C":
+            directory = _next(words)
+        else:
+            wants_json = True
+    if name == "hook":
+        return Parsed(_hook(words), directory, wants_json)
+    if name == "turn":
+        name += " " + _next(words)
+    elif " " in name:
+        raise NotUnderstoodError(name)
+    if name not in SYNTAXES:
+        raise NotUnderstoodError(name)
+    syntax = SYNTAXES[name]
+    values, plain_words = _take_options(syntax, words)
+    if values.pop("json", False):
+        wants_json = True
+    return Parsed(syntax.build(**values, **_positional(syntax, plain_words)), directory, wants_json)
+
+
+def _hook(words: deque[str]) -> HookCommand:
+    if not words or any(word.startswith("-") for word in words):
+        raise NotUnderstoodError("hook")
+    return HookCommand(words[0])
+
+
+def _take_options(syntax: Syntax, words: deque[str]) -> tuple[dict[str, object], deque[str]]:
+    """Each option's value by its key, and the words that belong to no option."""
+    options = (*syntax.options, Option("--json", ""))
+    by_name = {name: option for option in options for name in option.names.split()}
+    values: dict[str, object] = {}
+    for option in options:
+        values[option.key] = False if option.kind == "flag" else option.default
+    plain_words: deque[str] = deque()
+    while words:
+        word = words.popleft()
+        name, _, attached = word.partition("=")
+        if word == "--":
+            plain_words.extend(words)
+            break
+        if word == "-" or not word.startswith("-"):
+            plain_words.append(word)
+        elif word in by_name:
+            option = by_name[word]
+            values[option.key] = True if option.kind == "flag" else _value(option, _next(words))
+        elif name.startswith("--") and name in by_name:
+            values[by_name[name].key] = _value(by_name[name], attached)
+        else:
+            raise NotUnderstoodError(name)
+    return values, plain_words
+
+
+def _value(option: Option, text: str) -> str | int:
+    if option.kind == "text" or text in option.choices:
+        return text
+    is_number = text.isascii() and text.isdecimal() and len(text) <= len(str(LARGEST_NUMBER))
+    if option.kind == "number" and is_number and int(text) <= LARGEST_NUMBER:
+        return int(text)
+    raise NotUnderstoodError(option.names)
+
+
+def _positional(syntax: Syntax, words: deque[str]) -> dict[str, object]:
+    values: dict[str, object] = {}
+    if syntax.takes_checkpoint:
+        values["checkpoint"] = _next(words)
+    if syntax.takes_paths:
+        values["paths"] = tuple(words)
+    elif words:
+        raise NotUnderstoodError("too many arguments")
+    return values
+
+
+def _next(words: deque[str]) -> str:
+    if not words:
+        raise NotUnderstoodError("too few arguments")
+    return words.popleft()

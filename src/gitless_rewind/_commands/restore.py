@@ -1,0 +1,151 @@
+"""`restore`, `undo`, `redo` and `revert`: the commands that change the workspace."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from .._errors import AmbiguousError, ConflictError, InvalidInputError, RefusedError
+from .._hosts.base import host_forker
+from .._message import Message
+from .._model import Plan, Restore
+from .._system import processes
+from .._text import one_line
+from .caller import CONFLICT, DONE, ERROR, Caller, UsageError
+from .plans import print_plan, print_result
+from .render import local_time
+from .syntax import SESSION, Option, Syntax
+
+_HOST_SESSIONS = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
+"""Set in a host's own shell."""
+
+# A new option needs a row here, and a field of `Restore` with the same name or a line in `_build`.
+_OPTIONS = (
+    Option("-n --dry-run", "Show the plan and change nothing."),
+    Option("-y --yes", "Do not ask."),
+    Option("--plan", "Only if the plan is still the one with this digest.", "text", "DIGEST"),
+    Option(
+        "--scope",
+        "Reverse the session's own changes, or everyone's.",
+        "choice",
+        choices=("session", "workspace"),
+    ),
+    SESSION,
+    Option("--force", "In a conflict, take the checkpoint's version."),
+    Option("--skip-conflicts", "Leave paths in conflict as they are."),
+    Option("--fork", "Also start a new session that ends before the turn."),
+    Option("--no-files", "With --fork: leave the files as they are."),
+)
+
+
+def _build(
+    *, paths: tuple[str, ...], dry_run: bool, yes: bool, plan: str | None, no_files: bool, **fields: Any
+) -> RestoreCommand:
+    return RestoreCommand(Restore(files=not no_files, **fields), paths, dry_run=dry_run, yes=yes, digest=plan)
+
+
+def _syntax(action: str, text: str, *, takes_checkpoint: bool = False) -> Syntax:
+    return Syntax(action, text, partial(_build, action=action), _OPTIONS, takes_checkpoint, takes_paths=True)
+
+
+RESTORE = _syntax(
+    "restore", "Go back to a checkpoint, wholly or for some PATHS. `redo` reverses it.", takes_checkpoint=True
+)
+UNDO = _syntax("undo", "Go back over the session's last turn. Repeat it to go further.")
+REDO = _syntax("redo", "Reverse the session's last restore, and keep what was done since.")
+REVERT = _syntax("revert", "Reverse one turn, and keep the later ones.", takes_checkpoint=True)
+SYNTAXES = (RESTORE, UNDO, REDO, REVERT)
+
+
+@dataclass(frozen=True)
+class RestoreCommand:
+    request: Restore
+    """As typed. `run` fills in the paths and the caller's session."""
+    paths: tuple[str, ...] = ()
+    dry_run: bool = False
+    yes: bool = False
+    digest: str | None = None
+
+    def run(self, caller: Caller) -> int:
+        # The workspace takes absolute paths, and itself finds their names inside it.
+        paths = tuple(os.fsencode(caller.path(path)) for path in self.paths)
+        request = replace(self.request, paths=paths, session=caller.session(self.request.session))
+        try:
+            request.check()
+        except InvalidInputError as error:
+            raise UsageError(error.message) from None
+        try:
+            return self._carry_out(caller, request)
+        except AmbiguousError as error:
+            session = _choose_session(caller, error.choices)
+            if session is None:
+                raise
+            return self._carry_out(caller, replace(request, session=session))
+
+    def _carry_out(self, caller: Caller, request: Restore) -> int:
+        workspace = caller.workspace
+        if self.dry_run:
+            preview = workspace.preview(request)
+            caller.emit(preview, lambda: print_plan(caller.say, preview, everything=True))
+            return CONFLICT if preview.blocked else DONE
+        if self.yes:
+            return _restore(caller, request, self.digest, was_shown=False)
+        workspace.recover()
+        preview = workspace.preview(request)
+        # There is no need to ask about a plan that is blocked: the restore will refuse it, and say why.
+        if not preview.blocked and not _is_confirmed(caller, request, preview):
+            caller.tell("Nothing was changed.")
+            return ERROR
+        return _restore(caller, request, self.digest or preview.plan, was_shown=not preview.blocked)
+
+
+def no_terminal_to_confirm() -> RefusedError:
+    return RefusedError(
+        Message("no-terminal-to-confirm", "There is no terminal to confirm on, so nothing was changed."),
+        "Add --yes.",
+    )
+
+
+def _is_confirmed(caller: Caller, request: Restore, preview: Plan) -> bool:
+    print_plan(caller.tell, preview)
+    if request.fork:
+        caller.tell("Then the conversation is forked.")
+    if not caller.is_interactive:
+        raise no_terminal_to_confirm()
+    return caller.confirm("Go ahead?")
+
+
+def _restore(caller: Caller, request: Restore, digest: str | None, *, was_shown: bool) -> int:
+    try:
+        done = caller.workspace.restore(request, plan=digest, fork_with=host_forker(caller.environ))
+    except ConflictError as error:
+        if not caller.wants_json:
+            print_plan(caller.say, error.plan)
+            caller.stdout.flush()
+        raise
+    caller.emit(done, lambda: print_result(caller, done, was_shown=was_shown))
+    can_open = bool(done.open_command) and was_shown and not caller.wants_json
+    if can_open and caller.confirm("Open it now?", default=True):
+        status = processes.run_in_front(done.open_command, caller.environ, caller.workspace.root)
+        return processes.exit_like(status)
+    return DONE
+
+
+def _choose_session(caller: Caller, choices: tuple[str, ...]) -> str | None:
+    """The session of the host in whose shell the command runs; else the user's choice, if they can be asked."""
+    for name in _HOST_SESSIONS:
+        if caller.environ.get(name) in choices:
+            return caller.environ[name]
+    if not choices or not caller.is_interactive:
+        return None
+    caller.tell("Which session?")
+    for number, session in enumerate(choices, 1):
+        line = f"  {number}. {one_line(session, 48)}"
+        turns = [row for row in caller.workspace.timeline(session, limit=10).records if row.kind == "turn"]
+        if turns:
+            last = turns[-1]
+            line += f"  {local_time(last.time)}  turn {last.turn}  {one_line(last.label, 50)}"
+        caller.tell(line)
+    return choices[caller.ask_number(len(choices)) - 1]

@@ -1,0 +1,17 @@
+"""The parts of upkeep that commands use without a workspace."""
+
+from .._upkeep.remotes import is_url
+from .._upkeep.results import LOST_CHECKPOINT, Check, Collection, Problem, Purge, StoreSummary
+from .._upkeep.stores import list_stores, remove_orphan
+
+__all__ = [
+    "LOST_CHECKPOINT",
+    "Check",
+    "Collection",
+    "Problem",
+    "Purge",
+    "StoreSummary",
+    "is_url",
+    "list_stores",
+    "remove_orphan",
+]
