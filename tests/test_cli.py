@@ -53,6 +53,30 @@ def test_status_shows_drift_and_the_last_failure(project):
     assert "never-begun" in status["last_failure"]["message"]
 
 
+def test_an_error_keeps_its_code_in_json_and_in_the_failure_log(project):
+    error = project.json("-C", "nowhere", "snap", exits=1)["error"]
+    assert (error["code"], error["params"]) == ("no-such-folder", {"path": str(project.root / "nowhere")})
+    project.set(hook_timeout=100)
+    project.cli("hook", "claude-code", stdin=b"[]")
+    assert project.json("status")["last_failure"]["code"] == "bad-hook-input"
+
+
+def test_a_failure_that_was_logged_without_a_code_is_still_shown(project):
+    row = {"time": 1, "workspace": "", "source": "hook", "message": "old"}
+    project.write(project.ledger / "failures.log", json.dumps(row) + "\n")
+    failure = project.json("status")["last_failure"]
+    assert (failure["message"], failure["code"], failure["params"]) == ("old", "other", {})
+
+
+@pytest.mark.parametrize("command", ["undo .", "restore 1 .", "revert 1 sub/.."])
+def test_a_path_may_name_the_top_folder(project, command):
+    with project.turn("A"):
+        project.write("f")
+        project.write("sub/g")
+    project.cli(*command.split(), "--yes")
+    assert project.paths() == set()
+
+
 @pytest.mark.parametrize(
     ("command", "status", "message"),
     [
@@ -172,7 +196,7 @@ def test_run_passes_on_streams_and_status(project):
 
 def test_run_passes_on_a_signal_and_still_ends_the_turn(project):
     run = subprocess.Popen(
-        [REWIND, "run", "sh", "-c", "touch f; exec sleep 60"], env=project.env, cwd=project.root
+        [REWIND, "run", "sh", "-c", "touch f; exec sleep 600"], env=project.env, cwd=project.root
     )
     wait_for((project.root / "f").exists)
     assert "middle of a turn" in project.error("undo", "--yes")

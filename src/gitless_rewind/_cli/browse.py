@@ -44,11 +44,13 @@ def list_(app: App, session: str | None, project: bool, steps: bool, limit: int 
 @click.pass_obj
 def show(app: App, address: str, session: str | None) -> None:
     """Show one checkpoint, or one file in it. PATH starts at the top, or with ./ at this folder."""
-    workspace, session = app.workspace, app.session(session)
+    workspace = app.workspace
+    session = app.session(session)
     name, path = _ADDRESS_AND_PATH.findall(address)[0]
     with suppress(NotFoundError):  # a message id may hold a colon
         if path and name.lower().startswith("msg:"):
-            name, path = workspace.checkpoint(address, session=session).id, ""
+            name = workspace.checkpoint(address, session=session).id
+            path = ""
     if not path:
         checkpoint = workspace.checkpoint(name, session=session)
         prompt = workspace.prompt(checkpoint.id)
@@ -71,20 +73,29 @@ def status(app: App) -> None:
     found = app.workspace.status()
     facts = control.describe(app.settings.ledger)
     own = next((row for row in facts["workspaces"] if row["workspace"] == found.workspace), None)
-    resident = {"state": facts["state"], "pid": facts["pid"], "mode": "scanning", "reason": None} | (
-        own or {}
-    )
-    line = daemon.summary(facts) + (f" It is {daemon.how_it_follows(own)}." if own else "")
+    resident = {
+        "state": facts["state"],
+        "pid": facts["pid"],
+        "mode": "scanning",
+        "reason": None,
+        "reason_code": None,
+    }
+    line = daemon.summary(facts)
+    if own:
+        resident |= own
+        line += f" It is {daemon.how_it_follows(own)}."
     app.emit(as_json(found) | {"daemon": resident}, lambda: _print_status(app, found, line))
 
 
 class _PathsAfterDashes(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
-        # A script may put --json last, whatever comes before it.
-        flags = args[-1:] if args[cut + 1 :][-1:] == ["--json"] and len(args) > cut + 2 else []
-        ctx.meta[_PATHS] = args[cut + 1 : len(args) - len(flags)]
-        return super().parse_args(ctx, args[:cut] + flags)
+        options = args[:cut]
+        paths = args[cut + 1 :]
+        if len(paths) > 1 and paths[-1] == "--json":  # a script may put it last, whatever comes before
+            options.append(paths.pop())
+        ctx.meta[_PATHS] = paths
+        return super().parse_args(ctx, options)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return ["[OPTIONS] [FROM [TO]] [-- PATH...]"]
@@ -112,7 +123,8 @@ def diff(
     if stat and name_status:
         raise click.UsageError("Give --stat or --name-status, not both.")
     app: App = context.obj
-    workspace, session = app.workspace, app.session(session)
+    workspace = app.workspace
+    session = app.session(session)
     paths = [app.path(path) for path in context.meta[_PATHS]]
     if project:
         old = workspace.checkpoint(old).id if old == "latest" else old

@@ -47,12 +47,10 @@ def status(app: App) -> None:
 
 
 def summary(facts: dict[str, Any]) -> str:
+    if not facts["pid"]:
+        return "not running, so each snapshot scans."
     advice = " Run `rewind daemon start`." if facts["state"] in ("hung", "outdated") else ""
-    return (
-        f"{facts['state']} (pid {facts['pid']}).{advice}"
-        if facts["pid"]
-        else "not running, so each snapshot scans."
-    )
+    return f"{facts['state']} (pid {facts['pid']}).{advice}"
 
 
 def how_it_follows(row: dict[str, Any]) -> str:

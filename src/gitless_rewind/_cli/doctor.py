@@ -20,7 +20,8 @@ from .options import json_option
 def doctor(app: App) -> int:
     """Check the hosts, the ledger and the resident process. Exits with 1 if there is a problem."""
     setup = setup_for(app, project=True)
-    hosts, machine = check_hosts(setup), check_machine(setup, control.describe(app.settings.ledger))
+    hosts = check_hosts(setup)
+    machine = check_machine(setup, control.describe(app.settings.ledger))
     rows = [*map(_as_finding, hosts), *machine]
     app.emit({"hosts": hosts, "machine": machine}, lambda: _print(app, rows))
     return ERROR if any(row.remedy for row in rows) else DONE
@@ -28,12 +29,14 @@ def doctor(app: App) -> int:
 
 def _as_finding(report: HostReport) -> Finding:
     facts = [f"version {report.version or 'unknown'}" if report.program else "not on PATH"]
-    facts += [f"hooks: {report.installed or 'none'}"] * bool(report.program or report.installed)
-    facts += ["approved"] * bool(report.approved)
-    facts += [f"last event {local_time(report.last_event) if report.last_event else 'never'}"] * bool(
-        report.installed
-    )
-    return Finding(report.host, ", ".join(facts), report.problem and f"{report.problem} {report.remedy}")
+    if report.program or report.installed:
+        facts.append(f"hooks: {report.installed or 'none'}")
+    if report.approved:
+        facts.append("approved")
+    if report.installed:
+        facts.append(f"last event {local_time(report.last_event) if report.last_event else 'never'}")
+    remedy = f"{report.problem} {report.remedy}" if report.problem else None
+    return Finding(report.host, ", ".join(facts), remedy)
 
 
 def _print(app: App, rows: list[Finding]) -> None:

@@ -14,6 +14,7 @@ from .._errors import NotFoundError, RefusedError
 from .._hosts import NAMES
 from .._hosts.base import FileEdit, Setup, host_named
 from .._hosts.files import apply_edit
+from .._message import Message
 from .._text import printable
 from .app import App
 from .options import Callback, json_option
@@ -55,7 +56,8 @@ def setup_for(app: App, project: bool) -> Setup:
     )
     if not program:
         raise NotFoundError(
-            "The rewind program itself was not found.", "Install the package with pip or pipx."
+            Message("program-not-found", "The rewind program itself was not found."),
+            "Install the package with pip or pipx.",
         )
     return Setup(app.settings, app.environ, os.path.abspath(program), app.workspace.root if project else None)
 
@@ -68,34 +70,45 @@ def _offer(app: App, project: bool) -> list[str]:
         and (host_named(name).has_project_settings or not project)
     ]
     if not found:
-        raise NotFoundError("No host was found on PATH.", f"Name one: rewind install {'|'.join(NAMES)}")
+        raise NotFoundError(
+            Message("no-host-found", "No host was found on PATH."),
+            f"Name one: rewind install {'|'.join(NAMES)}",
+        )
     if not app.is_interactive:
         raise RefusedError(
-            f"Found {', '.join(found)}, but there is no terminal to ask on.",
+            Message(
+                "no-terminal-to-choose-host",
+                "Found {hosts}, but there is no terminal to ask on.",
+                hosts=found,
+            ),
             f"Name one: rewind install {found[0]}",
         )
-    return [name for name in found if click.confirm(f"Install for {name}?", default=True, err=True)]
+    return [name for name in found if app.confirm(f"Install for {name}?", default=True)]
 
 
 def _change(app: App, names: list[str], project: bool, dry_run: bool, *, install: bool) -> None:
-    setup, results = setup_for(app, project), []
+    setup = setup_for(app, project)
+    results = []
     for host in map(host_named, names):
         edits = [edit for edit in host.edits(setup, install=install) if edit.old != edit.new]
-        for edit in edits if not dry_run else ():
-            apply_edit(edit)
-        results.append(
-            {
-                "host": host.name,
-                "changed": [edit.path for edit in edits],
-                "next": host.after_install * install,
-            }
-        )
+        if not dry_run:
+            for edit in edits:
+                apply_edit(edit)
+        next_step = host.after_install if install else ""
+        results.append({"host": host.name, "changed": [edit.path for edit in edits], "next": next_step})
         if not app.wants_json:
             _print_edits(app, edits)
-            done = "would change as shown" if dry_run else "is installed" if install else "is uninstalled"
-            outcome = done if edits else "was already installed" if install else "was not installed"
-            app.say(f"{host.name}: rewind {outcome}. {host.after_install * install}".rstrip())
+            outcome = _outcome(has_edits=bool(edits), dry_run=dry_run, install=install)
+            app.say(f"{host.name}: rewind {outcome}. {next_step}".rstrip())
     app.emit({"hosts": results}, lambda: None)
+
+
+def _outcome(*, has_edits: bool, dry_run: bool, install: bool) -> str:
+    if not has_edits:
+        return "was already installed" if install else "was not installed"
+    if dry_run:
+        return "would change as shown"
+    return "is installed" if install else "is uninstalled"
 
 
 def _values(text: str) -> list[str]:
@@ -110,9 +123,10 @@ def _print_edits(app: App, edits: list[FileEdit]) -> None:
         app.say(f"{verb} {printable(os.path.commonpath(own))}")
     for edit in (edit for edit in edits if not edit.is_ours):
         old, new = ((data or b"").decode("utf-8-sig") for data in (edit.old, edit.new))
-        # The user's own values may be keys: no context, and none from a line that we share with them.
+        # The user's values may be secrets. Show no context lines, and mask the values on lines that change.
         for value in set(_values(old)) & set(_values(new)):
-            old, new = old.replace(value, "<unchanged>"), new.replace(value, "<unchanged>")
+            old = old.replace(value, "<unchanged>")
+            new = new.replace(value, "<unchanged>")
         for line in difflib.unified_diff(
             old.splitlines(), new.splitlines(), edit.path, edit.path, n=0, lineterm=""
         ):

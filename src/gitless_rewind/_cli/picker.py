@@ -20,7 +20,9 @@ from .._text import one_line, printable
 from .app import App
 from .diffs import readable_patch
 
-_MOST_TURNS, _LIST_ROWS, _PREVIEW_LINES = 2000, 10, 2000
+_MOST_TURNS = 2000
+_LIST_ROWS = 10
+_PREVIEW_LINES = 2000
 _CHOICES = {"f": (True, False), "c": (False, True), "b": (True, True)}
 """Whether each key restores the files, and whether it forks the conversation."""
 
@@ -34,17 +36,23 @@ def pick(app: App) -> int:
             "No turns are recorded here yet. Connect an agent with `rewind install`, or see `rewind --help`."
         )
         return DONE
-    if not (choice := _Picker(app, turns, {(row.session, row.turn): row for row in records}).run()):
+    last_of_turns = {(row.session, row.turn): row for row in records}
+    choice = _Picker(app, turns, last_of_turns).run()
+    if not choice:
         return DONE
-    turn, (files, fork) = choice[0], _CHOICES[choice[1]]
+    turn, key = choice
+    files, fork = _CHOICES[key]
     return RestoreCommand(Restore(checkpoint=turn.id, session=session, files=files, fork=fork)).run(app)
 
 
 class _Picker:
     def __init__(
-        self, app: App, turns: list[Checkpoint], lasts: dict[tuple[str, int | None], Checkpoint]
+        self, app: App, turns: list[Checkpoint], last_of_turns: dict[tuple[str, int | None], Checkpoint]
     ) -> None:
-        self._app, self._turns, self._shown, self._lasts = app, turns, turns, lasts
+        self._app = app
+        self._turns = turns
+        self._shown = turns
+        self._last_of_turns = last_of_turns
         self._place = self._scrolled = 0
         self._is_chosen = False
         self._patch = cache(self._read_patch)
@@ -67,11 +75,13 @@ class _Picker:
         return application.run()
 
     def _keys(self) -> KeyBindings:
-        keys, is_chosen = KeyBindings(), Condition(lambda: self._is_chosen)
+        keys = KeyBindings()
+        is_chosen = Condition(lambda: self._is_chosen)
 
         def move(event: KeyPressEvent) -> None:
             step = {"up": -1, "down": 1}[event.key_sequence[0].key]
-            self._place, self._scrolled = max(0, min(self._place + step, len(self._shown) - 1)), 0
+            self._place = max(0, min(self._place + step, len(self._shown) - 1))
+            self._scrolled = 0
 
         def scroll(event: KeyPressEvent) -> None:
             self._scrolled = max(
@@ -112,15 +122,15 @@ class _Picker:
         self._place = self._scrolled = 0
 
     def _rows(self) -> StyleAndTextTuples:
+        if not self._shown:
+            return [("", "  Nothing matches.")]
         first = max(0, self._place - _LIST_ROWS + 1)
-        return [
-            (
-                "reverse" if place == self._place else "",
-                f"{'>' if place == self._place else ' '} {turn.time.astimezone():%b %d %H:%M}  "
-                f"{one_line(turn.host or turn.session, 12):<12} {turn.turn:>3}  {one_line(turn.label, 200)}\n",
-            )
-            for place, turn in enumerate(self._shown[first : first + _LIST_ROWS], first)
-        ] or [("", "  Nothing matches.")]
+        rows: StyleAndTextTuples = []
+        for place, turn in enumerate(self._shown[first : first + _LIST_ROWS], first):
+            who = one_line(turn.host or turn.session, 12)
+            text = f"{turn.time.astimezone():%b %d %H:%M}  {who:<12} {turn.turn:>3}  {one_line(turn.label, 200)}\n"
+            rows.append(("reverse", f"> {text}") if place == self._place else ("", f"  {text}"))
+        return rows
 
     def _preview(self) -> ANSI:
         lines = self._patch(self._shown[self._place]) if self._shown else []
@@ -128,14 +138,14 @@ class _Picker:
         return ANSI("\n".join(lines[self._scrolled : self._scrolled + 200]))
 
     def _read_patch(self, turn: Checkpoint) -> list[str]:
-        last = self._lasts[turn.session, turn.turn]
+        last = self._last_of_turns[turn.session, turn.turn]
         try:
             patch = list(islice(self._app.workspace.patch(turn.id, last.id, binary=False), _PREVIEW_LINES))
         except RewindError as error:
             return [printable(str(error))]
-        return [line.expandtabs(4) for line in readable_patch(patch, colour=self._app.has_colour)] or [
-            "No file changed during this turn."
-        ]
+        if not patch:
+            return ["No file changed during this turn."]
+        return [line.expandtabs(4) for line in readable_patch(patch, colour=self._app.has_colour)]
 
     def _help(self) -> str:
         if self._is_chosen:

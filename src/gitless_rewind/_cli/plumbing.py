@@ -7,6 +7,7 @@ import os
 import click
 
 from .._errors import NotFoundError
+from .._message import Message
 from .._system import processes
 from .._text import printable
 from .app import App
@@ -41,12 +42,17 @@ def git(app: App, arguments: tuple[str, ...]) -> int:
     """Run your own git on the store: rewind git log -p"""
     store = app.workspace.store
     if not os.path.isdir(store):
-        raise NotFoundError("This workspace has no checkpoints yet.", "Take one with `rewind snap`.")
+        raise NotFoundError(
+            Message("no-checkpoints", "This workspace has no checkpoints yet."),
+            "Take one with `rewind snap`.",
+        )
     environ = {name: value for name, value in app.environ.items() if name not in _REDIRECTING}
     try:
         return processes.exit_like(processes.run_in_front(["git", f"--git-dir={store}", *arguments], environ))
     except FileNotFoundError:
-        raise NotFoundError("There is no git on PATH.", "Install git. No other command needs it.") from None
+        raise NotFoundError(
+            Message("git-not-on-path", "There is no git on PATH."), "Install git. No other command needs it."
+        ) from None
 
 
 @click.command()

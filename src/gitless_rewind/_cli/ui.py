@@ -11,6 +11,7 @@ import click
 from .._debug import suppress
 from .._errors import RefusedError
 from .._hosts.base import host_forker
+from .._message import Message
 from .._web.api import Api
 from .._web.server import Site
 from .._workspace import Workspace
@@ -25,12 +26,14 @@ from .options import json_option
 @click.pass_obj
 def ui(app: App, port: int, no_open: bool) -> None:
     """Show the timeline as a web page, on this machine only."""
-    root, settings = app.workspace.root, app.settings
+    root = app.workspace.root
+    settings = app.settings
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise RefusedError(
-            f"Port {port} cannot be used: {error.strerror}.", "Choose another, or leave out --port."
+            Message("port-unusable", "Port {port} cannot be used: {cause}.", port=port, cause=error.strerror),
+            "Choose another, or leave out --port.",
         ) from None
     with listener, suppress(KeyboardInterrupt):
         site = Site(

@@ -70,7 +70,8 @@ def fsck(app: App, repair: bool) -> int:
 @click.pass_obj
 def purge(app: App, paths: tuple[str, ...], lift: bool, yes: bool) -> None:
     """Erase PATHS from all history, and keep them out of later checkpoints. The files themselves stay."""
-    places, names = [app.path(path) for path in paths], ", ".join(map(printable, paths))
+    places = [app.path(path) for path in paths]
+    names = ", ".join(map(printable, paths))
     if lift:
         app.workspace.lift_purge(places)
         app.emit({"lifted": paths}, lambda: app.say(f"Later checkpoints will cover {names} again."))
@@ -144,7 +145,10 @@ def _print_collection(app: App, done: Collection) -> None:
         f"{row.checkpoint}  {one_line(row.session, 40)}  {f'turn {row.turn}' if row.turn else 'rescue'} ({row.reason})"
         for row in done.pruned
     ]
-    app.say(("Would prune:" if done.dry_run else "Pruned:") if rows else "Nothing to prune.")
+    if rows:
+        app.say("Would prune:" if done.dry_run else "Pruned:")
+    else:
+        app.say("Nothing to prune.")
     print_rows(app.say, rows)
     verb = "Would free about" if done.dry_run else "Freed"
     app.say(f"{verb} {byte_size(done.bytes_freed)} of {byte_size(done.bytes_before)}.")
@@ -163,13 +167,13 @@ def _print_check(app: App, found: Check) -> None:
             print_rows(app.say, [_problem_row(problem) for problem in problems])
     if found.quarantine:
         app.say(f"What repairs have set aside is in {printable(found.quarantine)}. Delete it when you like.")
-    if gone := sum(len(row.checkpoints) or 1 for row in found.lost if row.kind == LOST_CHECKPOINT):
+    gone = sum(len(row.checkpoints) or 1 for row in found.lost if row.kind == LOST_CHECKPOINT)
+    if gone:
         app.say(f"Lost {counted(gone, 'checkpoint')}. What could be read is kept, and the store works again.")
+    elif found.repaired and found.lost:
+        app.say("Repaired. Those paths are now unknown to their checkpoints; the rest is kept.")
     elif found.repaired:
-        app.say(
-            "Repaired."
-            + " Those paths are now unknown to their checkpoints; the rest is kept." * bool(found.lost)
-        )
+        app.say("Repaired.")
     elif found.problems:
         app.say("Run `rewind fsck --repair`.")
     else:
@@ -178,12 +182,11 @@ def _print_check(app: App, found: Check) -> None:
 
 def _problem_row(problem: Problem) -> str:
     paths = "".join(f"{printable(path or b'.')}: " for path in problem.paths)
-    more = f" and {len(problem.checkpoints) - 4:,} more" if len(problem.checkpoints) > 4 else ""
-    return (
-        paths
-        + printable(problem.message)
-        + f" In {', '.join(problem.checkpoints[:4])}{more}." * bool(problem.checkpoints)
-    )
+    row = paths + printable(problem.message)
+    if problem.checkpoints:
+        more = f" and {len(problem.checkpoints) - 4:,} more" if len(problem.checkpoints) > 4 else ""
+        row += f" In {', '.join(problem.checkpoints[:4])}{more}."
+    return row
 
 
 def _print_purge(app: App, done: Purge) -> None:
@@ -192,7 +195,8 @@ def _print_purge(app: App, done: Purge) -> None:
             f"No checkpoint holds {', '.join(map(printable, done.unmatched))}, so none of that was erased."
         )
         app.say("Paths are literal: wildcards are not expanded, and links are not followed.")
-    if names := ", ".join(printable(path) for path in done.paths if path not in done.unmatched):
+    names = ", ".join(printable(path) for path in done.paths if path not in done.unmatched)
+    if names:
         app.say(f"Erased {names} from {counted(done.checkpoints, 'checkpoint')}.")
     app.say("Later checkpoints leave out what you named, until `rewind purge --lift`.")
     app.say("Out of reach:")
@@ -204,8 +208,7 @@ def _print_stores(app: App, stores: Sequence[StoreSummary]) -> None:
     for store in stores:
         used = local_time(store.last_used) if store.last_used else "never used"
         name = printable(store.workspace or f"(unknown folder) {store.store}")
-        app.say(
-            f"{byte_size(store.bytes):>10}  {used:<19}  {name}{app.styled('  (gone)', fg='red') * store.orphan}"
-        )
+        gone = app.styled("  (gone)", fg="red") if store.orphan else ""
+        app.say(f"{byte_size(store.bytes):>10}  {used:<19}  {name}{gone}")
     if not stores:
         app.say("No stores yet.")

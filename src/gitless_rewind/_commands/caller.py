@@ -17,6 +17,7 @@ from .._message import Message
 from .._model import Listener, as_json
 from .._service.workspace import Opener, ServedWorkspace, open_workspace
 from .._settings import Settings, mistyped_variables
+from .._system.own_files import may_depend_on_process
 from .._text import printable
 
 DONE, ERROR, USAGE, INCOMPLETE, CONFLICT = range(5)
@@ -86,8 +87,9 @@ class Caller(Listener, ABC):
     def background_environ(self) -> dict[str, str]:
         """The variables for a process that outlives this run, and so does not stay in its folder."""
         environ = dict(self.environ)
-        if environ.get("REWIND_LOG"):
-            environ["REWIND_LOG"] = os.path.join(self.cwd, environ["REWIND_LOG"])
+        log = environ.pop("REWIND_LOG", "")
+        if log and not may_depend_on_process(os.path.join(self.cwd, log)):
+            environ["REWIND_LOG"] = os.path.join(self.cwd, log)
         return environ
 
     def path(self, typed: str) -> str:

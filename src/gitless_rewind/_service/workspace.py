@@ -58,7 +58,7 @@ def open_workspace(
     workspace = opener(root, settings, listener)
     if not os.path.isdir(root) and not os.path.isdir(workspace.store):
         raise NotFoundError(
-            Message("no-such-folder", "There is no folder {path}.", path=root), "Check the path after -C."
+            Message("no-such-folder", "There is no folder {folder}.", folder=root), "Check the path after -C."
         )
     if repeat_token:
         workspace.use_repeat_token(repeat_token)
