@@ -10,9 +10,9 @@ from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 from .._errors import InvalidInputError
+from .._message import Message
 from .._model import Conversation, ConversationForker, ForkPoint, SessionInfo
 from .._settings import Settings
-from .._text import one_line
 from . import NAMES
 
 Payload = Mapping[str, Any]
@@ -22,7 +22,10 @@ Environ = Mapping[str, str]
 @dataclass(frozen=True, kw_only=True)
 class HostEvent:
     kind: Literal["begin", "continue", "before", "ask", "after", "end", "close", "describe"]
-    """`continue` is a prompt that no user typed. `ask` awaits approval. `close` ends a turn only if one is open."""
+    """`begin` and `end` are a turn's; `before` and `after` are a tool's. `continue` is a prompt that no user typed.
+
+    `ask`: a tool awaits approval. `close` ends a turn only if one is open. `describe` only gives `info`.
+    """
     folder: str
     session: str
     prompt: str = ""
@@ -34,7 +37,9 @@ class HostEvent:
     details: Mapping[str, str] = field(default_factory=dict)
     info: SessionInfo = field(default_factory=SessionInfo)
     in_background: bool = False
+    """Whether the agent may go on writing after the turn's end."""
     is_late: bool = False
+    """Whether the turn really ended some time before this event."""
     tool_seconds: float | None = None
     """How long the tool ran, without the wait for approval."""
     pid: int | None = None
@@ -50,11 +55,12 @@ class Setup:
     project: str | None = None
 
     def folder(self, variable: str, *default: str) -> str:
+        """The folder that an environment variable names, or else `default` under the home folder."""
         return self.environ.get(variable) or os.path.join(self.settings.home, *default)
 
 
 class FileEdit(NamedTuple):
-    """None stands for no file."""
+    """A file's content before and after an install or uninstall. None stands for no file."""
 
     path: str
     old: bytes | None
@@ -85,22 +91,30 @@ class Host(ABC):
         """Whether the user has approved the hooks; None where the host does not ask."""
         return None
 
-    def hindrance(self, setup: Setup) -> str | None:
-        """The remedy, where a setting turns all hooks off."""
+    def disabled_remedy(self, setup: Setup) -> str | None:
+        """What to do, if one of the host's settings turns all hooks off."""
         return None
 
 
 def host_named(name: str) -> Host:
     if name not in NAMES:
         raise InvalidInputError(
-            f"There is no host {one_line(name)!r}.", f"The hosts are: {', '.join(NAMES)}."
+            Message("unknown-host", "There is no host {host!r}.", host=name),
+            f"The hosts are: {', '.join(NAMES)}.",
         )
     host: Host = import_module(f"{__package__}.{name.replace('-', '_')}").HOST
     return host
 
 
 def host_forker(environ: Environ) -> ConversationForker:
-    return lambda point: host_named(point.host).fork(point, environ) if point.host in NAMES else None
+    """Forks with whichever host recorded the turn."""
+
+    def fork(point: ForkPoint) -> Conversation | None:
+        if point.host not in NAMES:
+            return None
+        return host_named(point.host).fork(point, environ)
+
+    return fork
 
 
 def text(payload: object, *keys: str, required: bool = False) -> str:
@@ -108,5 +122,13 @@ def text(payload: object, *keys: str, required: bool = False) -> str:
     for key in keys:
         payload = payload.get(key) if isinstance(payload, dict) else None
     if required and not (isinstance(payload, str) and payload):
-        raise InvalidInputError(f"The hook's payload has no {'.'.join(keys)}.", "Run `rewind doctor`.")
+        raise InvalidInputError(
+            Message("hook-field-missing", "The hook's payload has no {field}.", field=".".join(keys)),
+            "Run `rewind doctor`.",
+        )
     return payload if isinstance(payload, str) else ""
+
+
+def paths_in(folder: str, *paths: str) -> tuple[str, ...]:
+    """The paths that a tool names, taken from its working folder. Empty ones are left out."""
+    return tuple(os.path.join(folder, path) for path in paths if path)

@@ -12,9 +12,9 @@ from typing import Any
 
 from .._model import Conversation, ForkPoint, SessionInfo
 from .._system.files import read_file, write_new
-from .base import Environ, HostEvent, Payload, Setup, text
+from .base import Environ, HostEvent, Payload, Setup, paths_in, text
 from .command_hooks import CommandHookHost
-from .forking import cannot_fork, check_point, json_lines
+from .forking import host_refused, json_lines, not_in_transcript, require_cut_before_turn, unknown_format
 
 _PATH_ARGUMENTS = {
     "Write": "file_path",
@@ -26,7 +26,8 @@ _LONGEST_PREFILL = 2000
 
 
 class ClaudeCode(CommandHookHost):
-    name, program = "claude-code", "claude"
+    name = "claude-code"
+    program = "claude"
     hook_events = (
         "UserPromptSubmit",
         "PreToolUse",
@@ -59,7 +60,8 @@ class ClaudeCode(CommandHookHost):
         return os.path.join(setup.folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
 
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
-        name, tool = text(payload, "hook_event_name", required=True), text(payload, "tool_name")
+        name = text(payload, "hook_event_name", required=True)
+        tool = text(payload, "tool_name")
         if name not in self.hook_events or tool in self.passive_tools:
             return []
         # `cwd` follows the agent's `cd`.
@@ -69,7 +71,8 @@ class ClaudeCode(CommandHookHost):
             kind="end", folder=folder, session=text(payload, "session_id", required=True), message_id=turn
         )
         if name == "UserPromptSubmit":
-            prompt, info = text(payload, "prompt"), SessionInfo(title=text(payload, "session_title"))
+            prompt = text(payload, "prompt")
+            info = SessionInfo(title=text(payload, "session_title"))
             event = replace(
                 event,
                 kind="begin",
@@ -88,57 +91,56 @@ class ClaudeCode(CommandHookHost):
                 tool=tool,
                 call=text(payload, "tool_use_id"),
                 tool_seconds=duration / 1000 if isinstance(duration, int | float) else None,
-                paths=(os.path.join(text(payload, "cwd"), path),) * bool(path),
+                paths=paths_in(text(payload, "cwd"), path),
             )
             return [replace(event, kind="before" if name == "PreToolUse" else "after")]
         if name == "SessionEnd":
             return [replace(event, kind="close", message_id="")]
-        # A background shell's tool has already reported back.
+        # A background shell does not count: its tool's end has already been reported.
         tasks = payload.get("background_tasks")
         is_busy = isinstance(tasks, list) and any(text(task, "type") != "shell" for task in tasks)
         return [replace(event, in_background=is_busy)]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """By the Agent SDK if it is installed. It is too large to require, so otherwise the transcript is copied."""
-        check_point(point)
-        path, new = point.details.get("transcript", ""), str(uuid.uuid4())
-        entries = [
-            row
-            for row in json_lines(read_file(path) or b"", path)
-            if text(row, "uuid") and not row.get("isSidechain")
-        ]
-        openings = (
-            place
-            for place, row in enumerate(entries)
-            if row.get("type") == "user" and row.get("promptId") == point.turn.message_id
-        )
-        if (opening := next(openings, None)) is None or not point.turn.message_id:
-            raise cannot_fork(
-                f"that turn is not in Claude Code's transcript, {path or 'which was not recorded'}"
-            )
-        kept = _leading_to(text(entries[opening], "parentUuid"), entries[:opening], path)
+        require_cut_before_turn(point)
+        path = point.details.get("transcript", "")
+        rows = json_lines(read_file(path) or b"", path)
+        entries = [row for row in rows if text(row, "uuid") and not row.get("isSidechain")]
+        opening = _place_of_prompt(entries, point.turn.message_id, path)
+        last_kept = text(entries[opening], "parentUuid")
+        kept = _leading_to(last_kept, entries[:opening], path)
         has_history = any(row.get("type") == "assistant" or row.get("isCompactSummary") for row in kept)
-        if has_history and find_spec("claude_agent_sdk"):
-            new = _fork_by_sdk(point, text(entries[opening], "parentUuid"))
-        elif has_history:
-            lines = "".join(
-                json.dumps(row | {"sessionId": new}, separators=(",", ":")) + "\n" for row in kept
-            )
-            write_new(os.path.join(os.path.dirname(path), f"{new}.jsonl"), lines.encode())
-        fits = (
-            point.prompt.isprintable()
-            and 0 < len(point.prompt) <= _LONGEST_PREFILL
-            and not point.prompt.startswith("-")
-        )
-        return Conversation(
-            new,
-            (
-                "claude",
-                "--resume" if has_history else "--session-id",
-                new,
-                *("--prefill", point.prompt) * fits,
-            ),
-        )
+        if not has_history:
+            new = str(uuid.uuid4())
+        elif find_spec("claude_agent_sdk"):
+            new = _fork_by_sdk(point, last_kept)
+        else:
+            new = _fork_by_copy(kept, os.path.dirname(path))
+        command = ["claude", "--resume" if has_history else "--session-id", new]
+        if _can_prefill(point.prompt):
+            command += ["--prefill", point.prompt]
+        return Conversation(new, tuple(command))
+
+
+def _place_of_prompt(entries: list[dict[str, Any]], message_id: str | None, path: str) -> int:
+    if message_id:
+        for place, row in enumerate(entries):
+            if row.get("type") == "user" and row.get("promptId") == message_id:
+                return place
+    raise not_in_transcript("Claude Code", path)
+
+
+def _can_prefill(prompt: str) -> bool:
+    """Whether the prompt is safe as one word of a command that is printed."""
+    return prompt.isprintable() and 0 < len(prompt) <= _LONGEST_PREFILL and not prompt.startswith("-")
+
+
+def _fork_by_copy(entries: list[dict[str, Any]], folder: str) -> str:
+    new = str(uuid.uuid4())
+    lines = [json.dumps(row | {"sessionId": new}, separators=(",", ":")) + "\n" for row in entries]
+    write_new(os.path.join(folder, f"{new}.jsonl"), "".join(lines).encode())
+    return new
 
 
 def _fork_by_sdk(point: ForkPoint, last: str) -> str:
@@ -148,23 +150,25 @@ def _fork_by_sdk(point: ForkPoint, last: str) -> str:
             fork_session(point.turn.session, directory=point.workspace, up_to_message_id=last).session_id
         )
     except (ImportError, AttributeError, OSError, ValueError) as error:
-        raise cannot_fork(f"the Claude Agent SDK says: {error}") from error
+        raise host_refused("the Claude Agent SDK", str(error)) from error
 
 
 def _leading_to(last: str, entries: list[dict[str, Any]], path: str) -> list[dict[str, Any]]:
-    """Without the branches that Claude Code's own /rewind left behind."""
-    by_id, chain = {row["uuid"]: row for row in entries}, {}
+    """The conversation up to the entry `last`, without the branches that Claude Code's own /rewind left."""
+    by_id = {row["uuid"]: row for row in entries}
+    chain = {}
     while last:
         if last not in by_id or last in chain:
-            raise cannot_fork(f"{path} has a format that rewind does not know")
-        chain[last], last = by_id[last], text(by_id[last], "parentUuid")
-    # Tools that ran side by side hang beside the chain.
-    groups = {text(row, "promptId") or text(row, "message", "id") for row in chain.values()} - {""}
-    return [
-        row
-        for row in entries
-        if row["uuid"] in chain or (text(row, "promptId") or text(row, "message", "id")) in groups
-    ]
+            raise unknown_format(path)
+        chain[last] = by_id[last]
+        last = text(by_id[last], "parentUuid")
+    # Of tools that ran in parallel, only one is on the chain of parents. The others share its group.
+    groups = {_group_of(row) for row in chain.values()} - {""}
+    return [row for row in entries if row["uuid"] in chain or _group_of(row) in groups]
+
+
+def _group_of(entry: dict[str, Any]) -> str:
+    return text(entry, "promptId") or text(entry, "message", "id")
 
 
 HOST = ClaudeCode()

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import json
 import os
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from .._debug import suppress
 from .._errors import RewindError
+from .._message import Message
 from .._model import Conversation, ForkPoint, SessionInfo
-from .base import Environ, HostEvent, Payload, Setup, text
+from .base import Environ, HostEvent, Payload, Setup, paths_in, text
 from .command_hooks import CommandHookHost
-from .forking import cannot_fork, check_point, host_process
+from .forking import cannot_fork, host_process, host_refused, require_cut_before_turn
 from .patches import patched_paths
 
 _LONGEST_HEADER = 2**20
-_LONGEST_LAST_WORDS_SECONDS = 3
+_LONGEST_EXIT_HOOK_SECONDS = 3
 
 
 class Codex(CommandHookHost):
@@ -41,20 +42,19 @@ class Codex(CommandHookHost):
         )
 
     def timeout(self, event: str, seconds: int) -> int:
-        return _LONGEST_LAST_WORDS_SECONDS if event in ("Interrupt", "SessionEnd") else seconds
+        return _LONGEST_EXIT_HOOK_SECONDS if event in ("Interrupt", "SessionEnd") else seconds
 
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
-        name, tool = text(payload, "hook_event_name", required=True), text(payload, "tool_name")
+        name = text(payload, "hook_event_name", required=True)
+        tool = text(payload, "tool_name")
         if (
             name not in self.hook_events
             or tool.startswith("collaboration")
             or tool in ("update_plan", "view_image")
         ):
             return []
-        cwd, turn = (
-            text(payload, "cwd", required=True),
-            "" if payload.get("agent_id") else text(payload, "turn_id"),
-        )
+        cwd = text(payload, "cwd", required=True)
+        turn = "" if payload.get("agent_id") else text(payload, "turn_id")
         folder = text(payload, "workspace_cwd") or cwd
         event = HostEvent(
             kind="end", folder=folder, session=text(payload, "session_id", required=True), message_id=turn
@@ -65,25 +65,27 @@ class Codex(CommandHookHost):
         if name == "PermissionRequest":
             return [replace(event, kind="ask", tool=tool)]
         if "Tool" in name:
-            is_patch = tool == "apply_patch"
-            paths = patched_paths(text(payload, "tool_input", "command")) if is_patch else []
-            # A patch sent through the shell takes that call's place, which never reports back.
-            call = text(payload, "parent_tool_use_id") * is_patch or text(payload, "tool_use_id")
-            event = replace(
-                event, tool=tool, call=call, paths=tuple(os.path.join(cwd, path) for path in paths)
-            )
+            call = text(payload, "tool_use_id")
+            paths = []
+            if tool == "apply_patch":
+                paths = patched_paths(text(payload, "tool_input", "command"))
+                # A patch sent through the shell ends the shell's call, whose own end is never reported.
+                call = text(payload, "parent_tool_use_id") or call
+            event = replace(event, tool=tool, call=call, paths=paths_in(cwd, *paths))
             return [replace(event, kind="before" if name == "PreToolUse" else "after")]
         return [replace(event, kind="close") if name == "SessionEnd" else event]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
-        check_point(point)
+        require_cut_before_turn(point)
         request = {
             "threadId": point.session,
             "beforeTurnId": point.turn.message_id or "unknown",
             "excludeTurns": True,
         }
-        if not (new := text(_ask(point.workspace, environ, "thread/fork", request), "thread", "id")):
-            raise cannot_fork("Codex named no new thread")
+        answer = _ask(point.workspace, environ, "thread/fork", request)
+        new = text(answer, "thread", "id")
+        if not new:
+            raise cannot_fork(Message("fork-no-new-session", "Codex named no new thread"))
         return Conversation(new, ("codex", "resume", new))
 
     def approval(self, setup: Setup) -> bool | None:
@@ -117,7 +119,7 @@ def _ask(folder: str, environ: Environ, method: str, params: dict[str, Any]) -> 
             )
             answer = next(answers, {"error": {"message": "it stopped"}})
             if "error" in answer:
-                raise cannot_fork(f"Codex says: {text(answer, 'error', 'message')}")
+                raise host_refused("Codex", text(answer, "error", "message"))
         server.communicate()  # it saves the fork as it leaves
         return answer["result"]
 

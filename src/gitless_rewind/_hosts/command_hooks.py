@@ -7,6 +7,7 @@ import re
 from abc import abstractmethod
 from typing import Any
 
+from .._message import Message
 from .._system.files import read_file
 from .._system.processes import silent_shell_command
 from .base import FileEdit, Host, Setup
@@ -28,6 +29,7 @@ class CommandHookHost(Host):
     def settings_file(self, setup: Setup) -> str: ...
 
     def timeout(self, event: str, seconds: int) -> int:
+        """The hook's time limit, in the host's own unit."""
         return seconds
 
     def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:
@@ -35,63 +37,73 @@ class CommandHookHost(Host):
         return [text_edit(self.settings_file(setup), lambda old: self._with_groups(old, wanted))]
 
     def is_ours(self, command: object) -> bool:
-        """A command that also does something else is the user's."""
+        """Whether a command only runs our hook. One that also does something else is the user's."""
         program = r"""('([^']|'"'"')*|"[^"]*|[^\s;&|]*)rewind(\.exe)?['"]?"""
         whole = rf"\s*{program} hook {self.name}( >/dev/null 2>&1)?( \|\| true)?\s*"
         return isinstance(command, str) and re.fullmatch(whole, command, re.IGNORECASE) is not None
 
-    def hindrance(self, setup: Setup) -> str | None:
+    def disabled_remedy(self, setup: Setup) -> str | None:
         path = self.settings_file(setup)
         data = (read_file(path) or b"").decode("utf-8-sig")
         value: object = JsonText(data, allows_comments=self.allows_comments).value
         keys, off = self.off_switch
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
-        return f"Remove {'.'.join(keys)} from {path}." if value is off else None
+        if value is not off:
+            return None
+        return Message("remove-setting", "Remove {setting} from {path}.", setting=".".join(keys), path=path)
 
     def _group(self, event: str, setup: Setup) -> dict[str, Any]:
         seconds = math.ceil(setup.settings.hook_timeout) + _SPARE_SECONDS
         command = silent_shell_command([setup.program, "hook", self.name])
-        matcher = (
-            {"matcher": f"^(?!(?:{'|'.join(self.passive_tools)})$)"}
-            if ("Tool" in event or event == "PermissionRequest") and self.passive_tools
-            else {}
-        )
-        return matcher | {
-            "hooks": [{"type": "command", "command": command, "timeout": self.timeout(event, seconds)}]
-        }
+        group: dict[str, Any] = {}
+        if self.passive_tools and ("Tool" in event or event == "PermissionRequest"):
+            group["matcher"] = f"^(?!(?:{'|'.join(self.passive_tools)})$)"
+        group["hooks"] = [{"type": "command", "command": command, "timeout": self.timeout(event, seconds)}]
+        return group
 
     def _with_groups(self, old: str, wanted: dict[str, Any]) -> str:
+        """The settings, with `wanted` (a group for each event) as our only hooks."""
         document = JsonText(old, allows_comments=self.allows_comments)
-        hooks, blank = document.value.get("hooks", {}), document.text
+        unedited = document.text
+        hooks = document.value.get("hooks", {})
         if not isinstance(hooks, dict) or not all(
             isinstance(hooks.get(event, []), list) for event in self.hook_events
         ):
-            raise ValueError('its "hooks" is not an object of lists')
-        # One that is already right stays in its place, or Codex would ask for approval again.
+            raise ValueError(Message("hooks-not-lists", 'its "hooks" is not an object of lists'))
+        # A hook that is already right stays in its place, or Codex would ask for approval again.
         while stale := self._first_stale(document.value.get("hooks", {}), wanted):
             document.remove(stale)
         for event, group in wanted.items():
             if group not in document.value.get("hooks", {}).get(event, []):
                 document.add(("hooks", event), group)
-        return old if document.text == blank else document.text
+        return old if document.text == unedited else document.text
 
     def _first_stale(self, hooks: dict[str, Any], wanted: dict[str, Any]) -> tuple[str | int, ...]:
-        """The path of a hook of ours that is not wanted, or of the most around it that holds nothing else."""
+        """What to remove to be rid of one unwanted hook of ours. Empty if there is none."""
         for event, groups in hooks.items():
-            for number, group in enumerate(groups if isinstance(groups, list) else ()):
-                entries = (
-                    group.get("hooks") if isinstance(group, dict) and group != wanted.get(event) else None
-                )
-                for place, entry in enumerate(entries if isinstance(entries, list) else ()):
-                    if entries and isinstance(entry, dict) and self.is_ours(entry.get("command")):
-                        depth = next(
-                            (
-                                depth
-                                for depth, held in ((5, entries), (3, groups), (2, hooks))
-                                if len(held) > 1
-                            ),
-                            1,
-                        )
-                        return ("hooks", event, number, "hooks", place)[:depth]
+            if not isinstance(groups, list):
+                continue
+            for number, group in enumerate(groups):
+                place = self._place_of_ours(group)
+                if place is not None and group != wanted.get(event):
+                    return _path_to_remove(hooks, event, number, place)
         return ()
+
+    def _place_of_ours(self, group: object) -> int | None:
+        if isinstance(group, dict) and isinstance(group.get("hooks"), list):
+            for place, entry in enumerate(group["hooks"]):
+                if isinstance(entry, dict) and self.is_ours(entry.get("command")):
+                    return place
+        return None
+
+
+def _path_to_remove(hooks: dict[str, Any], event: str, number: int, place: int) -> tuple[str | int, ...]:
+    """One hook's path, widened to take in whatever its removal would leave empty."""
+    if len(hooks[event][number]["hooks"]) > 1:
+        return ("hooks", event, number, "hooks", place)
+    if len(hooks[event]) > 1:
+        return ("hooks", event, number)
+    if len(hooks) > 1:
+        return ("hooks", event)
+    return ("hooks",)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import InvalidInputError, RefusedError
+from .._message import Message
 from .._model import Conversation, ForkPoint, SessionInfo
 from .base import Environ, FileEdit, Host, HostEvent, Payload, Setup, text
 from .files import own_file, text_edit
@@ -25,7 +26,8 @@ class Dsh(Host):
     after_install = "Restart it, with DSH_HOME set to the folder that holds rewind-bundle."
 
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
-        folder, kind = text(payload, "folder", required=True), payload.get("kind")
+        folder = text(payload, "folder", required=True)
+        kind = payload.get("kind")
         if kind not in ("begin", "continue", "before", "after", "end"):
             return []
         event = HostEvent(
@@ -45,7 +47,10 @@ class Dsh(Host):
 
     def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:
         if setup.project:
-            raise InvalidInputError("dsh has no settings for one project.", "Leave out --project.")
+            raise InvalidInputError(
+                Message("no-project-settings", "dsh has no settings for one project.", host="dsh"),
+                "Leave out --project.",
+            )
         home = os.path.abspath(setup.folder("DSH_HOME", ".dsh"))
         # A copy, so that dsh still starts after this package is removed.
         copy = Path(home, "rewind-bundle")
@@ -63,15 +68,21 @@ class Dsh(Host):
         row = json.dumps({"insert": [{"id": "rewind", "name": str(copy / "index.js")}]}) if install else ""
         patch = text_edit(os.path.join(home, "cordis.patch.yml"), lambda old: _with_row(old, row))
         bundle = [own_file(str(path), content) for path, content in sorted(files.items())]
-        return (
-            [*bundle, patch]
-            if install
-            else [patch, *sorted(bundle, key=lambda edit: -edit.path.count(os.sep))]
-        )
+        # dsh must never be pointed at a bundle that is not whole.
+        if install:
+            return [*bundle, patch]
+        deepest_first = sorted(bundle, key=lambda edit: -edit.path.count(os.sep))
+        return [patch, *deepest_first]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         hint = "Use the rewind button or /rewind in dsh, or leave out --fork to restore the files alone."
-        raise RefusedError("Only dsh itself can fork one of its conversations, so nothing was changed.", hint)
+        raise RefusedError(
+            Message(
+                "fork-only-in-dsh",
+                "Only dsh itself can fork one of its conversations, so nothing was changed.",
+            ),
+            hint,
+        )
 
 
 def lineage_events(folder: str, lineage: list[dict[str, Any]]) -> list[HostEvent]:
@@ -101,16 +112,22 @@ def _with_row(old: str, row: str) -> str:
     try:
         patches = yaml.compose(rest, yaml.SafeLoader)
     except yaml.YAMLError as error:
-        raise ValueError(f"it is not valid YAML: {error}") from None
+        raise ValueError(
+            Message("invalid-yaml", "it is not valid YAML: {cause}", cause=" ".join(str(error).split()))
+        ) from None
     if patches is not None and not isinstance(patches, yaml.SequenceNode):
-        raise ValueError("it is not a list of patches")
+        raise ValueError(Message("not-patch-list", "it is not a list of patches"))
     if not row:
         # dsh takes a file that has only comments for a mistake.
-        return rest + "[]\n" if patches is None and rest.strip() and rest != old else rest
+        if patches is None and rest.strip() and rest != old:
+            return rest + "[]\n"
+        return rest
     if row in old:
         return old
     if patches is None:
-        return rest + "\n" * (bool(rest) and not rest.endswith("\n")) + f"- {row}\n"
+        if rest and not rest.endswith("\n"):
+            rest += "\n"
+        return f"{rest}- {row}\n"
     start = patches.start_mark.index
     if patches.flow_style:
         return f"{rest[: start + 1]}{row}, {rest[start + 1 :]}"

@@ -11,13 +11,14 @@ import queue
 import threading
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, BinaryIO
 from urllib.parse import parse_qs
 
-from .._errors import RefusedError, RewindError
+from .._debug import debug, suppress
+from .._errors import NotFoundError, RefusedError, RewindError
 from .._failures import logged_failures
-from .._model import Conversation, ConversationForker, ForkPoint
+from .._message import Message
+from .._model import Conversation, ConversationForker, ForkPoint, as_json
 from .._settings import Settings
 from .._web.api import Api, refusal
 from .._workspace import Workspace
@@ -32,7 +33,9 @@ _RECENT_SECONDS = 86400
 
 class Bridge:
     def __init__(self, environ: Environ, output: BinaryIO) -> None:
-        self._environ, self._output, self._sending = environ, output, threading.Lock()
+        self._environ = environ
+        self._output = output
+        self._sending = threading.Lock()
         self._forks: dict[int, queue.Queue[dict[str, Any]]] = {}
 
     def serve(self, lines: Iterable[bytes]) -> None:
@@ -50,38 +53,40 @@ class Bridge:
         try:
             status, document = self._handle(request)
         except Exception as error:  # dsh is waiting for an answer, whatever went wrong
-            status, document = 500, refusal(str(error) if isinstance(error, RewindError) else repr(error))
+            debug("a request from dsh failed: %r", error)
+            status = 500
+            document = refusal(RewindError(_whole_message(error)))
         self._send({"id": request["id"], "status": status, "document": document})
 
     def _handle(self, request: dict[str, Any]) -> tuple[int, Any]:
-        settings, folder, route = Settings.load(self._environ), request["folder"], request["route"]
+        settings = Settings.load(self._environ)
+        folder = request["folder"]
+        route = request["route"]
         fork_with = self._forker(request["id"], settings)
         with Workspace(folder, settings) as workspace:
             for event in lineage_events(folder, request.get("lineage", [])):
                 record(workspace, "dsh", event, 0)
-            if (idle := request.get("idle")) and workspace.is_running(idle):  # the turn's end was lost
+            idle = request.get("idle")
+            if idle and workspace.is_running(
+                idle
+            ):  # dsh has finished this turn, but its end never reached us
                 with suppress(RewindError):
                     workspace.end_turn(idle, late=True)
             if route == "sync":
                 return 200, {}
             if route == "command":
                 return 200, run_command(workspace, request, fork_with)
-        api, query = Api(lambda: Workspace(folder, settings), fork_with), request["query"]
+        api = Api(lambda: Workspace(folder, settings), fork_with)
+        query = request["query"]
         status, document = api.answer(request["method"], route, query, request["body"].encode())
-        if (route, status) == ("timeline", 404):  # a session that has no recorded turn yet
-            status, document = api.answer(
-                "GET",
-                route,
-                "&".join(pair for pair in query.split("&") if not pair.startswith("session="))
-                + "&scope=project",
-            )
-        if (route, request["method"]) == ("rewind", "GET"):
-            failures = _newest_failure(folder, settings, document["checkpoint"] if status == 200 else None)
-            is_message = "".join(parse_qs(query).get("checkpoint", [])).startswith("msg:")
+        if route == "timeline" and status == 404:  # a session that has no recorded turn yet
+            return api.answer("GET", route, _for_whole_project(query))
+        if route == "rewind" and request["method"] == "GET":
             if status == 200:
-                document["warnings"] += failures
-            elif status == 404 and is_message and "pruned" not in document["error"]["message"]:
-                document = refusal(NOT_RECORDED, " ".join(failures))
+                _add_warning(document, _newest_failure(folder, settings, document["checkpoint"]))
+            elif status == 404 and _was_never_recorded(query, document["error"]):
+                hint = _newest_failure(folder, settings, None) or ""
+                document = refusal(NotFoundError(NOT_RECORDED, hint))
         return status, document
 
     def _forker(self, number: int, settings: Settings) -> ConversationForker:
@@ -108,7 +113,12 @@ class Bridge:
                 del self._forks[number]
             if not answer["forked"]:
                 raise RefusedError(
-                    f"dsh could not fork the conversation: {answer['error']}.", "The files were put back."
+                    Message(
+                        "dsh-fork-failed",
+                        "dsh could not fork the conversation: {cause}.",
+                        cause=answer["error"],
+                    ),
+                    "The files were put back.",
                 )
             return Conversation(answer["forked"])
 
@@ -120,15 +130,38 @@ class Bridge:
             self._output.flush()
 
 
-def _newest_failure(folder: str, settings: Settings, checkpoint: str | None) -> list[str]:
+def _whole_message(error: Exception) -> Message:
+    """With the hint in it, since dsh shows only the message of a failed request."""
+    if not isinstance(error, RewindError):
+        return Message("unexpected-error", "{cause}", cause=repr(error), type=type(error).__name__)
+    return Message(error.code, "{text}", **{**error.params, "text": str(error)})
+
+
+def _for_whole_project(query: str) -> str:
+    pairs = [pair for pair in query.split("&") if not pair.startswith("session=")]
+    return "&".join([*pairs, "scope=project"])
+
+
+def _was_never_recorded(query: str, error: dict[str, Any]) -> bool:
+    """Whether a checkpoint that was not found is that of a chat message which never had one."""
+    checkpoint = "".join(parse_qs(query).get("checkpoint", []))
+    return checkpoint.startswith("msg:") and error["code"] != "checkpoint-pruned"
+
+
+def _add_warning(plan: dict[str, Any], warning: Message | None) -> None:
+    if warning:
+        plan["warnings"].append(warning)
+        plan["warning_codes"].append({"code": warning.code, "params": as_json(warning.params)})
+
+
+def _newest_failure(folder: str, settings: Settings, checkpoint: str | None) -> Message | None:
     """As a warning, if there was one since the checkpoint or, without a checkpoint, lately."""
     with Workspace(folder, settings) as workspace:
-        since = (
-            workspace.checkpoint(checkpoint).time.timestamp() - settings.hook_timeout
-            if checkpoint
-            else time.time() - _RECENT_SECONDS
-        )
-        recent = (row for row in logged_failures(settings.ledger) if row.time > since)
-        return [
-            f"A snapshot failed: {row.message}" for row in recent if row.workspace in ("", workspace.root)
-        ][:1]
+        if checkpoint:
+            since = workspace.checkpoint(checkpoint).time.timestamp() - settings.hook_timeout
+        else:
+            since = time.time() - _RECENT_SECONDS
+        for failure in logged_failures(settings.ledger):
+            if failure.time > since and failure.workspace in ("", workspace.root):
+                return Message("snapshot-failed", "A snapshot failed: {cause}", cause=failure.message)
+    return None

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
+from .._debug import suppress
 from .._errors import ConflictError, InvalidInputError, NotFoundError, RewindError
-from .._model import ConversationForker, Plan, Restore, as_json
+from .._message import Message
+from .._model import Branch, ConversationForker, FileChange, Plan, Restore, Timeline, as_json
 from .._state.entries import explain
 from .._text import counted, one_line, printable
 from .._workspace import Workspace
 
-NOT_RECORDED = "This message is from before recording began, or its snapshot failed, so it has no checkpoint."
+NOT_RECORDED = Message(
+    "not-recorded",
+    "This message is from before recording began, or its snapshot failed, so it has no checkpoint.",
+)
+_NOT_UNDERSTOOD = Message("chat-command-not-understood", "That is not understood.")
 _USAGE = "Use /rewind list, or /rewind <seq|messageId> [rewind|list-files|dry-run]."
 _MOST_ROWS = 200
 
@@ -19,7 +24,8 @@ _MOST_ROWS = 200
 def run_command(
     workspace: Workspace, request: dict[str, Any], fork_with: ConversationForker
 ) -> dict[str, Any]:
-    session, words = request["session"], request["input"].split()
+    session = request["session"]
+    words = request["input"].split()
     try:
         if request["name"] == "diff":
             return {"kind": "success", "text": _diff(workspace, session, words)}
@@ -32,9 +38,9 @@ def run_command(
             *_plan_rows(error.plan),
             "Use the message's rewind button to skip or overwrite them.",
         ]
-        return {"kind": "error", "text": "\n".join(lines)}
+        return {"kind": "error", "text": "\n".join(lines), "error": as_json(error)}
     except RewindError as error:
-        return {"kind": "error", "text": printable(str(error))}
+        return {"kind": "error", "text": printable(str(error)), "error": as_json(error)}
 
 
 def _recorded(workspace: Workspace, session: str) -> set[str | None]:
@@ -49,13 +55,19 @@ def _list(workspace: Workspace, session: str, messages: list[dict[str, Any]]) ->
     recorded = _recorded(workspace, session)
     rows = [
         f"seq {message['seq']}  turn {message['turn']}  "
-        f"{'checkpoint' if message['id'] in recorded else 'no checkpoint' if message['opens'] else 'mid-turn'}  "
+        f"{_state_of(message, recorded)}  "
         f"{one_line(message['text'], 60)}"
         for message in messages
     ]
     return "\n".join(
         [f"{counted(len(rows), 'message')}. Rewind to one with /rewind SEQ.", *rows[-_MOST_ROWS:]]
     )
+
+
+def _state_of(message: dict[str, Any], recorded: set[str | None]) -> str:
+    if message["id"] in recorded:
+        return "checkpoint"
+    return "no checkpoint" if message["opens"] else "mid-turn"
 
 
 def _rewind(
@@ -67,17 +79,23 @@ def _rewind(
 ) -> dict[str, Any]:
     mode = words[1].lower() if len(words) > 1 else "rewind"
     if len(words) > 2 or mode not in ("rewind", "list-files", "dry-run"):
-        raise InvalidInputError("That is not understood.", _USAGE)
+        raise InvalidInputError(_NOT_UNDERSTOOD, _USAGE)
     message = next((row for row in messages if words[0] in (str(row["seq"]), row["id"])), None)
     if not message:
         raise NotFoundError(
-            f"{one_line(words[0])} is not one of your messages in this session.",
+            Message(
+                "unknown-chat-message", "{given} is not one of your messages in this session.", given=words[0]
+            ),
             "Give a seq from /rewind list, not a turn number.",
         )
     if not message["opens"]:
         opening = next(row["seq"] for row in messages if row["turn"] == message["turn"])
         raise InvalidInputError(
-            "That message was sent in the middle of a turn, and does not open one.",
+            Message(
+                "message-mid-turn",
+                "That message was sent in the middle of a turn, and does not open one.",
+                opening=opening,
+            ),
             f"Its turn opens at seq {opening}.",
         )
     if message["id"] not in _recorded(workspace, session):
@@ -88,14 +106,14 @@ def _rewind(
         heading = f"Rewound to before turn {message['turn']}. The new session is {plan.session}."
         return {"kind": "success", "text": "\n".join([heading, *_plan_rows(plan)]), "plan": as_json(plan)}
     plan = workspace.preview(wanted)
-    heading = f"A rewind to before turn {message['turn']} would make {counted(len(plan.changes), 'change')}"
-    heading += (
-        "."
-        if mode == "list-files"
-        else f", then fork with this in the input box: {one_line(plan.prompt or '')}"
-    )
+    heading = f"A rewind to before turn {message['turn']} would "
+    changes = counted(len(plan.changes), "change")
     if plan.blocked:
-        heading = f"A rewind to before turn {message['turn']} would stop at {counted(len(plan.conflicts), 'conflict')}."
+        heading += f"stop at {counted(len(plan.conflicts), 'conflict')}."
+    elif mode == "list-files":
+        heading += f"make {changes}."
+    else:
+        heading += f"make {changes}, then fork with this in the input box: {one_line(plan.prompt or '')}"
     return {"kind": "success", "text": "\n".join([heading, *_plan_rows(plan)])}
 
 
@@ -107,41 +125,54 @@ def _plan_rows(plan: Plan) -> list[str]:
 
 
 def _diff(workspace: Workspace, session: str, words: list[str]) -> str:
-    is_project, ends = "--project" in words, [word for word in words if word != "--project"]
+    is_project = "--project" in words
+    ends = [word for word in words if word != "--project"]
     if len(ends) > 2:
-        raise InvalidInputError("That is not understood.", "Use /diff [FROM [TO]], or /diff --project.")
+        raise InvalidInputError(_NOT_UNDERSTOOD, "Use /diff [FROM [TO]], or /diff --project.")
     known = session if _recorded(workspace, session) else None
     timeline = workspace.timeline(known, project=is_project, limit=_MOST_ROWS)
     if is_project and not ends:
-        rows = [
-            f"branch {_short(row.session)}{f' from {_short(row.parent)}' if row.parent else ''}"
-            f"{' (current)' * row.current}{' (archived)' * row.archived}{' (side branch)' * row.side}: "
-            f"{one_line(row.title, 50)}"
-            for row in timeline.branches
-        ]
-        rows += [
-            f"{row.id}  {_short(row.session)}  {row.kind} {row.turn or ''}  {one_line(row.label, 50)}"
-            for row in timeline.records
-            if row.kind not in ("step", "end")
-        ]
-        return "\n".join(
-            [
-                f"{counted(len(timeline.branches), 'session')}. Compare two with /diff FROM TO.",
-                *rows,
-            ]
-        )
-    turns = [row.id for row in timeline.records if row.kind == "turn"]
-    if not ends and not (known and turns):
-        raise NotFoundError("This session has no recorded turn yet.", "Try /diff --project.")
-    old, new = (*(ends or turns[-1:]), None)[:2]
-    diff = workspace.diff(old or "", new, session=known, count_lines=True)
-    rows = [
-        f"{row.status} {printable(row.path)}  {'binary' if row.binary else f'+{row.added} -{row.removed}'}"
-        for row in diff.files
+        return _project_overview(timeline)
+    if not ends:
+        turns = [row.id for row in timeline.records if row.kind == "turn"]
+        if not known or not turns:
+            message = Message("no-recorded-turn", "This session has no recorded turn yet.")
+            raise NotFoundError(message, "Try /diff --project.")
+        ends = [turns[-1]]
+    new = ends[1] if len(ends) == 2 else None
+    diff = workspace.diff(ends[0], new, session=known, count_lines=True)
+    rows = [_file_row(file) for file in diff.files]
+    heading = f"{diff.from_} to {diff.to or 'the workspace'}: {counted(len(rows), 'file')} changed."
+    return "\n".join([heading, *_cut(rows)])
+
+
+def _file_row(file: FileChange) -> str:
+    size = "binary" if file.binary else f"+{file.added} -{file.removed}"
+    return f"{file.status} {printable(file.path)}  {size}"
+
+
+def _project_overview(timeline: Timeline) -> str:
+    rows = [f"{counted(len(timeline.branches), 'session')}. Compare two with /diff FROM TO."]
+    rows += [_branch_row(branch) for branch in timeline.branches]
+    rows += [
+        f"{row.id}  {_short(row.session)}  {row.kind} {row.turn or ''}  {one_line(row.label, 50)}"
+        for row in timeline.records
+        if row.kind not in ("step", "end")
     ]
-    return "\n".join(
-        [f"{diff.from_} to {diff.to or 'the workspace'}: {counted(len(rows), 'file')} changed.", *_cut(rows)]
-    )
+    return "\n".join(rows)
+
+
+def _branch_row(branch: Branch) -> str:
+    row = f"branch {_short(branch.session)}"
+    if branch.parent:
+        row += f" from {_short(branch.parent)}"
+    if branch.current:
+        row += " (current)"
+    if branch.archived:
+        row += " (archived)"
+    if branch.side:
+        row += " (side branch)"
+    return f"{row}: {one_line(branch.title, 50)}"
 
 
 def _short(session: str) -> str:
@@ -149,4 +180,6 @@ def _short(session: str) -> str:
 
 
 def _cut(rows: list[str]) -> list[str]:
-    return rows[:_MOST_ROWS] + [f"… and {len(rows) - _MOST_ROWS:,} more"] * (len(rows) > _MOST_ROWS)
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    return [*rows[:_MOST_ROWS], f"… and {len(rows) - _MOST_ROWS:,} more"]

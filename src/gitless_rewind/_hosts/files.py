@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable
-from contextlib import suppress
 
+from .._debug import suppress
 from .._errors import RefusedError
+from .._message import Message, code_of
 from .._system.files import read_file, write_new
 from .base import FileEdit
 
@@ -24,14 +25,29 @@ def text_edit(path: str, change: Callable[[str], str]) -> FileEdit:
         before = before.replace("\r\n", "\n") if is_crlf else before
         after = change(before)
     except (ValueError, RecursionError) as error:
-        cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else " ".join(str(error).split())
-        raise RefusedError(
-            f"{path} was left alone: {cause}.", "Correct the file, then run this again."
-        ) from None
+        raise left_alone(path, _cause_of(error), "Correct the file, then run this again.") from None
     if after == before:
         return FileEdit(path, old, old)
-    new = _BOM * data.startswith(_BOM) + (after.replace("\n", "\r\n") if is_crlf else after).encode()
-    return FileEdit(path, old, new if after.strip() else None)
+    if not after.strip():
+        return FileEdit(path, old, None)
+    if is_crlf:
+        after = after.replace("\n", "\r\n")
+    return FileEdit(path, old, after.encode("utf-8-sig" if data.startswith(_BOM) else "utf-8"))
+
+
+def left_alone(path: str, cause: str, hint: str) -> RefusedError:
+    template = "{path} was left alone: {cause}."
+    return RefusedError(
+        Message("host-file-left-alone", template, path=path, cause=cause, cause_code=code_of(cause)), hint
+    )
+
+
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, UnicodeError):
+        return Message("not-utf-8", "it is not UTF-8 text")
+    if error.args and isinstance(error.args[0], Message):
+        return error.args[0]
+    return " ".join(str(error).split())
 
 
 def own_file(path: str, content: bytes | None) -> FileEdit:
@@ -39,10 +55,13 @@ def own_file(path: str, content: bytes | None) -> FileEdit:
 
 
 def apply_edit(edit: FileEdit) -> None:
-    """At one stroke. A link, as into a folder of dotfiles, stays a link."""
+    """Replace the file atomically. A link, such as one into a folder of dotfiles, stays a link."""
     path = os.path.realpath(edit.path)
     if read_file(path) != edit.old:
-        raise RefusedError(f"{edit.path} changed just now, and was left alone.", "Run this again.")
+        raise RefusedError(
+            Message("host-file-changed", "{path} changed just now, and was left alone.", path=edit.path),
+            "Run this again.",
+        )
     if edit.new is None and not os.path.islink(edit.path):
         os.unlink(path)
         if edit.is_ours:

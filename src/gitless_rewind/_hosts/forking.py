@@ -11,23 +11,49 @@ from contextlib import contextmanager
 from typing import Any
 
 from .._errors import RefusedError
+from .._message import Message
 from .._model import ForkPoint
 from .._system.processes import end_group
 from .base import Environ
 
-_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
-def cannot_fork(cause: str) -> RefusedError:
+def cannot_fork(cause: Message) -> RefusedError:
+    """The error has the code and the parameters of its cause."""
+    template = "The conversation could not be forked: {cause}. The files are as they were."
     return RefusedError(
-        f"The conversation could not be forked: {cause}. The files are as they were.",
+        Message(cause.code, template, cause=cause, **cause.params),
         "Leave out --fork to restore the files alone.",
     )
 
 
-def check_point(point: ForkPoint) -> None:
+def unknown_format(path: str) -> RefusedError:
+    return cannot_fork(
+        Message("fork-transcript-unknown", "{path} has a format that rewind does not know", path=path)
+    )
+
+
+def not_in_transcript(host: str, path: str) -> RefusedError:
+    if not path:
+        template = "that turn is not in {host}'s transcript, which was not recorded"
+        return cannot_fork(Message("fork-transcript-not-recorded", template, host=host))
+    template = "that turn is not in {host}'s transcript, {path}"
+    return cannot_fork(Message("fork-turn-not-in-transcript", template, host=host, path=path))
+
+
+def host_refused(host: str, answer: str) -> RefusedError:
+    return cannot_fork(Message("fork-refused", "{host} says: {answer}", host=host, answer=answer))
+
+
+def require_cut_before_turn(point: ForkPoint) -> None:
     if point.keeps_turn:
-        raise cannot_fork("this host forks before a turn, so choose the next turn in place of this one's end")
+        raise cannot_fork(
+            Message(
+                "fork-after-turn-unsupported",
+                "this host forks before a turn, so choose the next turn in place of this one's end",
+            )
+        )
 
 
 def json_lines(data: bytes, path: str) -> list[dict[str, Any]]:
@@ -35,33 +61,39 @@ def json_lines(data: bytes, path: str) -> list[dict[str, Any]]:
     try:
         rows = [json.loads(line) for line in data.split(b"\n")[:-1] if line.strip()]
     except ValueError:
-        rows = [None]
+        raise unknown_format(path) from None
     if not all(isinstance(row, dict) for row in rows):
-        raise cannot_fork(f"{path} has a format that rewind does not know")
+        raise unknown_format(path)
     return rows
 
 
 @contextmanager
 def host_process(words: Sequence[str], folder: str, environ: Environ) -> Iterator[subprocess.Popen[bytes]]:
-    """Ended, with its children, afterwards or when it has taken too long."""
+    """Run a host's program. It is ended, with its children, when the block ends or has taken too long."""
     if not (program := shutil.which(words[0], path=environ.get("PATH"))):
-        raise cannot_fork(f"{words[0]} is not on PATH")
-    pipe, env = subprocess.PIPE, {**environ, "PWD": folder}
+        raise cannot_fork(Message("fork-program-missing", "{program} is not on PATH", program=words[0]))
     with subprocess.Popen(
         [program, *words[1:]],
         cwd=folder,
-        env=env,
-        stdin=pipe,
-        stdout=pipe,
+        env={**environ, "PWD": folder},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     ) as process:
-        timer = threading.Timer(_SECONDS, end_group, [process.pid])
+        timer = threading.Timer(_TIMEOUT_SECONDS, end_group, [process.pid])
         timer.start()
         try:
             yield process
         except (OSError, ValueError, LookupError, TypeError) as error:
-            raise cannot_fork(f"{words[0]} did not answer as expected ({error})") from error
+            raise cannot_fork(
+                Message(
+                    "fork-answer-unexpected",
+                    "{program} did not answer as expected ({error})",
+                    program=words[0],
+                    error=str(error),
+                )
+            ) from error
         finally:
             timer.cancel()
             if process.poll() is None:

@@ -10,15 +10,16 @@ from dataclasses import replace
 
 from .._model import Conversation, ForkPoint
 from .._system.files import read_file, write_new
-from .base import Environ, HostEvent, Payload, Setup, text
+from .base import Environ, HostEvent, Payload, Setup, paths_in, text
 from .command_hooks import CommandHookHost
-from .forking import cannot_fork, check_point, json_lines
+from .forking import json_lines, not_in_transcript, require_cut_before_turn, unknown_format
 
 _ADDED_CONTEXT = re.compile(r"\A\s*<hook_context>.*?</hook_context>\s*", re.DOTALL)
 
 
 class GeminiCli(CommandHookHost):
-    name, program = "gemini-cli", "gemini"
+    name = "gemini-cli"
+    program = "gemini"
     hook_events = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd")
     # A subagent's own tools are reported one by one.
     passive_tools = (
@@ -42,7 +43,8 @@ class GeminiCli(CommandHookHost):
         return seconds * 1000
 
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
-        name, tool = text(payload, "hook_event_name", required=True), text(payload, "tool_name")
+        name = text(payload, "hook_event_name", required=True)
+        tool = text(payload, "tool_name")
         if name not in self.hook_events or tool in self.passive_tools:
             return []
         folder = environ.get("GEMINI_PROJECT_DIR") or text(payload, "cwd", required=True)
@@ -69,29 +71,26 @@ class GeminiCli(CommandHookHost):
             ]
         if "Tool" in name:
             path = text(payload, "tool_input", "file_path") if tool in ("write_file", "replace") else ""
-            event = replace(event, tool=tool, paths=(os.path.join(text(payload, "cwd"), path),) * bool(path))
+            event = replace(event, tool=tool, paths=paths_in(text(payload, "cwd"), path))
             return [replace(event, kind="before" if name == "BeforeTool" else "after")]
         return [event]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """Gemini has no fork, and `--session-file` picks an id that cannot be known beforehand. So this copies."""
-        check_point(point)
-        path, length, new = (
-            point.details.get("transcript", ""),
-            point.details.get("length", ""),
-            str(uuid.uuid4()),
-        )
+        require_cut_before_turn(point)
+        path = point.details.get("transcript", "")
+        length = point.details.get("length", "")
         data = read_file(path) or b""
         if not length.isdecimal() or len(data) <= int(length):
-            raise cannot_fork(
-                f"that turn is not in Gemini CLI's transcript, {path or 'which was not recorded'}"
-            )
+            raise not_in_transcript("Gemini CLI", path)
         kept = data[: int(length)]
-        if (
-            kept[-1:] not in (b"", b"\n")
-            or text(next(iter(json_lines(data, path)), None), "sessionId") != point.turn.session
-        ):
-            raise cannot_fork(f"{path} has a format that rewind does not know")
+        if kept and not kept.endswith(b"\n"):
+            raise unknown_format(path)
+        rows = json_lines(data, path)
+        if not rows or text(rows[0], "sessionId") != point.turn.session:
+            raise unknown_format(path)
+        new = str(uuid.uuid4())
+        # With no answer from the model before the cut, there is nothing to resume.
         if b'"type":"gemini"' not in kept.replace(b'": "', b'":"'):
             return Conversation(new, ("gemini", "--session-id", new))
         name = f"session-{time.strftime('%Y-%m-%dT%H-%M', time.gmtime())}-{new[:8]}.jsonl"

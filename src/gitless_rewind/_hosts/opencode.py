@@ -1,4 +1,4 @@
-"""opencode, both lines. Its plugin, `opencode_plugin.js`, passes on each handler's arguments."""
+"""opencode 1 and 2. Its plugin, `opencode_plugin.js`, passes on each handler's arguments."""
 
 from __future__ import annotations
 
@@ -7,16 +7,17 @@ import json
 import os
 import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from .._errors import RefusedError
+from .._message import Message
 from .._model import Conversation, ForkPoint
-from .base import Environ, FileEdit, Host, HostEvent, Payload, Setup, text
-from .files import own_file
-from .forking import cannot_fork, check_point, host_process
+from .base import Environ, FileEdit, Host, HostEvent, Payload, Setup, paths_in, text
+from .files import left_alone, own_file
+from .forking import cannot_fork, host_process, host_refused, require_cut_before_turn
 from .patches import patched_paths
 
 _PLUGIN = Path(__file__).with_name("opencode_plugin.js")
@@ -36,45 +37,29 @@ class Opencode(Host):
         )
         plugin = _PLUGIN.read_bytes().replace(b"SETTINGS = {}", f"SETTINGS = {settings}".encode())
         edit = own_file(os.path.join(folder, "plugins", "gitless-rewind.js"), plugin if install else None)
-        if edit.old and not edit.old.startswith(plugin.partition(b".")[0]):
-            raise RefusedError(
-                f"{edit.path} was left alone: rewind did not write it.", "Move it aside, then run this again."
-            )
+        first_sentence = plugin.partition(b".")[0]
+        if edit.old and not edit.old.startswith(first_sentence):
+            cause = Message("not-written-by-rewind", "rewind did not write it")
+            raise left_alone(edit.path, cause, "Move it aside, then run this again.")
         return [edit]
 
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
-        name, given = text(payload, "event", required=True), payload.get("payload")
+        name = text(payload, "event", required=True)
+        given = payload.get("payload")
         own = (
             text(given, "sessionID")
             or text(given, "input", "sessionID")
             or text(given, "event", "properties", "sessionID")
         )
-        session, folder = text(payload, "owner") or own, text(payload, "directory", required=True)
+        session = text(payload, "owner") or own  # a subagent's work counts as its owner's
+        folder = text(payload, "directory", required=True)
         if not isinstance(given, dict) or not own:
             return []
         event = HostEvent(
             kind="end", folder=folder, session=session, in_background=bool(given.get("background"))
         )
         if name.endswith(("execute.before", "execute.after")):
-            is_first_line = name.startswith("tool.")
-            call = given["input"] if is_first_line else given
-            arguments = (
-                (given.get("output", {}).get("args") or call.get("args"))
-                if is_first_line
-                else given.get("input")
-            )
-            paths = (
-                [text(arguments, "filePath") or text(arguments, "path")]
-                if text(call, "tool") in ("write", "edit")
-                else patched_paths(text(arguments, "patchText"))
-            )
-            event = replace(
-                event,
-                tool=text(call, "tool"),
-                call=text(call, "callID") or text(call, "id"),
-                paths=tuple(os.path.join(folder, path) for path in paths if path),
-            )
-            return [replace(event, kind="before" if name.endswith("before") else "after")]
+            return [_tool_event(event, name, given)]
         if session != own:  # a subagent's prompt, or its end
             return []
         if name in ("chat.message", "prompt"):
@@ -93,13 +78,41 @@ class Opencode(Host):
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """A fork's messages get new ids, so the cut is made in the session that the turn was taken in."""
-        check_point(point)
-        fork = _fork_second_line if point.details.get("line") == "2" else _fork_first_line
+        require_cut_before_turn(point)
+        fork = _fork_version_2 if point.details.get("line") == "2" else _fork_version_1
         new = fork(point, f"/session/{quote(point.turn.session, safe='')}", environ)
         return Conversation(new, ("opencode", "--session", new))
 
 
-def _fork_first_line(point: ForkPoint, route: str, environ: Environ) -> str:
+def _tool_event(event: HostEvent, name: str, given: dict[str, Any]) -> HostEvent:
+    if name.startswith("tool."):  # opencode 1
+        call = given["input"]
+        arguments = given.get("output", {}).get("args") or call.get("args")
+    else:
+        call = given
+        arguments = given.get("input")
+    tool = text(call, "tool")
+    if tool in ("write", "edit"):
+        paths = [text(arguments, "filePath") or text(arguments, "path")]
+    else:
+        paths = patched_paths(text(arguments, "patchText"))
+    return replace(
+        event,
+        kind="before" if name.endswith("before") else "after",
+        tool=tool,
+        call=text(call, "callID") or text(call, "id"),
+        paths=paths_in(event.folder, *paths),
+    )
+
+
+def _announced_address(output: Iterable[bytes]) -> str:
+    for line in output:
+        if found := re.search(rb"http://127\.0\.0\.1:\d+", line):
+            return found[0].decode()
+    raise cannot_fork(Message("fork-server-not-started", "`opencode serve` did not start"))
+
+
+def _fork_version_1(point: ForkPoint, route: str, environ: Environ) -> str:
     import urllib.request
 
     password = secrets.token_urlsafe()
@@ -111,13 +124,8 @@ def _fork_first_line(point: ForkPoint, route: str, environ: Environ) -> str:
     with host_process(
         ["opencode", "serve", "--hostname", "127.0.0.1", "--port", "0"], point.workspace, environ
     ) as server:
-        addresses = (
-            found[0].decode()
-            for line in server.stdout or ()
-            if (found := re.search(rb"http://127\.0\.0\.1:\d+", line))
-        )
-        if not (address := next(addresses, None)):
-            raise cannot_fork("`opencode serve` did not start")
+        assert server.stdout
+        address = _announced_address(server.stdout)
 
         def call(path: str, body: object = None) -> Any:
             request = urllib.request.Request(
@@ -130,11 +138,11 @@ def _fork_first_line(point: ForkPoint, route: str, environ: Environ) -> str:
 
         # Given an id that it does not know, it would silently copy everything.
         if point.turn.message_id not in [message["info"]["id"] for message in call("/message")]:
-            raise cannot_fork("that turn is not in opencode's session")
+            raise cannot_fork(Message("fork-turn-not-in-session", "that turn is not in opencode's session"))
         return str(call("/fork", {"messageID": point.turn.message_id})["id"])
 
 
-def _fork_second_line(point: ForkPoint, route: str, environ: Environ) -> str:
+def _fork_version_2(point: ForkPoint, route: str, environ: Environ) -> str:
     words = [
         "opencode",
         "api",
@@ -147,7 +155,7 @@ def _fork_second_line(point: ForkPoint, route: str, environ: Environ) -> str:
     with host_process(words, point.workspace, environ) as process:
         answer = json.loads(process.communicate()[0])
     if not text(answer, "data", "id"):
-        raise cannot_fork(f"opencode says: {text(answer, 'message') or answer}")
+        raise host_refused("opencode", text(answer, "message") or str(answer))
     return text(answer, "data", "id")
 
 

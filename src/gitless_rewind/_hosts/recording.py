@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from dataclasses import replace
 
+from .._debug import suppress
 from .._errors import NotFoundError
 from .._workspace import Workspace
 from .base import HostEvent
 
 
 def record(workspace: Workspace, host: str, event: HostEvent, sent: float) -> None:
-    # Past this the agent is already at work, so a snapshot "before" it would be a false one.
+    """`sent` is when the host called the hook."""
+    # Past the deadline the agent is already at work, so a snapshot "before" it would be a false one.
     deadline = sent + workspace.settings.hook_timeout
-    session, message_id, info = event.session, event.message_id, replace(event.info, host=host)
+    session = event.session
+    message_id = event.message_id
+    info = replace(event.info, host=host)
     if event.kind == "describe":
         workspace.describe_session(session, info)
     elif event.kind in ("begin", "continue"):

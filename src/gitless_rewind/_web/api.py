@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 
 import msgspec
 
+from .._debug import suppress
 from .._errors import (
     AmbiguousError,
     ConflictError,
@@ -19,6 +20,7 @@ from .._errors import (
     StalePlanError,
     StorageError,
 )
+from .._message import Message
 from .._model import ConversationForker, Restore, as_json
 from .._paths import with_parents
 from .._workspace import Workspace
@@ -43,7 +45,8 @@ class Api:
     def __init__(
         self, open_workspace: Callable[[], Workspace], fork_with: ConversationForker | None = None
     ) -> None:
-        self._open_workspace, self._fork_with = open_workspace, fork_with
+        self._open_workspace = open_workspace
+        self._fork_with = fork_with
 
     def answer(self, method: str, route: str, query: str, body: bytes = b"") -> tuple[int, Any]:
         """The HTTP status and the JSON document."""
@@ -55,38 +58,43 @@ class Api:
             "rewind": _preview,
         }
         if route not in reads:
-            return 404, refusal("There is no such route.", f"The routes are: {', '.join(reads)}.")
+            message = Message("unknown-route", "There is no such route.")
+            return 404, refusal(NotFoundError(message, f"The routes are: {', '.join(reads)}."))
         if method != "GET" and (method, route) != ("POST", "rewind"):
-            return 405, refusal(f"{route} does not take that method.", "Use GET, or POST for rewind.")
+            message = Message("method-not-allowed", "{route} does not take that method.", route=route)
+            return 405, refusal(InvalidInputError(message, "Use GET, or POST for rewind."))
         try:
             with self._open_workspace() as workspace:
-                result = (
-                    reads[route](workspace, _query(query))
-                    if method == "GET"
-                    else self._rewind(workspace, _body(body))
-                )
+                if method == "GET":
+                    result = reads[route](workspace, _query(query))
+                else:
+                    result = self._rewind(workspace, _body(body))
             return 200, as_json(result)
         except RewindError as error:
             status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
             plan = as_json(error.plan) if isinstance(error, ConflictError) else {}
-            return status, plan | refusal(error.message, error.hint)
+            return status, plan | refusal(error)
 
     def _rewind(self, workspace: Workspace, fields: Fields) -> object:
         if not (digest := _field(fields, "plan", str, "")):
             raise InvalidInputError(
-                "A rewind needs the digest of its preview.", "GET /api/rewind first, and send its `plan`."
+                Message("plan-digest-missing", "A rewind needs the digest of its preview."),
+                "GET /api/rewind first, and send its `plan`.",
             )
         return workspace.restore(_request(workspace, fields), plan=digest, fork_with=self._fork_with)
 
 
-def refusal(message: str, hint: str = "") -> Fields:
-    return {"error": {"message": message, "hint": hint}}
+def refusal(error: RewindError) -> Fields:
+    return {"error": as_json(error)}
 
 
 def _timeline(workspace: Workspace, fields: Fields) -> object:
-    scope, limit = _field(fields, "scope", str, "session"), _count(fields, "limit") or None
+    scope = _field(fields, "scope", str, "session")
+    limit = _count(fields, "limit") or None
     if scope not in ("session", "project"):
-        raise InvalidInputError("The scope is session or project.", "Correct the request.")
+        raise InvalidInputError(
+            Message("unknown-timeline-scope", "The scope is session or project."), "Correct the request."
+        )
     version = workspace.version()
     found = workspace.timeline(
         _field(fields, "session", str, None),
@@ -112,9 +120,12 @@ def _summary(workspace: Workspace, fields: Fields) -> object:
 
 
 def _file_diff(workspace: Workspace, fields: Fields) -> object:
-    (old, new, session), paths = _ends(fields), _paths(fields, "path")
+    old, new, session = _ends(fields)
+    paths = _paths(fields, "path")
     if len(paths) != 1:
-        raise InvalidInputError("file-diff needs one path.", "Take it from /api/summary.")
+        raise InvalidInputError(
+            Message("one-path-needed", "file-diff needs one path."), "Take it from /api/summary."
+        )
     old_path = next(iter(_paths(fields, "old_path")), None)
     return workspace.file_diff(
         old, new, paths[0], old_path=old_path, offset=_count(fields, "offset"), session=session
@@ -137,14 +148,17 @@ def _request(workspace: Workspace, fields: Fields) -> Restore:
         fork=_field(fields, "fork", bool, False),
         files=_field(fields, "files", bool, True),
     )
-    if skipped := set(_paths(fields, "skip")):  # a few out of thousands, which no address could list
+    # `skip` lets the page leave out a few paths of thousands. The chosen ones would not fit in a URL.
+    if skipped := set(_paths(fields, "skip")):
         plan = workspace.preview(request)
         paths = {change.path for change in plan.changes} | {conflict.path for conflict in plan.conflicts}
-        # A path stands for all that is below it.
+        # Choosing a folder chooses all that is in it, so the folders above a skipped path are left out too.
         above = with_parents(path.rstrip(b"/") for path in skipped)
         chosen = [path for path in paths if path.rstrip(b"/") not in above]
         if not chosen:
-            raise InvalidInputError("Every path is skipped.", "Choose at least one.")
+            raise InvalidInputError(
+                Message("every-path-skipped", "Every path is skipped."), "Choose at least one."
+            )
         request = replace(request, paths=tuple(sorted(chosen)))
     return request
 
@@ -152,7 +166,8 @@ def _request(workspace: Workspace, fields: Fields) -> Restore:
 def _ends(fields: Fields) -> tuple[str, str | None, str | None]:
     if not (old := _field(fields, "from", str, "")):
         raise InvalidInputError(
-            "`from` is missing.", "Give a checkpoint. Leave `to` out to compare with the workspace."
+            Message("field-missing", "`{field}` is missing.", field="from"),
+            "Give a checkpoint. Leave `to` out to compare with the workspace.",
         )
     new = _field(fields, "to", str, None)
     return old, None if new == "workspace" else new, _field(fields, "session", str, None)
@@ -167,36 +182,46 @@ def _body(body: bytes) -> Fields:
     try:
         fields = json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"The body is not JSON: {error}.", "Send one JSON object.") from None
+        raise InvalidInputError(
+            Message("body-not-json", "The body is not JSON: {cause}.", cause=str(error)),
+            "Send one JSON object.",
+        ) from None
     if not isinstance(fields, dict):
-        raise InvalidInputError("The body is not a JSON object.", "Send one JSON object.")
+        raise InvalidInputError(
+            Message("body-not-object", "The body is not a JSON object."), "Send one JSON object."
+        )
     return fields
 
 
 def _field(fields: Fields, name: str, kind: type, default: object) -> Any:
     if fields.get(name) is None:
         return default
+    if type(fields[name]) is kind:
+        return fields[name]
     try:
-        return (
-            fields[name] if type(fields[name]) is kind else msgspec.convert(fields[name], kind, strict=False)
-        )
+        return msgspec.convert(fields[name], kind, strict=False)
     except (msgspec.ValidationError, UnicodeError):
-        raise InvalidInputError(f"`{name}` is not of type {kind.__name__}.", "Correct the request.") from None
+        raise InvalidInputError(
+            Message("field-wrong-type", "`{field}` is not of type {type}.", field=name, type=kind.__name__),
+            "Correct the request.",
+        ) from None
 
 
 def _count(fields: Fields, name: str) -> int:
     number: int = _field(fields, name, int, 0)
     if not 0 <= number < 2**31:
-        raise InvalidInputError(f"`{name}` is out of range.", "Give 0 or more.")
+        raise InvalidInputError(
+            Message("field-out-of-range", "`{field}` is out of range.", field=name), "Give 0 or more."
+        )
     return number
 
 
 def _paths(fields: Fields, name: str) -> tuple[bytes, ...]:
     found = fields.get(name) or []
-    try:
-        return tuple(
-            path.encode("utf-8", "surrogateescape")
-            for path in ([found] if isinstance(found, str) else list.copy(found))
-        )
-    except (AttributeError, TypeError, UnicodeError):
-        raise InvalidInputError(f"`{name}` is not a list of paths.", "Take them from the preview.") from None
+    if isinstance(found, str):
+        found = [found]
+    if isinstance(found, list) and all(isinstance(path, str) for path in found):
+        with suppress(UnicodeError):
+            return tuple(path.encode("utf-8", "surrogateescape") for path in found)
+    message = Message("field-not-paths", "`{field}` is not a list of paths.", field=name)
+    raise InvalidInputError(message, "Take them from the preview.")

@@ -18,6 +18,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from .._errors import RefusedError
+from .._message import Message
 from .api import LARGEST_BODY, Api, refusal
 
 STATIC = Path(str(files(__package__) / "static"))
@@ -36,9 +38,11 @@ _LOCKED_OUT = "Open the address that `rewind ui` printed, with its token."
 
 class Site:
     def __init__(self, api: Api, port: int) -> None:
-        self._api, self._hosts = api, (f"127.0.0.1:{port}", f"localhost:{port}")
+        self._api = api
+        self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
         # Browsers share cookies between ports, so each server needs a name of its own.
-        self._cookie_name, self._cookie = f"rewind-{port}", secrets.token_urlsafe(32)
+        self._cookie_name = f"rewind-{port}"
+        self._cookie = secrets.token_urlsafe(32)
         self._token = secrets.token_urlsafe(32)
         self._single_tokens: set[str] = set()
         self._assets = {
@@ -47,8 +51,9 @@ class Site:
         self.address = f"http://{self._hosts[0]}/?token={self._token}"
 
     def address_for_one_visit(self) -> str:
-        """For a browser's command line, which other users can read."""
-        self._single_tokens.add(token := secrets.token_urlsafe(32))
+        """An address that works once. It goes on a browser's command line, which other users can read."""
+        token = secrets.token_urlsafe(32)
+        self._single_tokens.add(token)
         return f"http://{self._hosts[0]}/?token={token}"
 
     def serve(self, listener: socket.socket) -> None:
@@ -75,27 +80,32 @@ class Site:
         return response
 
     def _refuse_or_admit(self, request: Request) -> Response | None:
-        host, path = request.headers.get("host", "").lower(), request.scope["path"]
-        is_foreign = path != "/" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if (
-            host not in self._hosts
-            or request.headers.get("origin", f"http://{host}") != f"http://{host}"
-            or is_foreign
-        ):
-            return _json(
-                403, refusal("This request comes from another site, or names another host.", _LOCKED_OUT)
+        path = request.scope["path"]
+        if self._is_foreign(request):
+            message = Message(
+                "foreign-request", "This request comes from another site, or names another host."
             )
+            return _refuse(403, message, _LOCKED_OUT)
         if (request.method, path) == ("GET", "/") and self._take_token(request.query_params.get("token")):
             response = RedirectResponse("/", 303)
             response.set_cookie(self._cookie_name, self._cookie, httponly=True, samesite="strict")
             return response
         if _matches(request.cookies.get(self._cookie_name), self._cookie):
             return None
-        return (
-            _json(401, refusal("You are not signed in.", _LOCKED_OUT))
-            if path.startswith("/api/")
-            else PlainTextResponse(_LOCKED_OUT, 401)
-        )
+        if path.startswith("/api/"):
+            return _refuse(401, Message("not-signed-in", "You are not signed in."), _LOCKED_OUT)
+        return PlainTextResponse(_LOCKED_OUT, 401)
+
+    def _is_foreign(self, request: Request) -> bool:
+        host = request.headers.get("host", "").lower()
+        if host not in self._hosts:
+            return True
+        own_origin = f"http://{host}"
+        if request.headers.get("origin", own_origin) != own_origin:
+            return True
+        # Another site may link to the front page, and to nothing else.
+        is_from_other_site = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        return is_from_other_site and request.scope["path"] != "/"
 
     def _take_token(self, given: str | None) -> bool:
         used = {token for token in self._single_tokens if _matches(given, token)}
@@ -103,31 +113,38 @@ class Site:
         return bool(used) or _matches(given, self._token)
 
     async def _answer(self, request: Request) -> Response:
-        too_large = _json(
-            413, refusal("The body is larger than 1 MiB.", "Choose fewer paths, or use `skip`.")
-        )
-        too_large.headers["Connection"] = "close"
         if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
-            return too_large
+            return _too_large()
         body = b""
         async for part in request.stream():
-            if len(body := body + part) > LARGEST_BODY:
-                return too_large
+            body += part
+            if len(body) > LARGEST_BODY:
+                return _too_large()
         query = request.scope["query_string"].decode("utf-8", "surrogateescape")
-        return _json(
-            *await run_in_threadpool(
-                self._api.answer, request.method, request.path_params["route"], query, body
-            )
-        )
+        route = request.path_params["route"]
+        status, document = await run_in_threadpool(self._api.answer, request.method, route, query, body)
+        return _json(status, document)
 
     def _asset(self, request: Request) -> Response:
-        if not (path := self._assets.get(request.path_params["name"] or "index.html")):
+        path = self._assets.get(request.path_params["name"] or "index.html")
+        if not path:
             return PlainTextResponse("There is no such page.", 404)
         return Response(path.read_bytes(), media_type=_TYPES[path.suffix])
 
 
 def _matches(given: str | None, secret: str) -> bool:
     return secrets.compare_digest((given or "").encode("utf-8", "replace"), secret.encode())
+
+
+def _too_large() -> Response:
+    message = Message("body-too-large", "The body is larger than 1 MiB.")
+    response = _refuse(413, message, "Choose fewer paths, or use `skip`.")
+    response.headers["Connection"] = "close"  # the rest of the body is never read
+    return response
+
+
+def _refuse(status: int, message: Message, hint: str) -> Response:
+    return _json(status, refusal(RefusedError(message, hint)))
 
 
 def _json(status: int, document: Any) -> Response:
