@@ -7,7 +7,7 @@ import uuid
 import httpx
 from real_hosts import installed
 from scripted_model import ScriptedModel
-from support import need, wait_for
+from support import PATIENCE_SECONDS, need, wait_for
 
 from gitless_rewind._hosts.dsh import _BUNDLE
 
@@ -49,7 +49,7 @@ class Dsh:
             "env": self.project.env,
             "cwd": self.project.root,
             "stdin": subprocess.DEVNULL,
-            "timeout": 180,
+            "timeout": PATIENCE_SECONDS,
         }
         subprocess.run([self.program, *arguments], check=True, **options)
 
@@ -67,8 +67,10 @@ class Dsh:
                 stdout=output,
                 stderr=output,
             )
-        self.address = wait_for(lambda: re.search(r"dsh web: (\S+)", log.read_text()), 90)[1]
-        self.client = httpx.Client(base_url=self.address.partition("/?")[0], trust_env=False, timeout=60)
+        self.address = wait_for(lambda: re.search(r"dsh web: (\S+)", log.read_text()))[1]
+        self.client = httpx.Client(
+            base_url=self.address.partition("/?")[0], trust_env=False, timeout=PATIENCE_SECONDS
+        )
         self.client.get(self.address)
         self.workspace = self.call("workspace/create", request={"path": str(self.project.root)})["workspace"][
             "workspaceId"
@@ -107,7 +109,6 @@ class Dsh:
                 row.kind == "end" and f"[{tag}]" in row.label
                 for row in self.project.ws.timeline(project=True).records
             ),
-            60,
         )
 
     def summary(self, session):
@@ -116,7 +117,7 @@ class Dsh:
         )
 
     def wait_until_idle(self, session):
-        wait_for(lambda: not self.summary(session)["running"], 60)
+        wait_for(lambda: not self.summary(session)["running"])
 
     def is_archived(self, session):
         """As dsh has saved it."""
@@ -135,7 +136,7 @@ class Dsh:
         if self.server:
             self.client.close()
             self.server.terminate()
-            self.server.wait(30)
+            self.server.wait(PATIENCE_SECONDS)
             self.server = None
 
     def close(self):

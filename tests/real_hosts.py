@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import need
+from support import need, refuse_in_quick_tier
 
 FOLDER = Path(
     os.environ.get("HOSTS_FOLDER") or Path(tempfile.gettempdir(), f"rewind-test-hosts-{os.getuid()}")
@@ -30,6 +30,7 @@ PACKAGES = {
 
 
 def installed(name):
+    refuse_in_quick_tier(name)
     if (sys.platform, os.uname().machine) != ("linux", "x86_64"):
         pytest.skip("the hosts are tested on Linux x64")
     (package, program), folder = PACKAGES[name], FOLDER / name

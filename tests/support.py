@@ -21,6 +21,10 @@ FIXTURES = Path(__file__).parent.parent / "fixtures"
 LINES = "".join(f"line {number}\n" for number in range(40))
 # Root reads and writes whatever the permission bits say, unless it gives that up.
 AS_PLAIN_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+# How long to wait for what must happen. It only ends a test that hangs, so no busy machine should reach it.
+PATIENCE_SECONDS = 180
+
+is_quick_test = False  # conftest.py sets it before each test
 
 
 class Project:
@@ -38,6 +42,7 @@ class Project:
             "REWIND_LEDGER": str(tmp / "ledger"),
             "REWIND_DAEMON": "0",
             "REWIND_AUTO_GC": "0",
+            "REWIND_HOOK_TIMEOUT": "60",  # or a hook would drop its event on a busy machine
         }
         self._workspace = None
 
@@ -88,7 +93,7 @@ class Project:
             cwd=cwd or self.root,
             input=stdin,
             capture_output=True,
-            timeout=120,
+            timeout=PATIENCE_SECONDS,
         )
         assert b"Traceback" not in done.stderr, done.stderr.decode(errors="replace")
         assert done.returncode == exits, (args, done.stdout, done.stderr)
@@ -238,19 +243,38 @@ def in_child(work):
     return pid
 
 
+def refuse_in_quick_tier(what):
+    if is_quick_test:
+        pytest.fail(f"The quick tier must not need {what}. Give this test `@pytest.mark.full`.")
+
+
 def need(program):
     """A test that lacks a program is skipped on a user's machine, and fails in CI."""
+    refuse_in_quick_tier(program)
     if not (found := shutil.which(program)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return found
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=PATIENCE_SECONDS):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return result
+
+
+@contextlib.contextmanager
+def served(project):
+    """Runs `rewind ui`, and yields the address that it prints."""
+    command = [REWIND, "ui", "--no-open"]
+    with subprocess.Popen(
+        command, env=project.env, cwd=project.root, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
 
 
 class Terminal:
@@ -259,17 +283,25 @@ class Terminal:
     def __init__(self, project, command):
         self._tmux = [need("tmux"), "-u", "-f", os.devnull, "-L", f"rewind-test-{os.urandom(4).hex()}"]
         self._env = project.env | {"PATH": f"{Path(REWIND).parent}:{project.env['PATH']}", "SHELL": "/bin/sh"}
-        script = f"{command}; echo exit=$?; sleep 120"
+        script = f"{command}; echo exit=$?; sleep 3600"
         self._run("new-session", "-d", "-x", "130", "-y", "40", "-c", str(project.root), script)
 
     def screen(self, *flags):
         return self._run("capture-pane", "-p", "-J", *flags)
 
-    def expect(self, text):
+    def expect(self, *texts, without=()):
+        """Waits for one screen that has all of `texts` and none of `without`, since it is drawn in pieces."""
+
+        def matching_screen():
+            screen = self.screen()
+            if all(text in screen for text in texts) and not any(text in screen for text in without):
+                return screen
+            return None
+
         try:
-            return wait_for(lambda: text in (screen := self.screen()) and screen)
+            return wait_for(matching_screen)
         except AssertionError:
-            raise AssertionError(f"{text!r} is not on the screen:\n{self.screen()}") from None
+            raise AssertionError(f"Expected {texts} without {without} on:\n{self.screen()}") from None
 
     def press(self, *keys):
         self._run("send-keys", *keys)

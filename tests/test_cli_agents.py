@@ -3,14 +3,14 @@
 import time
 
 import pytest
-from browser import new_page, served
+from browser import new_page
 from cli_agents import ClaudeCode, Codex, GeminiCli, Opencode1, Opencode2
 from playwright.sync_api import expect
 from real_hosts import installed
 from scripted_model import ScriptedModel
-from support import notes, wait_for
+from support import notes, served, wait_for
 
-from gitless_rewind import Restore
+from gitless_rewind import Restore, Settings, Workspace
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_claude_code_a_fork_just_after_a_compaction_keeps_the_summary(project, m
 
 
 def wait_for_ends(project, count):
-    wait_for(lambda: sum(row.kind == "end" for row in project.ws.timeline().records) == count, 60)
+    wait_for(lambda: sum(row.kind == "end" for row in project.ws.timeline().records) == count)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_claude_code_a_file_saved_while_it_asks_for_approval_stays(
     with agent.terminal("[T1] go", "default") as terminal:
         terminal.expect("Do you want")
         project.write("by-hand")
-        time.sleep(3)
+        time.sleep(3)  # at least the two seconds that a tool's report is allowed to be late
         terminal.press(answer)
         wait_for_ends(project, 1)
     plan = project.ws.preview(Restore(action="undo"))
@@ -112,9 +112,11 @@ def test_claude_code_a_prompt_typed_during_the_last_answer_can_be_forked(project
     def type_meanwhile():
         terminal.press("-l", "[T2] next")
         terminal.expect("[T2] next")
-        time.sleep(1)
-        terminal.press("Enter")
-        time.sleep(3)
+        time.sleep(1)  # at least, or Enter counts as part of a paste
+        with Workspace(project.root, Settings.load(project.env)) as workspace:
+            version = workspace.version()
+            terminal.press("Enter")
+            wait_for(lambda: workspace.version() != version)  # the hook has recorded the prompt
 
     model.script |= {"T1": [agent.write("one"), type_meanwhile], "T2": [agent.write("two")]}
     with agent.terminal("[T1] go", "acceptEdits") as terminal:

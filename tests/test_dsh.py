@@ -12,9 +12,10 @@ from browser import new_page
 from dsh_server import Dsh, shell, write
 from playwright.sync_api import expect
 from real_hosts import installed
-from support import REWIND, wait_for
+from support import PATIENCE_SECONDS, REWIND, wait_for
 
 BUTTON = "Rewind to before this message"
+HANG = f"sleep {2 * PATIENCE_SECONDS}"  # longer than any test waits
 
 
 @pytest.fixture
@@ -122,9 +123,9 @@ def test_the_tab_shows_two_sessions_and_rewinds_one(project, dsh):
 def test_each_command_and_the_guarded_routes(project, dsh):
     session, is_waiting, has_steered = dsh.new_session(), threading.Event(), threading.Event()
     dsh.turn(session, "T1", write("one"))
-    dsh.model.script["T2"] = [lambda: (is_waiting.set(), has_steered.wait(30), write("two"))[2]]
+    dsh.model.script["T2"] = [lambda: (is_waiting.set(), has_steered.wait(PATIENCE_SECONDS), write("two"))[2]]
     dsh.send(session, "[T2] please")
-    assert is_waiting.wait(30)
+    assert is_waiting.wait(PATIENCE_SECONDS)
     assert "middle of a turn" in dsh.command(session, f"/rewind {seq_of(dsh, session, 'T1')}")
     dsh.send(session, "and be quick", "steer")
     has_steered.set()
@@ -182,7 +183,7 @@ def test_subagents_a_moved_folder_and_cancelled_and_queued_turns(project, dsh):
     session, before = dsh.new_session(), project.state()
     dsh.model.script |= {
         "TSUB": [write("by-subagent")],
-        "T2": [shell("touch started; sleep 60")],
+        "T2": [shell(f"touch started; {HANG}")],
         "T3": [write("queued")],
     }
     delegate = ("subagent", {"description": "help", "prompt": "[TSUB] write"})
@@ -201,7 +202,7 @@ def test_subagents_a_moved_folder_and_cancelled_and_queued_turns(project, dsh):
     assert project.state() == before
 
 
-@pytest.mark.parametrize("script", ["exit 2", "exec sleep 60"], ids=["fails", "hangs"])
+@pytest.mark.parametrize("script", ["exit 2", f"exec {HANG}"], ids=["fails", "hangs"])
 def test_a_broken_program_does_not_stop_the_turn(project, bare_dsh, script):
     dsh, broken = bare_dsh, project.write(project.tmp / "broken", f"#!/bin/sh\n{script}\n", 0o755)
     project.cli("install", "dsh")
@@ -240,10 +241,10 @@ def test_a_turn_whose_end_was_not_recorded_can_be_rewound(project, bare_dsh, fau
 
 def test_a_subagent_at_work_stops_a_rewind(project, dsh):
     session, is_thinking, may_go_on = dsh.new_session(), threading.Event(), threading.Event()
-    dsh.model.script["TSUB"] = [lambda: (is_thinking.set(), may_go_on.wait(60), None)[2]]
+    dsh.model.script["TSUB"] = [lambda: (is_thinking.set(), may_go_on.wait(PATIENCE_SECONDS), None)[2]]
     task = {"description": "help", "prompt": "[TSUB] think", "run_in_background": True}
     dsh.turn(session, "T1", ("subagent", task))
-    assert is_thinking.wait(30)
+    assert is_thinking.wait(PATIENCE_SECONDS)
     assert "subagent" in dsh.command(session, f"/rewind {seq_of(dsh, session, 'T1')}")
     may_go_on.set()
 
@@ -293,7 +294,7 @@ def test_the_headless_and_sdk_profiles_record_until_it_is_uninstalled(project, b
         env=project.env,
         cwd=project.root,
         check=True,
-        timeout=180,
+        timeout=PATIENCE_SECONDS,
     )
     project.cli("uninstall", "dsh")
     assert (dsh.patch.read_bytes(), (dsh.patch.parent / "rewind-bundle").exists()) == (before, False)

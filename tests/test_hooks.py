@@ -1,11 +1,12 @@
 """`rewind hook`, on payloads that real hosts sent."""
 
+import contextlib
 import json
 import os
 import signal
 
 import pytest
-from support import FIXTURES, notes, wait_for
+from support import FIXTURES, PATIENCE_SECONDS, notes, wait_for
 
 from gitless_rewind import RefusedError, Restore
 from gitless_rewind._hosts.base import host_forker
@@ -58,7 +59,8 @@ class Host:
         assert (done.stdout, done.stderr) == (b"", b"")
 
 
-@pytest.fixture(params=[0, 1], ids=["plain", "resident"])
+# Without the resident process, each event starts Python twice.
+@pytest.fixture(params=[pytest.param(0, marks=pytest.mark.full), 1], ids=["plain", "resident"])
 def project(project, request):
     project.set(daemon=request.param)
     if request.param:
@@ -205,16 +207,25 @@ def test_nonsense_is_logged_and_unknown_events_are_passed_over(project):
 
 
 def send_too_late(host, event, **changes):
+    """The hook gives up while the store is locked, and its work gets there afterwards."""
     project = host.project
-    (project.ledger / "failures.log").unlink(missing_ok=True)
-    project.set(hook_timeout=1)
-    with exclusive(str(next(project.ledger.glob("locks/*.write"))), 1):
-        host.send(event, **changes)
-        assert "hook_timeout" in project.json("status")["last_failure"]["message"]
-    wait_for(lambda: "took longer" in project.ws.status().last_failure.message)
-    project.set(hook_timeout=10)
+    usual_timeout = project.env["REWIND_HOOK_TIMEOUT"]
+    # On a busy machine a short timeout can pass before any work is started. Then try a longer one.
+    for seconds in (1, 5, 25):
+        (project.ledger / "failures.log").unlink(missing_ok=True)
+        project.set(hook_timeout=seconds)
+        with exclusive(str(next(project.ledger.glob("locks/*.write"))), PATIENCE_SECONDS) as is_held:
+            assert is_held
+            host.send(event, **changes)
+            assert "hook_timeout" in project.json("status")["last_failure"]["message"]
+        project.set(hook_timeout=usual_timeout)
+        with contextlib.suppress(AssertionError):
+            wait_for(lambda: "took longer" in project.ws.status().last_failure.message, 60)
+            return
+    pytest.fail("The late work never reported.")
 
 
+@pytest.mark.full
 def test_a_hook_gives_up_at_its_timeout_and_the_turns_first_tool_makes_up_for_it(project):
     host = Host(project, "gemini-cli")
     host.send("BeforeAgent", prompt="one")
@@ -229,6 +240,7 @@ def test_a_hook_gives_up_at_its_timeout_and_the_turns_first_tool_makes_up_for_it
     assert (turns(project), set(notes(plan.changes)), plan.warnings) == (["one", "two"], {"f"}, ())
 
 
+@pytest.mark.full
 def test_a_turn_whose_first_tool_ran_before_any_checkpoint_says_so(project):
     host = Host(project, "claude-code")
     project.snap()
@@ -302,6 +314,7 @@ def test_a_hook_starts_the_resident_process_and_replaces_a_dead_one(project):
     ("folder", "prompt"), [("claude-code", "UserPromptSubmit"), ("gemini-cli", "BeforeAgent")]
 )
 @pytest.mark.parametrize("transcript", ["", "not JSON\n", '{"type": "something else"}\n'])
+@pytest.mark.full
 def test_an_unknown_turn_or_transcript_rolls_the_files_back(project, folder, prompt, transcript):
     Host(project, folder).send(prompt, transcript_path=str(project.tmp / "transcript"))
     project.write(project.tmp / "transcript", transcript)

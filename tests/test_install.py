@@ -21,7 +21,9 @@ COMMENTED = '// top\n{\n\t"a": "http://x", /* why */\n\t"hooks": { // mine\n'
 COMMENTED += '\t\t"AfterTool": [\n\t\t\t{"hooks": []} // last\n\t\t]\n\t}\n}\n'
 
 
-@pytest.mark.parametrize("host", FILES)
+@pytest.mark.parametrize(
+    "host", ["claude-code", *(pytest.param(host, marks=pytest.mark.full) for host in ("codex", "gemini-cli"))]
+)
 @pytest.mark.parametrize(
     "text",
     [
@@ -140,6 +142,7 @@ def test_dshs_patch_file_keeps_its_rows_and_comments(project, text):
     assert (path.read_bytes() if path.exists() else b"") == text.encode()
 
 
+@pytest.mark.full
 def test_doctor_gives_each_problem_its_remedy_and_install_offers_what_it_finds(project):
     program = project.write(project.tmp / "bin/gemini", "#!/bin/sh\necho 1.2.3\n", 0o755)
     with_tmux, project.env["PATH"] = project.env["PATH"], str(program.parent)
@@ -157,6 +160,7 @@ def test_doctor_gives_each_problem_its_remedy_and_install_offers_what_it_finds(p
     assert "out of date" in project.out("doctor", exits=1)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("key", "files", "sessions"),
     [("f", {"apples"}, 1), ("c", {"apples", "pears", "plums"}, 2), ("b", {"apples"}, 2)],
@@ -166,12 +170,12 @@ def test_the_picker_finds_a_turn_previews_it_and_rewinds(project, key, files, se
         with project.turn("A", f"buy {name} \x1b[2J"):
             project.write(name, f"ripe {name}\n")
     with Terminal(project, "rewind") as terminal:
-        screen = terminal.expect("+ripe plums")
+        screen = terminal.expect("+ripe plums", "buy plums", "buy apples")
         assert screen.index("buy plums") < screen.index("buy apples")
         terminal.press("Down", "Down")
         terminal.expect("+ripe apples")
         terminal.press("-l", "PEAR")
-        assert "apples" not in terminal.expect("+ripe pears")
+        terminal.expect("+ripe pears", without=["apples"])
         terminal.press("Enter")
         terminal.expect("c conversation")
         terminal.press(key)

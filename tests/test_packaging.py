@@ -1,6 +1,7 @@
 """The package as users install it, outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,7 @@ def run(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installed_copy_does_the_main_job(project, route):
     source, tmp = project.tmp / "source", project.tmp
@@ -39,5 +41,6 @@ def test_an_installed_copy_does_the_main_job(project, route):
 
 def test_every_public_name_is_documented():
     manual = (CHECKOUT / "docs/api.md").read_text()
+    documented = re.findall(r"`(\w+)", manual)
     methods = [name for name in vars(gitless_rewind.Workspace) if not name.startswith("_")]
-    assert [name for name in (*gitless_rewind.__all__, *methods) if f"`{name}" not in manual] == []
+    assert [name for name in (*gitless_rewind.__all__, *methods) if name not in documented] == []

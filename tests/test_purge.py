@@ -48,6 +48,7 @@ def test_a_purge_beats_every_exception_until_it_is_lifted(project):
 def test_a_purged_ignore_file_leaves_the_rules_too(project):
     project.write(".gitignore", SECRET)
     project.snap()
+    assert SECRET in everything(project)
     project.ws.purge([".gitignore"])
     project.snap()
     assert SECRET not in everything(project)
