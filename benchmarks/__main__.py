@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from . import histories, hosts, merges, snapshots, turns, upkeep, web
+from . import histories, hosts, previews, snapshots, turns, upkeep, web
 from .harness import Bench
 
 PARTS = {
@@ -22,6 +23,8 @@ PARTS = {
         upkeep.large_versions,
         turns.turns,
         turns.resident_memory,
+        previews.huge_folder,
+        previews.deep_paths,
         web.web_page,
         hosts.hook,
         hosts.dsh_bundle,

@@ -1,10 +1,9 @@
 """Paths inside a workspace: relative, in bytes, with `/` between names. The top is empty."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
-from ._system.files import is_portable_name
-
+# Spellings that macOS or Windows take for one of git's own names.
 _HFS_IGNORED = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
 _NTFS_ENDING = rb"[. ]*(?::|\\|\Z)"
 _DOT_GIT = re.compile(rb"(?:\A|\\)(?:\.git|git~1)" + _NTFS_ENDING, re.IGNORECASE)
@@ -17,7 +16,9 @@ _DOT_GITATTRIBUTES = re.compile(
 
 
 def join(folder: bytes, name: bytes) -> bytes:
-    return folder + b"/" + name if folder and name else folder or name
+    if folder and name:
+        return folder + b"/" + name
+    return folder or name
 
 
 def split(path: bytes) -> tuple[bytes, bytes]:
@@ -32,7 +33,21 @@ def parents(path: bytes) -> Iterator[bytes]:
         yield path
 
 
+def way_down(path: bytes, is_known: Callable[[bytes], bool]) -> list[bytes]:
+    """The paths that lead to `path`, ending with it, from below the nearest known one or else the top.
+
+    Remember an answer for each, and many paths in a deep tree cost one visit for each folder in all.
+    """
+    way = []
+    while path and not is_known(path):
+        way.append(path)
+        path = path.rpartition(b"/")[0]
+    way.reverse()
+    return way
+
+
 def with_parents(paths: Iterable[bytes]) -> set[bytes]:
+    """These paths and all folders above them, the top included."""
     found: set[bytes] = set()
     for path in paths:
         while path not in found:
@@ -54,9 +69,3 @@ def is_forbidden(name: bytes, *, is_link: bool = False, is_folder: bool = False)
     if (is_link or is_folder) and _DOT_GITMODULES.search(name):
         return True
     return is_folder and _DOT_GITATTRIBUTES.search(name) is not None
-
-
-def is_safe_name(name: bytes) -> bool:
-    """Whether `name` is one plain component that a restore may write."""
-    plain = name not in (b"", b".", b"..") and b"/" not in name and b"\0" not in name
-    return plain and is_portable_name(name) and not is_forbidden(name)

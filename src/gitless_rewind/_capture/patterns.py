@@ -8,12 +8,15 @@ pattern and path lets a pattern match the entry itself and nothing else.
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
+
+from .._cache import ByteCache
 
 _END = "\0"
 _FIRST_PLACEHOLDER = 0xE000
 _LONGEST_LINE = 4096
+_MEMORY_PER_BYTE = 120
+"""About what one byte of an ignore file takes, once it is parsed and compiled."""
 _CLASSES = {
     "alnum": "0-9A-Za-z",
     "alpha": "A-Za-z",
@@ -91,9 +94,15 @@ class PatternFile:
         return matchers
 
 
-@lru_cache(maxsize=512)
+_pattern_files: ByteCache[tuple[bytes, bool], PatternFile] = ByteCache(16 * 2**20, is_shared=True)
+
+
 def pattern_file(text: bytes, fold_case: bool) -> PatternFile:
-    return PatternFile(text, fold_case)
+    patterns = _pattern_files.get((text, fold_case))
+    if patterns is None:
+        patterns = PatternFile(text, fold_case)
+        _pattern_files.put((text, fold_case), patterns, len(text) * _MEMORY_PER_BYTE)
+    return patterns
 
 
 def _may_end_with(pattern: _Pattern, last_byte: bytes) -> bool:

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from functools import cached_property, lru_cache
+from functools import cached_property
 
+from .._cache import ByteCache
 from .._paths import join, with_parents
 from .._state.entries import REWINDIGNORE
 from .git_index import tracked_paths
 from .user_git import Repository
 
+_BYTES_PER_PATH = 50
+_indexes: ByteCache[bytes, tuple[bytes, list[bytes]]] = ByteCache(32 * 2**20, is_shared=True)
+"""For each git index that was read lately: its stamp, and the paths in it."""
+
 
 class Pins:
+    """A path is pinned if git tracks it, a tool named it, or a restore is about to touch it."""
+
     def __init__(
         self,
         named: frozenset[bytes],
@@ -30,7 +37,9 @@ class Pins:
         """Whether `path`, or something below it, is covered in spite of `reason`."""
         if path in self.forced:
             return True
-        return reason != REWINDIGNORE and (path in self._named_places or self._is_tracked(path, repository))
+        if reason == REWINDIGNORE:
+            return False
+        return path in self._named_places or self._is_tracked(path, repository)
 
     @cached_property
     def _named_places(self) -> set[bytes]:
@@ -41,17 +50,26 @@ class Pins:
         if not repository or not repository.index:
             return False
         if top not in self._tracked:
-            version = self._index_stamps.get(top)
-            read = _tracked_paths if version else _tracked_paths.__wrapped__
-            self._tracked[top] = read(repository.index, repository.id_bytes, version)
-        tracked = self._tracked[top]
+            self._tracked[top] = _tracked_in(repository, self._index_stamps.get(top, b""))
         name = join(repository.way_down, path[len(top) + 1 :] if top else path)
-        at, below = bisect_left(tracked, name), bisect_left(tracked, name + b"/")
-        return tracked[at : at + 1] == [name] or (
-            below < len(tracked) and tracked[below].startswith(name + b"/")
-        )
+        return _has_path_or_below(self._tracked[top], name)
 
 
-@lru_cache(maxsize=2)
-def _tracked_paths(index: bytes, id_bytes: int, _version: bytes | None) -> list[bytes]:
-    return tracked_paths(index, id_bytes)
+def _has_path_or_below(sorted_paths: list[bytes], path: bytes) -> bool:
+    at = bisect_left(sorted_paths, path)
+    if at < len(sorted_paths) and sorted_paths[at] == path:
+        return True
+    below = bisect_left(sorted_paths, path + b"/")
+    return below < len(sorted_paths) and sorted_paths[below].startswith(path + b"/")
+
+
+def _tracked_in(repository: Repository, index_stamp: bytes) -> list[bytes]:
+    """The stamp is empty while the index is too fresh for it to be trusted."""
+    known = _indexes.get(repository.index)
+    if known and known[0] == index_stamp:
+        return known[1]
+    paths = tracked_paths(repository.index, repository.id_bytes)
+    if index_stamp:
+        size = sum(map(len, paths)) + len(paths) * _BYTES_PER_PATH
+        _indexes.put(repository.index, (index_stamp, paths), size)
+    return paths

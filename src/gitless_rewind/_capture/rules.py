@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import msgspec
 
 from .._errors import DamagedStoreError
-from .._paths import join
+from .._message import Message
+from .._paths import join, split, way_down
 from .._state.entries import CACHE, DEPENDENCIES, IGNORED, REWINDIGNORE, State, is_unknown
 from .._state.listing import RuleTexts
 from .._state.view import States
@@ -27,11 +29,15 @@ class RepositoryRules(msgspec.Struct, omit_defaults=True):
 
 @dataclass(frozen=True)
 class _Layer:
+    """One ignore file, and the folder of the workspace at which it begins to hold."""
+
     text: bytes
     folder: bytes
     way_down: bytes = b""
+    """For a file above the workspace: the path from its folder to `folder`."""
 
     def locate(self, path: bytes) -> bytes:
+        """`path` as the ignore file would spell it."""
         return join(self.way_down, path[len(self.folder) + 1 :] if self.folder else path)
 
 
@@ -47,6 +53,7 @@ class Rules:
     """Set inside a folder that is left out, and entered only for the sake of some of its contents."""
 
     def enter(self, folder: bytes, texts: RuleTexts) -> Rules:
+        """The rules in `folder`, where these texts begin to hold."""
         if not any(texts):
             return self
         rules = replace(self, key=_digest(self.key, *texts))
@@ -54,7 +61,8 @@ class Rules:
             try:
                 outer = msgspec.json.decode(texts.repository, type=RepositoryRules)
             except msgspec.DecodeError:
-                raise DamagedStoreError("A checkpoint's ignore rules are malformed.") from None
+                message = Message("malformed-ignore-rules", "A checkpoint's ignore rules are malformed.")
+                raise DamagedStoreError(message) from None
             # As in git, the rules of one repository stop where another begins.
             layers = tuple(_Layer(text, folder, way) for way, text in reversed(outer.files))
             rules = replace(rules, git_layers=layers, fold_case=outer.fold_case, repository=folder)
@@ -77,11 +85,14 @@ class Rules:
             return REWINDIGNORE if own else ""
         if self.left_out:
             return self.left_out
-        if is_folder and (reason := _LEFT_OUT_FOLDERS.get(path.rpartition(b"/")[2])):
-            return reason
+        if is_folder:
+            name = split(path)[1]
+            if name in _LEFT_OUT_FOLDERS:
+                return _LEFT_OUT_FOLDERS[name]
         return IGNORED if self._ask(self.git_layers, path, is_folder) else ""
 
     def own_verdict(self, path: bytes, is_folder: bool) -> bool | None:
+        """Whether `.rewindignore` leaves `path` out; None if it says nothing."""
         return self._ask(self.own_layers, path, is_folder)
 
     def reach_into(self, folder: bytes) -> bool:
@@ -90,7 +101,8 @@ class Rules:
 
     def _ask(self, layers: tuple[_Layer, ...], path: bytes, is_folder: bool) -> bool | None:
         for layer in layers:
-            if (verdict := self._file(layer).verdict(layer.locate(path), is_folder)) is not None:
+            verdict = self._file(layer).verdict(layer.locate(path), is_folder)
+            if verdict is not None:
                 return verdict
         return None
 
@@ -99,32 +111,54 @@ class Rules:
 
 
 class Coverage:
-    """The rules that a stored state was taken under."""
+    """The rules that a stored state was taken under.
 
-    def __init__(self, states: States, state: State) -> None:
+    `ignore_files` asks what would hold with other rules. It maps the path of a `.gitignore` or
+    `.rewindignore` to its new text, which is empty for a deleted file. Other paths in it have no effect.
+    """
+
+    def __init__(
+        self, states: States, state: State, ignore_files: Mapping[bytes, bytes] | None = None
+    ) -> None:
         self._states = states
         self._top = state
+        self._ignore_files = ignore_files or {}
         self._rules: dict[bytes, Rules] = {}
+        self._under_other_rules: set[bytes] = set()
+        """The folders among `_rules` that are at or below a text that was replaced."""
 
     def reason_left_out(self, path: bytes, is_folder: bool) -> str:
         """Why the state would have left `path` out, had it been there; empty if it covered that place."""
+        folder = split(path)[0]
+        rules = self._rules_in(folder)
         entry = self._states.entry(self._top, path)
         if entry and is_unknown(entry):
-            return entry.reason
-        *names, _ = path.split(b"/")
-        folder, rules = b"", self._rules_in(b"", Rules())
-        for name in names:
-            folder = join(folder, name)
-            rules = self._rules_in(folder, rules)
+            is_outdated = entry.reason in (IGNORED, REWINDIGNORE) and folder in self._under_other_rules
+            if not is_outdated:
+                return entry.reason
         return rules.verdict(path, is_folder)
 
-    def _rules_in(self, folder: bytes, above: Rules) -> Rules:
-        if folder not in self._rules:
-            texts = self._states.folder(self._top, folder).rule_texts(self._states.batch)
-            self._rules[folder] = above.inside(above.verdict(folder, True) if folder else "").enter(
-                folder, texts
-            )
+    def _rules_in(self, folder: bytes) -> Rules:
+        if not self._rules:
+            self._enter(b"", Rules())
+        for path in way_down(folder, self._rules.__contains__):
+            parent = split(path)[0]
+            above = self._rules[parent]
+            self._enter(path, above.inside(above.verdict(path, True)))
+            if parent in self._under_other_rules:
+                self._under_other_rules.add(path)
         return self._rules[folder]
+
+    def _enter(self, folder: bytes, inherited: Rules) -> None:
+        stored = self._states.rule_texts(self._top, folder)
+        texts = RuleTexts(
+            self._ignore_files.get(join(folder, b".gitignore"), stored.gitignore),
+            self._ignore_files.get(join(folder, b".rewindignore"), stored.rewindignore),
+            stored.repository,
+        )
+        if texts != stored:
+            self._under_other_rules.add(folder)
+        self._rules[folder] = inherited.enter(folder, texts)
 
 
 def _digest(*parts: bytes) -> bytes:

@@ -8,10 +8,11 @@ import stat
 from contextlib import suppress
 
 from .._errors import RefusedError
-from .._paths import is_safe_name, split
+from .._paths import split
 from .._state.entries import FILE, FOLDER, LINK, SPECIAL, Entry, unknown
 from .._store.packing import BLOB, CHUNK_BYTES, hasher, object_id
 from .._system.files import READ_FLAGS, OpenFolder, allow_open_files, is_real_folder, is_same_mode
+from .._system.names import is_safe_name
 from .._text import printable
 
 _DEEP = 64

@@ -1,16 +1,18 @@
-"""Turning wishes into steps that delete nothing uncovered and leave a well-formed tree."""
+"""Turning wishes into changes that delete nothing uncovered and leave a well-formed tree."""
 
 from __future__ import annotations
 
 from .._capture.rules import Coverage
 from .._model import Conflict
-from .._paths import is_forbidden, is_safe_name, join, parents, split
+from .._paths import is_forbidden, join, split, way_down
 from .._state.entries import FOLDER, FORBIDDEN_NAME, LINK, Entry, State, is_folder, is_unknown
 from .._state.view import Difference, States
+from .._system.names import is_safe_name
 from .intent import WORKSPACE, Intent
 from .wishes import Wishes
 
-IN_THE_WAY, NOT_EMPTY = "in-the-way", "not-empty"
+IN_THE_WAY = "in-the-way"
+NOT_EMPTY = "not-empty"
 
 
 def settle(states: States, intent: Intent, wishes: Wishes, seen: State, now: State) -> list[Difference]:
@@ -19,26 +21,28 @@ def settle(states: States, intent: Intent, wishes: Wishes, seen: State, now: Sta
     _drop_unwritable(states, wishes, now)
     _provide_parents(states, intent, wishes, now, may_overrule)
     if may_overrule:
-        for path, wanted in list(wishes.entries.items()):
-            if wanted and not is_folder(wanted) and is_folder(states.entry(now, path)):
-                others = [inner for inner, _ in states.walk(now, [path]) if inner not in wishes.entries]
-                wishes.entries |= dict.fromkeys(others)
-                if others and intent.scope != WORKSPACE:
-                    wishes.conflicts[path] = Conflict(path, NOT_EMPTY)
+        _empty_replaced_folders(states, intent, wishes, now)
     _spare_uncovered(states, intent, wishes, seen, now)
     _spare_full_folders(states, wishes, now, may_overrule)
-    steps = (
-        Difference(path, states.entry(now, path), wanted) for path, wanted in sorted(wishes.entries.items())
-    )
-    return [step for step in steps if step.before != step.after]
+    changes = []
+    for path, wanted in sorted(wishes.entries.items()):
+        found = states.entry(now, path)
+        if found != wanted:
+            changes.append(Difference(path, found, wanted))
+    return changes
 
 
 def _drop_unwritable(states: States, wishes: Wishes, now: State) -> None:
+    """Give up on names that must not be written, and on paths where something unknown is."""
+    is_safe = {b"": True}
     for path, wanted in list(wishes.entries.items()):
         if not wanted:
             continue
-        found, names = states.entry(now, path), path.split(b"/")
-        if not all(map(is_safe_name, names)) or is_forbidden(names[-1], is_link=wanted.kind == LINK):
+        for place in way_down(path, is_safe.__contains__):
+            folder, name = split(place)
+            is_safe[place] = is_safe[folder] and is_safe_name(name) and not place.startswith(b"/")
+        found = states.entry(now, path)
+        if not path or not is_safe[path] or is_forbidden(split(path)[1], is_link=wanted.kind == LINK):
             wishes.unrestorable[path] = FORBIDDEN_NAME
             del wishes.entries[path]
         elif found and is_unknown(found):
@@ -48,38 +52,67 @@ def _drop_unwritable(states: States, wishes: Wishes, now: State) -> None:
 
 
 def _provide_parents(states: States, intent: Intent, wishes: Wishes, now: State, may_overrule: bool) -> None:
-    sound = {b""}
+    """Wish for the folders above each wanted path. Give up on a path that cannot have them."""
+    will_be_folder = {b"": True}
     for path in sorted(path for path, wanted in wishes.entries.items() if wanted):
-        if split(path)[0] in sound:
-            continue
-        for parent in reversed(list(parents(path))[:-1]):
-            found = states.entry(now, parent)
-            planned = wishes.entries.get(parent, found)
-            if planned and not is_folder(planned):
-                if intent.scope != WORKSPACE:
-                    wishes.conflicts.setdefault(parent, Conflict(parent, IN_THE_WAY))
-                if not may_overrule or parent in wishes.entries:
-                    wishes.entries.pop(path, None)
-                    break
-            if not is_folder(planned):
-                original = found if is_folder(found) else states.entry(intent.target.state, parent)
-                wishes.entries[parent] = original if is_folder(original) else Entry(FOLDER, 0o755)
-            sound.add(parent)
+        folder = split(path)[0]
+        for parent in way_down(folder, will_be_folder.__contains__):
+            if will_be_folder[split(parent)[0]]:
+                will_be_folder[parent] = _provide_folder(states, intent, wishes, now, parent, may_overrule)
+            else:
+                will_be_folder[parent] = False
+        if not will_be_folder[folder]:
+            del wishes.entries[path]
+
+
+def _provide_folder(
+    states: States, intent: Intent, wishes: Wishes, now: State, path: bytes, may_overrule: bool
+) -> bool:
+    """False if something that has to stay is in the way."""
+    found = states.entry(now, path)
+    planned = wishes.entries.get(path, found)
+    if is_folder(planned):
+        return True
+    if planned:
+        if intent.scope != WORKSPACE:
+            wishes.conflicts.setdefault(path, Conflict(path, IN_THE_WAY))
+        if not may_overrule or path in wishes.entries:
+            return False
+    original = found if is_folder(found) else states.entry(intent.target.state, path)
+    wishes.entries[path] = original if is_folder(original) else Entry(FOLDER, 0o755)
+    return True
+
+
+def _empty_replaced_folders(states: States, intent: Intent, wishes: Wishes, now: State) -> None:
+    """Where a file or link is to take a folder's place, all that is in the folder has to go."""
+    for path, wanted in list(wishes.entries.items()):
+        if wanted and not is_folder(wanted) and is_folder(states.entry(now, path)):
+            others = [inner for inner, _ in states.walk(now, [path]) if inner not in wishes.entries]
+            wishes.entries |= dict.fromkeys(others)
+            if others and intent.scope != WORKSPACE:
+                wishes.conflicts[path] = Conflict(path, NOT_EMPTY)
 
 
 def _spare_uncovered(states: States, intent: Intent, wishes: Wishes, seen: State, now: State) -> None:
+    """Delete nothing that is left out today, or that the checkpoint would have left out."""
     coverage = Coverage(states, intent.target.state)
-    for path in [path for path, wanted in wishes.entries.items() if not wanted]:
-        found, today = states.entry(now, path), states.entry(seen, path)
-        reason = found.reason if found else ""
+    to_delete = [path for path, wanted in wishes.entries.items() if not wanted]
+    for path in to_delete:
+        found = states.entry(now, path)
+        reason = _reason_of(found)
         if not reason and path not in wishes.vouched:
-            reason = (today.reason if today else "") or coverage.reason_left_out(path, is_folder(found))
+            reason = _reason_of(states.entry(seen, path)) or coverage.reason_left_out(path, is_folder(found))
         if reason:
             wishes.kept[path] = reason
             del wishes.entries[path]
 
 
+def _reason_of(entry: Entry | None) -> str:
+    return entry.reason if entry else ""
+
+
 def _spare_full_folders(states: States, wishes: Wishes, now: State, was_forced: bool) -> None:
+    """A folder stays if anything in it does. The deepest come first, so that their parents stay too."""
     for path in sorted(wishes.entries, reverse=True):
         wanted = wishes.entries[path]
         if is_folder(wanted) or not is_folder(states.entry(now, path)):

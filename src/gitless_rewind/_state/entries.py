@@ -2,7 +2,12 @@
 
 from typing import NamedTuple
 
-FILE, LINK, FOLDER, UNKNOWN = "file", "link", "folder", "unknown"
+from .._message import Message
+
+FILE = "file"
+LINK = "link"
+FOLDER = "folder"
+UNKNOWN = "unknown"
 
 # Why a path is left out. These words are part of the format.
 GIT = "git"
@@ -78,4 +83,5 @@ def has_content(entry: Entry | None) -> bool:
 
 
 def explain(reason: str) -> str:
-    return EXPLANATIONS.get(reason, reason)
+    """The reason in words, with the reason itself as their code."""
+    return Message(reason, EXPLANATIONS.get(reason, "{reason}"), reason=reason)

@@ -4,22 +4,31 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from dulwich.errors import ObjectFormatException
 from dulwich.objects import parse_tree
 
+from .._cache import ByteCache
 from .._errors import DamagedStoreError
+from .._message import Message
 from .._paths import split, with_parents
 from .batch import Batch
 from .packing import TREE
 
-FOLDER, FILE, EXECUTABLE, LINK = 0o40000, 0o100644, 0o100755, 0o120000
+FOLDER = 0o40000
+FILE = 0o100644
+EXECUTABLE = 0o100755
+LINK = 0o120000
 EMPTY_TREES = frozenset(hashlib.new(algorithm, b"tree 0\0").hexdigest() for algorithm in ("sha1", "sha256"))
 
 Row = tuple[int, str]
 """A tree entry's mode and object id."""
 Rows = Mapping[bytes, Row]
+
+PARSED_ROW_BYTES = 250
+"""About the memory that one of `Rows` takes, with a short name."""
+_parsed_trees: ByteCache[bytes, Rows] = ByteCache(4 * 2**20, is_shared=True)
+_LARGEST_CACHED_TREE = 64 * 1024
 
 
 def tree_bytes(rows: Iterable[tuple[bytes, int, bytes]]) -> bytes:
@@ -37,24 +46,39 @@ def write_tree(batch: Batch, rows: Mapping[bytes, Row]) -> str:
 
 def read_tree(batch: Batch, oid: str) -> Mapping[bytes, Row]:
     """A tree's rows by name. No id stands for an empty tree."""
-    return parse_rows(batch.read(oid), len(oid) // 2) if oid and oid not in EMPTY_TREES else {}
+    if not oid or oid in EMPTY_TREES:
+        return {}
+    # It is read even if it is cached, so that its loss from the store is noticed.
+    data = batch.read(oid)
+    rows = _parsed_trees.get(data)
+    if rows is None:
+        rows = parse_rows(data, len(oid) // 2)
+        if len(data) <= _LARGEST_CACHED_TREE:
+            _parsed_trees.put(data, rows, len(data) + len(rows) * PARSED_ROW_BYTES)
+    return rows
 
 
-@lru_cache(maxsize=128)
-def parse_rows(data: bytes, id_bytes: int) -> Mapping[bytes, Row]:
+def parse_rows(data: bytes, id_bytes: int) -> Rows:
     try:
         return {name: (mode, oid.decode()) for name, mode, oid in parse_tree(data, id_bytes)}
     except ObjectFormatException as error:
-        raise DamagedStoreError(f"The store holds a malformed tree: {error}.") from None
+        raise malformed_tree(str(error)) from None
+
+
+def malformed_tree(cause: str) -> DamagedStoreError:
+    return DamagedStoreError(
+        Message("malformed-tree", "The store holds a malformed tree: {cause}.", cause=cause)
+    )
 
 
 def edit_tree(batch: Batch, root: str, edits: Mapping[bytes, Row | None]) -> str:
     """A tree like `root`, with some paths set or removed. Folders come and go as needed."""
     folders = sorted(with_parents([b"", *(split(path)[0] for path in edits)]))
-    tables: dict[bytes, dict[bytes, Row]] = {}
-    for folder in folders:
+    tables = {b"": dict(read_tree(batch, root))}
+    for folder in folders[1:]:
         parent, name = split(folder)
-        tables[folder] = dict(read_tree(batch, tables[parent].get(name, (0, ""))[1] if folder else root))
+        row = tables[parent].get(name)
+        tables[folder] = dict(read_tree(batch, row[1])) if row else {}
 
     def place(path: bytes, row: Row | None) -> None:
         parent, name = split(path)
@@ -66,5 +90,8 @@ def edit_tree(batch: Batch, root: str, edits: Mapping[bytes, Row | None]) -> str
     for path, row in edits.items():
         place(path, row)
     for folder in reversed(folders[1:]):
-        place(folder, (FOLDER, write_tree(batch, tables[folder])) if tables[folder] else None)
+        if tables[folder]:
+            place(folder, (FOLDER, write_tree(batch, tables[folder])))
+        else:
+            place(folder, None)
     return write_tree(batch, tables[b""])

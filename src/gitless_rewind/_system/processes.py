@@ -63,7 +63,10 @@ def start_detached(command: Sequence[str], environ: Mapping[str, str]) -> None:
 
 
 def release_free_memory() -> None:
-    """glibc holds on to what a first snapshot needed, unless asked."""
+    """Give back what a large job needed. Caches keep their stretch, and glibc what was freed, unless asked."""
+    from .._cache import shrink_shared_caches
+
+    shrink_shared_caches()
     if sys.platform == "linux":
         import ctypes
 
