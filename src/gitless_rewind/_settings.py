@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from ._errors import InvalidInputError, storage_error
+from ._message import Message
 from ._system import places
 from ._system.files import read_file
 
 _PLACES = ("ledger", "home", "config_home")
 _OBJECT_FORMATS = ("sha1", "sha256")
-_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
-_UNITS = {"": 1, "b": 1} | {
-    prefix + suffix: base**power
-    for power, prefix in enumerate("kmgt", 1)
-    for suffix, base in (("", 1024), ("ib", 1024), ("b", 1000))
+_YES = ("1", "true", "yes", "on")
+_NO = ("0", "false", "no", "off")
+_BINARY_UNITS = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+_UNITS = {
+    "": 1,
+    "b": 1,
+    **_BINARY_UNITS,
+    **{f"{prefix}ib": size for prefix, size in _BINARY_UNITS.items()},
+    "kb": 10**3,
+    "mb": 10**6,
+    "gb": 10**9,
+    "tb": 10**12,
 }
 
 
@@ -66,16 +74,36 @@ def mistyped_variables(environ: Mapping[str, str]) -> dict[str, str]:
     """`REWIND_*` variables that mean nothing but nearly do, each with the likely one."""
     known = [f"REWIND_{name.upper()}" for name in (*_DEFAULTS, "ledger", "log", "session")]
     unknown = [name for name in environ if name.upper().startswith("REWIND_") and name not in known]
-    return {name: close for name in unknown if (close := _closest(name.upper(), known, 0.88))}
+    guesses = {name: _closest(name.upper(), known, 0.88) for name in unknown}
+    return {name: guess for name, guess in guesses.items() if guess}
 
 
 def _closest(word: str, choices: list[str], cutoff: float) -> str:
+    """Empty if none is close."""
     from difflib import get_close_matches
 
     return "".join(get_close_matches(word, choices, 1, cutoff))
 
 
 def _read_config(path: str) -> dict[str, Any]:
+    values = {}
+    for key, value in _read_toml(path).items():
+        name = key.lower().replace("-", "_")
+        if name not in _DEFAULTS:
+            close = _closest(name, list(_DEFAULTS), 0.6)
+            hint = f"Did you mean {close}?" if close else f"The settings are: {', '.join(_DEFAULTS)}."
+            message = Message(
+                "unknown-setting", "{path} has an unknown setting, {name}.", path=path, name=key
+            )
+            raise InvalidInputError(message, hint)
+        if name in values:
+            message = Message("repeated-setting", "{path} sets {name} twice.", path=path, name=name)
+            raise InvalidInputError(message, "Remove one of the two lines.")
+        values[name] = _parse(name, str(value), f"{key} in {path}")
+    return values
+
+
+def _read_toml(path: str) -> dict[str, Any]:
     try:
         data = read_file(path)
     except OSError as error:
@@ -85,48 +113,75 @@ def _read_config(path: str) -> dict[str, Any]:
     import tomllib
 
     try:
-        table = tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise InvalidInputError(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None
+        message = Message("config-not-utf8", "{path} is not UTF-8 text.", path=path)
+        raise InvalidInputError(message, "Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
+        message = Message(
+            "config-not-toml", "{path} is not valid TOML: {cause}.", path=path, cause=str(error)
+        )
         hint = 'Write one `name = value` on each line, with text in quotes: max_file_bytes = "200 MiB".'
-        raise InvalidInputError(f"{path} is not valid TOML: {error}.", hint) from None
-    values = {}
-    for key, value in table.items():
-        name = key.lower().replace("-", "_")
-        if name not in _DEFAULTS:
-            close = _closest(name, list(_DEFAULTS), 0.6)
-            hint = f"Did you mean {close}?" if close else f"The settings are: {', '.join(_DEFAULTS)}."
-            raise InvalidInputError(f"{path} has an unknown setting, {key}.", hint)
-        if name in values:
-            raise InvalidInputError(f"{path} sets {name} twice.", "Remove one of the two lines.")
-        values[name] = _parse(name, str(value), f"{key} in {path}")
-    return values
+        raise InvalidInputError(message, hint) from None
 
 
 def _parse(name: str, written: str, source: str) -> object:
-    text, default = written.strip().lower(), _DEFAULTS[name]
+    parser, expected = _parser_for(name)
+    value = parser(written.strip().lower())
+    if value is None:
+        template = "{source} is {quoted}, which is not understood."
+        message = Message(
+            "invalid-setting", template, name=name, source=source, value=written, quoted=repr(written[:80])
+        )
+        raise InvalidInputError(message, f"Set it to {expected}.")
+    return value
+
+
+def _parser_for(name: str) -> tuple[Callable[[str], object], str]:
+    """A function that gives None for what it does not understand, and what it does understand in words."""
+    default = _DEFAULTS[name]
     if isinstance(default, bool):
-        if text in _YES + _NO:
-            return text in _YES
-        expected = "true or false"
-    elif isinstance(default, str):
-        if text.replace("-", "") in _OBJECT_FORMATS:
-            return text.replace("-", "")
-        expected = " or ".join(_OBJECT_FORMATS)
-    elif isinstance(default, float):
-        if (seconds := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *s?", text)) and float(seconds[1]):
-            return float(seconds[1])
-        expected = "a number of seconds above 0, such as 10"
-    elif name.endswith("_bytes"):
-        size = re.fullmatch(r"(\d[\d_]{0,20})(\.\d+)? *([a-z]*)", text)
-        if size and size[3] in _UNITS and (size[3] or not size[2]):
-            return int(float(size[1].replace("_", "") + (size[2] or "")) * _UNITS[size[3]])
-        expected = 'a size, such as 1000000 or "200 MiB"'
-    else:
-        if re.fullmatch(r"\d[\d_]{0,17}", text):
-            return int(text.replace("_", ""))
-        expected = "a whole number, 0 or more"
-    raise InvalidInputError(
-        f"{source} is {written[:80]!r}, which is not understood.", f"Set it to {expected}."
-    )
+        return _parse_switch, "true or false"
+    if isinstance(default, str):
+        return _parse_object_format, " or ".join(_OBJECT_FORMATS)
+    if isinstance(default, float):
+        return _parse_seconds, "a number of seconds above 0, such as 10"
+    if name.endswith("_bytes"):
+        return _parse_size, 'a size, such as 1000000 or "200 MiB"'
+    return _parse_count, "a whole number, 0 or more"
+
+
+def _parse_switch(text: str) -> bool | None:
+    if text in _YES:
+        return True
+    if text in _NO:
+        return False
+    return None
+
+
+def _parse_object_format(text: str) -> str | None:
+    name = text.replace("-", "")
+    return name if name in _OBJECT_FORMATS else None
+
+
+def _parse_seconds(text: str) -> float | None:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *s?", text)
+    if not match or float(match[1]) == 0:
+        return None
+    return float(match[1])
+
+
+def _parse_size(text: str) -> int | None:
+    match = re.fullmatch(r"(\d[\d_]{0,20})(\.\d+)? *([a-z]*)", text)
+    if not match:
+        return None
+    whole, fraction, unit = match.groups("")
+    if unit not in _UNITS or (fraction and not unit):
+        return None
+    return int(float(whole.replace("_", "") + fraction) * _UNITS[unit])
+
+
+def _parse_count(text: str) -> int | None:
+    if not re.fullmatch(r"\d[\d_]{0,17}", text):
+        return None
+    return int(text.replace("_", ""))

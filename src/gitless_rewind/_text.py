@@ -36,7 +36,8 @@ def one_line(text: str, width: int = 72) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def byte_size(size: float) -> str:

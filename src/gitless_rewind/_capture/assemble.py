@@ -24,51 +24,53 @@ def assemble(
     by_path = {draft.path: draft for draft in drafts}
     for job, outcome in read:
         parent, name = split(job.path)
-        draft = by_path[parent]
-        if outcome.link_target:
-            batch.put(BLOB, outcome.link_target)
-        if outcome.reason:
-            draft.folder.unknown[name] = outcome.reason
-        if outcome.stamp:
-            draft.files[name] = (outcome.stamp, outcome.oid)
-        else:
-            draft.folder.stamp = b""  # look again next time
+        _note_outcome(batch, by_path[parent], name, outcome)
     fresh: dict[bytes, Folder] = {}
-    needed: set[str] = set()
+    already_stored: set[str] = set()
     for draft in reversed(drafts):
         if draft.is_gone:
             parent, name = split(draft.path)
-            above = by_path[parent].folder
-            above.subfolders = {other: why for other, why in above.subfolders.items() if other != name}
-            above.stamp = b""
+            _forget_subfolder(by_path[parent].folder, name)
             continue
-        children = {
-            name: fresh.get(path) or cached[path]
-            for name in draft.folder.subfolders
-            if (path := join(draft.path, name))
-        }
+        children = {}
+        for name in draft.folder.subfolders:
+            path = join(draft.path, name)
+            children[name] = fresh.get(path) or cached[path]
         _complete(batch, draft, children)
         fresh[draft.path] = draft.folder
-        needed.update(old.objects if (old := cached.get(draft.path)) else ())
-    for oid in needed:  # the store has these already
+        if draft.path in cached:
+            already_stored.update(cached[draft.path].objects)
+    for oid in already_stored:
         batch.unsaved.pop(oid, None)
     return fresh
 
 
+def _note_outcome(batch: Batch, draft: Draft, name: bytes, outcome: Outcome) -> None:
+    if outcome.link_target:
+        batch.put(BLOB, outcome.link_target)
+    if outcome.reason:
+        draft.folder.unknown[name] = outcome.reason
+    if outcome.stamp:
+        draft.files[name] = (outcome.stamp, outcome.oid)
+    else:
+        draft.folder.stamp = b""  # look again next time
+
+
+def _forget_subfolder(folder: Folder, name: bytes) -> None:
+    # A new dict, since the cache's record may share the old one.
+    folder.subfolders = {other: why for other, why in folder.subfolders.items() if other != name}
+    folder.stamp = b""
+
+
 def _complete(batch: Batch, draft: Draft, children: dict[bytes, Folder]) -> None:
+    """Write the folder's trees, and fill in the rest of its record."""
     folder = draft.folder
+    folder.files = 0
+    folder.size = 0
+    folder.skipped = []
     texts = zip(RuleTexts._fields, folder.texts, strict=True)
     listing = Listing(rules={name.encode(): batch.put(BLOB, text) for name, text in texts if text})
-    folder.files = folder.size = 0
-    folder.skipped = []
-    for name, (stamp, oid) in draft.files.items():
-        if oid:
-            mode, size, _, _, _ = STAMP.unpack(stamp)
-            listing.entries[name] = (
-                Entry(LINK, 0, oid) if stat.S_ISLNK(mode) else Entry(FILE, mode & 0o7777, oid)
-            )
-            folder.files += 1
-            folder.size += size
+    _list_files(listing, draft)
     left_out = dict(folder.unknown)
     for name, child in children.items():
         if child.left_out:
@@ -83,8 +85,21 @@ def _complete(batch: Batch, draft: Draft, children: dict[bytes, Folder]) -> None
         listing.entries[name] = unknown(reason)
         if reason in SKIPPED:
             folder.skipped.append((join(draft.path, name), reason))
-    (folder.tree, folder.meta), folder.objects = write_listing(batch, listing)
-    blank = "00" * hashlib.new(batch.algorithm).digest_size
-    folder.names = b"\0".join(draft.files)
-    folder.stamps = b"".join([stamp for stamp, _ in draft.files.values()])
-    folder.ids = bytes.fromhex("".join([oid or blank for _, oid in draft.files.values()]))
+    state, folder.objects = write_listing(batch, listing)
+    folder.tree = state.tree
+    folder.meta = state.meta
+    folder.set_known_files(draft.files, hashlib.new(batch.algorithm).digest_size)
+
+
+def _list_files(listing: Listing, draft: Draft) -> None:
+    folder = draft.folder
+    for name, (stamp, oid) in draft.files.items():
+        if not oid:
+            continue
+        mode, size, _, _, _ = STAMP.unpack(stamp)
+        if stat.S_ISLNK(mode):
+            listing.entries[name] = Entry(LINK, 0, oid)
+        else:
+            listing.entries[name] = Entry(FILE, mode & 0o7777, oid)
+        folder.files += 1
+        folder.size += size

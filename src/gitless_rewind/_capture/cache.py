@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 
 import msgspec
 from isal import isal_zlib
 
+from .._debug import suppress
 from .._paths import join
 from .._state.listing import RuleTexts
 from .._store.store import Store
@@ -20,6 +20,8 @@ CACHE_FILE = "cache"
 
 
 class Folder(msgspec.Struct, array_like=True, gc=False):
+    """One folder's record. A stamp is the part of a file's status that changes when the file does."""
+
     inherited: bytes
     """The key of the rules that held above it."""
     stamp: bytes = b""
@@ -55,15 +57,21 @@ class Folder(msgspec.Struct, array_like=True, gc=False):
         """Each watched name's stamp and id. The id is empty for a file that is not covered."""
         names = self.watched_names()
         digits = self.ids.hex()
-        step, width = STAMP.size, len(digits) // max(len(names), 1)
+        step = STAMP.size
+        width = len(digits) // max(len(names), 1)
         blank = "0" * width
-        return {
-            name: (
-                self.stamps[number * step : (number + 1) * step],
-                "" if (oid := digits[number * width : (number + 1) * width]) == blank else oid,
-            )
-            for number, name in enumerate(names)
-        }
+        files = {}
+        for number, name in enumerate(names):
+            stamp = self.stamps[number * step : (number + 1) * step]
+            oid = digits[number * width : (number + 1) * width]
+            files[name] = (stamp, "" if oid == blank else oid)
+        return files
+
+    def set_known_files(self, files: dict[bytes, tuple[bytes, str]], id_bytes: int) -> None:
+        blank = "00" * id_bytes
+        self.names = b"\0".join(files)
+        self.stamps = b"".join([stamp for stamp, _ in files.values()])
+        self.ids = bytes.fromhex("".join([oid or blank for _, oid in files.values()]))
 
 
 class Cache(msgspec.Struct, array_like=True):
@@ -83,7 +91,7 @@ class Cache(msgspec.Struct, array_like=True):
                 pending += [join(path, name) for name in folder.subfolders]
 
     def forget_missing(self, present: set[str]) -> set[bytes]:
-        """Stop vouching for objects that are not in `present`. Gives the folders to scan again."""
+        """Stop relying on objects that are not in `present`. Gives the folders to scan again."""
         doubtful = set()
         for path, folder in self.folders.items():
             files = folder.known_files()

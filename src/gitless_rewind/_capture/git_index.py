@@ -3,8 +3,10 @@
 import os
 import struct
 
+from .._debug import debug
 from .._system.files import read_file
 
+_HEADER_BYTES = 12
 _STAT_BYTES = 40
 _EXTENDED = 0x40
 
@@ -16,26 +18,32 @@ def tracked_paths(index: bytes, id_bytes: int) -> list[bytes]:
         names, position = _entries(data, id_bytes)
         if data[position : position + 4] == b"link":
             # A split index. Names that it deletes from the shared part stay, which only covers more.
-            shared = b"sharedindex." + data[position + 8 : position + 8 + id_bytes].hex().encode()
-            names += _entries(read_file(os.path.join(os.path.dirname(index), shared)) or b"", id_bytes)[0]
-    except (OSError, ValueError, IndexError, struct.error):
+            shared_id = data[position + 8 : position + 8 + id_bytes].hex().encode()
+            shared = os.path.join(os.path.dirname(index), b"sharedindex." + shared_id)
+            names += _entries(read_file(shared) or b"", id_bytes)[0]
+    except (OSError, ValueError, IndexError, struct.error) as error:
+        debug("the git index %r is unreadable, so it tracks nothing: %r", index, error)
         return []
     return sorted(names)
 
 
 def _entries(data: bytes, id_bytes: int) -> tuple[list[bytes], int]:
+    """The names, and the position at which the index's extensions begin."""
     if not data.startswith(b"DIRC"):
         return [], 0
     version, count = struct.unpack_from(">II", data, 4)
-    names, position, name = [], 12, b""
+    names = []
+    name = b""
+    position = _HEADER_BYTES
     for _ in range(count):
         flags = position + _STAT_BYTES + id_bytes
         start = flags + (4 if data[flags] & _EXTENDED else 2)
         if version < 4:
             end = data.index(0, start)
             name = data[start:end]
-            position += (end - position + 8) & ~7
+            position += (end - position + 8) & ~7  # entries are padded with NULs to a multiple of 8
         else:
+            # Version 4 gives how many bytes to drop from the previous name, then what to append.
             dropped = data[start] & 0x7F
             while data[start] & 0x80:
                 start += 1

@@ -11,6 +11,7 @@ import re
 from typing import NamedTuple
 
 from .._cache import ByteCache
+from .._debug import debug
 
 _END = "\0"
 _FIRST_PLACEHOLDER = 0xE000
@@ -41,13 +42,21 @@ class _Pattern(NamedTuple):
     is_anchored: bool
 
 
+class _Matcher(NamedTuple):
+    """Many patterns as one regex. Each ends in an empty group, which tells which of them matched."""
+
+    is_anchored: bool
+    regex: re.Pattern[str]
+    numbers: list[int]
+
+
 class PatternFile:
     def __init__(self, text: bytes, fold_case: bool) -> None:
         # Latin-1 gives one character for each byte, and git matches bytes.
         lines = text.removeprefix(b"\xef\xbb\xbf").decode("latin-1").split("\n")
-        self._patterns = [pattern for line in lines if (pattern := _parse(line))]
+        self._patterns = [pattern for pattern in map(_parse, lines) if pattern]
         self._flags = re.DOTALL | re.ASCII | (re.IGNORECASE if fold_case else 0)
-        self._matchers: dict[tuple[bytes, bool], list[tuple[bool, re.Pattern[str], list[int]]]] = {}
+        self._matchers: dict[tuple[bytes, bool], list[_Matcher]] = {}
         self._regexes: dict[int, str] = {}
 
     def verdict(self, path: bytes, is_folder: bool) -> bool | None:
@@ -55,7 +64,8 @@ class PatternFile:
         key = (path[-1:].lower(), is_folder)
         if key not in self._matchers:
             self._matchers[key] = self._compile(*key)
-        text, last = path.decode("latin-1") + _END, -1
+        text = path.decode("latin-1") + _END
+        last = -1
         for is_anchored, matcher, numbers in self._matchers[key]:
             if match := matcher.match(text if is_anchored else text.rpartition("/")[2]):
                 last = max(last, numbers[(match.lastindex or 0) - 1])
@@ -64,17 +74,20 @@ class PatternFile:
     def reaches_into(self, folder: bytes) -> bool:
         """Whether a `!` line spells out a way to something below `folder`."""
         names = folder.decode("latin-1").split("/")
-        for pattern in self._patterns:
-            if pattern.is_anchored and not pattern.excludes and not _is_double_star(pattern.segments[0]):
-                way = pattern.segments[: len(names)]
-                stars = [depth for depth, segment in enumerate(way) if _is_double_star(segment)]
-                if stars or len(pattern.segments) > len(names):
-                    way = way[: stars[0]] if stars else way
-                    if re.match(_regex(way), "/".join(names[: len(way)]) + _END, self._flags):
-                        return True
-        return False
+        return any(self._leads_below(pattern, names) for pattern in self._patterns)
 
-    def _compile(self, last_byte: bytes, is_folder: bool) -> list[tuple[bool, re.Pattern[str], list[int]]]:
+    def _leads_below(self, pattern: _Pattern, names: list[str]) -> bool:
+        if pattern.excludes or not pattern.is_anchored or _is_double_star(pattern.segments[0]):
+            return False
+        way = pattern.segments[: len(names)]
+        stars = [depth for depth, segment in enumerate(way) if _is_double_star(segment)]
+        if stars:
+            way = way[: stars[0]]
+        elif len(pattern.segments) <= len(names):
+            return False
+        return re.match(_regex(way), "/".join(names[: len(way)]) + _END, self._flags) is not None
+
+    def _compile(self, last_byte: bytes, is_folder: bool) -> list[_Matcher]:
         """Join the lines that could match a name with this last byte, latest first. Most cannot."""
         matchers = []
         for is_anchored in (False, True):
@@ -90,7 +103,7 @@ class PatternFile:
                     self._regexes[number] = _regex(self._patterns[number].segments)
             if numbers:
                 joined = "|".join(f"(?:{self._regexes[number]})()" for number in numbers)
-                matchers.append((is_anchored, re.compile(joined, self._flags), numbers))
+                matchers.append(_Matcher(is_anchored, re.compile(joined, self._flags), numbers))
         return matchers
 
 
@@ -119,12 +132,12 @@ def _parse(line: str) -> _Pattern | None:
     line = line.removesuffix("\r").partition("\0")[0]
     if line.startswith("#") or len(line) > _LONGEST_LINE:
         return None
-    bare = line.rstrip(" ")
-    line = line[: len(bare) + (len(bare) - len(bare.rstrip("\\"))) % 2]
-    excludes, folders_only = not line.startswith("!"), line.endswith("/")
+    line = _without_trailing_blanks(line)
+    excludes = not line.startswith("!")
+    folders_only = line.endswith("/")
     line = line.removeprefix("!").removesuffix("/")
     segments: list[list[str]] = [[]]
-    position = int(line.startswith("/"))
+    position = 1 if line.startswith("/") else 0
     try:
         while position < len(line):
             token, position = _token(line, position)
@@ -133,11 +146,21 @@ def _parse(line: str) -> _Pattern | None:
             else:
                 segments[-1].append(token)
     except (IndexError, KeyError):
+        debug("the ignore pattern %r is unfinished or names no class, so it matches nothing", line)
         return None
     return _Pattern(segments, excludes, folders_only, "/" in line) if all(segments) else None
 
 
+def _without_trailing_blanks(line: str) -> str:
+    bare = line.rstrip(" ")
+    backslashes = len(bare) - len(bare.rstrip("\\"))
+    if backslashes % 2:  # the first blank is escaped, and stays
+        return line[: len(bare) + 1]
+    return bare
+
+
 def _token(line: str, position: int) -> tuple[str, int]:
+    """The token at `position`, and where the next begins."""
     character = line[position]
     if character == "[":
         return _bracket(line, position + 1)
@@ -147,50 +170,75 @@ def _token(line: str, position: int) -> tuple[str, int]:
 
 
 def _bracket(line: str, position: int) -> tuple[str, int]:
-    is_negated = line[position] in "!^"
-    position += is_negated
-    members, previous = "", ""
+    """The regex for the bracket whose inside begins at `position`, and where the next token begins."""
+    negation = ""
+    if line[position] in "!^":
+        negation = "^"
+        position += 1
+    members = ""
+    previous = ""  # the character that a range could start from
     while not members or line[position] != "]":
         if named := re.match(r"\[:([^\]]*):\]", line[position:]):
-            members, previous, position = members + _CLASSES[named[1]], "", position + named.end()
+            members += _CLASSES[named[1]]
+            previous = ""
+            position += named.end()
             continue
         is_range = line[position] == "-" and bool(previous) and line[position + 1] != "]"
-        position += is_range
-        position += line[position] == "\\"
-        character, position = line[position], position + 1
+        if is_range:
+            position += 1
+        if line[position] == "\\":
+            position += 1
+        character = line[position]
+        position += 1
         if not is_range:
             members += f"\\x{ord(character):02x}"
         elif previous <= character:
             members += f"-\\x{ord(character):02x}"
         previous = "" if is_range else character
-    return f"(?!/)[{'^' * is_negated}{members}]", position + 1
+    return f"(?!/)[{negation}{members}]", position + 1
 
 
 def _regex(segments: list[list[str]]) -> str:
     from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
-    placeholders: dict[int, str] = {}
-
-    def hide(regex: str) -> str:
-        placeholders[_FIRST_PLACEHOLDER + len(placeholders)] = regex
-        return chr(_FIRST_PLACEHOLDER + len(placeholders) - 1)
-
-    def glob(segment: list[str]) -> str:
-        text, stars_left, is_open = "", segment.count("*"), False
-        for token in segment:
-            if token == "*":
-                # Only the last star may backtrack, or `*a*a*a*a*b` would take for ever on a long name.
-                stars_left -= 1
-                text += (hide(")") if is_open else "") + (hide("(?>[^/]*?") if stars_left else "*")
-                is_open = stars_left > 0
-            elif token[0] == "\\":
-                text += token if "!" <= token[1] <= "~" else hide(re.escape(token[1]))
-            else:
-                text += token if token == "?" else hide(token)
-        return text
-
-    globs = ["**" if _is_double_star(segment) else glob(segment) for segment in segments]
+    placeholders = _Placeholders()
+    globs = ["**" if _is_double_star(segment) else _glob(segment, placeholders) for segment in segments]
     if globs[-1] == "**":
-        globs[-1:] = ["**", "*"]
+        globs.append("*")
     regex, _ = GitIgnoreBasicPattern.pattern_to_regex("/" + "/".join(globs) + _END)
-    return (regex or "(?!)").translate(placeholders)
+    return placeholders.fill_in(regex or "(?!)")
+
+
+class _Placeholders:
+    """Private characters that carry pieces of regex through pathspec untouched."""
+
+    def __init__(self) -> None:
+        self._regexes: dict[int, str] = {}
+
+    def hide(self, regex: str) -> str:
+        code = _FIRST_PLACEHOLDER + len(self._regexes)
+        self._regexes[code] = regex
+        return chr(code)
+
+    def fill_in(self, text: str) -> str:
+        return text.translate(self._regexes)
+
+
+def _glob(segment: list[str], placeholders: _Placeholders) -> str:
+    text = ""
+    stars_left = segment.count("*")
+    is_in_group = False
+    for token in segment:
+        if token == "*":
+            # Only the last star may backtrack, or `*a*a*a*a*b` would take for ever on a long name.
+            # Each earlier one opens an atomic group, which the next star closes.
+            if is_in_group:
+                text += placeholders.hide(")")
+            stars_left -= 1
+            is_in_group = stars_left > 0
+            text += placeholders.hide("(?>[^/]*?") if is_in_group else "*"
+        elif token[0] == "\\":
+            text += token if "!" <= token[1] <= "~" else placeholders.hide(re.escape(token[1]))
+        else:
+            text += token if token == "?" else placeholders.hide(token)
+    return text

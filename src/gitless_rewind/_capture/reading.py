@@ -6,9 +6,9 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
+from .._debug import debug, suppress
 from .._state.entries import CHANGING, NO_SPACE, TOO_LARGE, UNREADABLE
 from .._store.batch import Batch
 from .._store.packing import BLOB, CHUNK_BYTES, FinishedPack, PackWriter, hasher, object_id
@@ -28,6 +28,7 @@ class Job(NamedTuple):
     is_forced: bool
     """A restore will overwrite it: no limit applies, and a stored copy counts only if it reads back."""
     is_likely_known: bool
+    """The store may well have these bytes, so a large file is hashed before it is compressed."""
     has_room: bool = True
     """If not, the file is covered only if the store has these bytes already."""
 
@@ -55,27 +56,25 @@ def read_files(
     progress: Callable[[int, int], None],
 ) -> list[Outcome]:
     """One outcome for each job. Much work is spread over all cores, each with a pack of its own."""
-    total = sum(job.size + _COST_OF_A_FILE for job in jobs)
-    loads = [0] * max(1, min(core_count(), len(jobs), total // _BYTES_PER_WORKER))
-    shares: list[list[int]] = [[] for _ in loads]
-    for number, job in enumerate(jobs):
-        lightest = loads.index(min(loads))
-        shares[lightest].append(number)
-        loads[lightest] += job.size + _COST_OF_A_FILE
-    # Workers share the open packs, and with them a position: only one may read stored objects.
-    if any(job.is_forced for job in jobs) and store:
-        shares, loads = [list(range(len(jobs)))], [total]
+    shares = _share_out(jobs, _worker_count(jobs, store))
+    is_alone = len(shares) == 1
+    first_load = sum(_cost(jobs[number]) for number in shares[0])
 
     def work(share: int) -> tuple[list[Outcome], FinishedPack | None]:
-        writer = None if not store else batch.writer if len(shares) == 1 else batch.new_writer()
-        reader, outcomes, done = _Reader(root, batch, writer, limit), [], 0
+        writer = None
+        if store:
+            writer = batch.writer if is_alone else batch.new_writer()
+        reader = _Reader(root, batch, writer, limit)
+        outcomes = []
+        done = 0
         try:
             for number in shares[share]:
                 outcomes.append(reader.read(jobs[number]))
-                if share == 0:
-                    done += jobs[number].size + _COST_OF_A_FILE
-                    progress(done, loads[0])
-            return outcomes, writer.finish() if writer and len(shares) > 1 else None
+                if share == 0:  # the shares are about equal, so the first stands for all
+                    done += _cost(jobs[number])
+                    progress(done, first_load)
+            pack = writer.finish() if writer and not is_alone else None
+            return outcomes, pack
         except BaseException:
             if writer:
                 writer.discard()
@@ -83,10 +82,33 @@ def read_files(
 
     results = [Outcome()] * len(jobs)
     for numbers, (outcomes, pack) in zip(shares, in_parallel(work, len(shares)), strict=True):
-        batch.finished += [pack] if pack else []
+        if pack:
+            batch.finished.append(pack)
         for number, outcome in zip(numbers, outcomes, strict=True):
             results[number] = outcome
     return results
+
+
+def _cost(job: Job) -> int:
+    return job.size + _COST_OF_A_FILE
+
+
+def _worker_count(jobs: list[Job], store: bool) -> int:
+    # A forced job reads stored objects back. Workers share the position in each open pack, so only one may.
+    if store and any(job.is_forced for job in jobs):
+        return 1
+    return max(1, min(core_count(), len(jobs), sum(map(_cost, jobs)) // _BYTES_PER_WORKER))
+
+
+def _share_out(jobs: list[Job], workers: int) -> list[list[int]]:
+    """For each worker, the numbers of its jobs."""
+    shares: list[list[int]] = [[] for _ in range(workers)]
+    loads = [0] * workers
+    for number, job in enumerate(jobs):
+        lightest = loads.index(min(loads))
+        shares[lightest].append(number)
+        loads[lightest] += _cost(job)
+    return shares
 
 
 class _Reader:
@@ -106,10 +128,12 @@ class _Reader:
                 return self._read_once(job)
             except _NotReadError as error:
                 reason = error.args[0]
+                debug("could not read %r: %s (%r)", job.path, reason, error.__context__)
         return Outcome(reason=reason)
 
     def _read_once(self, job: Job) -> Outcome:
-        path, started_ns = self._root + job.path, time.time_ns()
+        path = self._root + job.path
+        started_ns = time.time_ns()
         try:
             status = os.lstat(path)
             stamp = settled_stamp(status, started_ns)
@@ -122,6 +146,7 @@ class _Reader:
                 return Outcome(stamp, reason=TOO_LARGE)
             fd = os.open(path, READ_FLAGS)
         except (FileNotFoundError, NotADirectoryError):
+            debug("%r went before it was read", job.path)
             return Outcome()
         except OSError:
             raise _NotReadError(UNREADABLE) from None
@@ -159,7 +184,10 @@ class _Reader:
 def _chunks(fd: int, status: os.stat_result, step: int) -> Iterator[bytes]:
     left = status.st_size
     try:
-        while left and (chunk := os.read(fd, min(left, step))):
+        while left:
+            chunk = os.read(fd, min(left, step))
+            if not chunk:
+                break
             left -= len(chunk)
             yield chunk
         after = os.fstat(fd)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import io
 import os
-import stat
 import time
-from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
 
+from .._debug import debug, suppress
 from .._paths import join
 from .._settings import Settings
 from .._state.listing import RuleTexts
 from .._system.files import settled_stamp, stamp
+from .patterns import PatternFile
 from .rules import RepositoryRules, Rules
 
 _SYSTEM_CONFIG = b"/etc/gitconfig"
@@ -51,21 +51,27 @@ def git_folder(top: bytes) -> GitFolder | None:
         pointer = _read(own)
         if not pointer.startswith(b"gitdir: "):
             return None
-        own = _follow(top, pointer[8:])
+        own = _follow(top, pointer.removeprefix(b"gitdir: "))
     shared = _read(os.path.join(own, b"commondir"))
     return GitFolder(top, own, _follow(own, shared) if shared else own)
 
 
 def enclosing_git_folder(folder: bytes) -> GitFolder | None:
-    while not (found := git_folder(folder)) and os.path.dirname(folder) != folder:
-        folder = os.path.dirname(folder)
-    return found
+    while True:
+        found = git_folder(folder)
+        parent = os.path.dirname(folder)
+        if found or parent == folder:
+            return found
+        folder = parent
 
 
 def source_stamp(path: bytes, scan_start_ns: int | None = None) -> bytes:
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+    except (OSError, ValueError) as error:
+        debug("%r counts as absent: %r", path, error)
         return b""
     return stamp(status) if scan_start_ns is None else settled_stamp(status, scan_start_ns)
 
@@ -76,12 +82,14 @@ def head_commit(git: GitFolder | None) -> str:
         return ""
     value = _read(os.path.join(git.own, b"HEAD")).strip()
     if value.startswith(b"ref: "):
-        name = value[5:]
-        value = _read(os.path.join(git.shared, name)).strip()
-        if not value:
-            before, found, _ = _read(os.path.join(git.shared, b"packed-refs")).partition(b" %s\n" % name)
-            value = before.rpartition(b"\n")[2] if found else b""
+        name = value.removeprefix(b"ref: ")
+        value = _read(os.path.join(git.shared, name)).strip() or _packed_ref(git, name)
     return value.decode() if len(value) in (40, 64) and value.isalnum() else ""
+
+
+def _packed_ref(git: GitFolder, name: bytes) -> bytes:
+    before, found, _ = _read(os.path.join(git.shared, b"packed-refs")).partition(b" %s\n" % name)
+    return before.rpartition(b"\n")[2] if found else b""
 
 
 def read_repository(folder: bytes, git: GitFolder | None, settings: Settings) -> Repository:
@@ -90,7 +98,7 @@ def read_repository(folder: bytes, git: GitFolder | None, settings: Settings) ->
     outer = reader.outer_rules(git)
     way_down = b""
     if git and git.top != folder:
-        way_down = os.path.relpath(folder, git.top).replace(os.sep.encode(), b"/")
+        way_down = _with_slashes(os.path.relpath(folder, git.top))
         if not reader.descend(git.top, way_down, outer):
             # The repository ignores the workspace itself, as one for dotfiles would: it has no say here.
             rules = msgspec.json.encode(reader.outer_rules(None))
@@ -163,28 +171,32 @@ class _Reader:
             for section in config.sections():
                 kind = section[0].lower()
                 for key, value in config.items(section):
-                    if kind == b"include" or (kind == b"includeif" and self._holds(section[-1], path, git)):
+                    if self._is_included(section, path, git):
                         included = os.path.join(os.path.dirname(path), self._expand(value))
                         self._read_config(included, git, values, depth + 1)
                     elif len(section) == 1:
                         values[kind + b"." + key.lower()] = value
 
-    def _holds(self, condition: bytes, config: bytes, git: GitFolder | None) -> bool:
-        from .patterns import PatternFile
-
-        kind, _, pattern = condition.partition(b":")
-        if not git or kind not in (b"gitdir", b"gitdir/i"):
+    def _is_included(self, section: tuple[bytes, ...], config: bytes, git: GitFolder | None) -> bool:
+        """Whether this is an `include` section, or an `includeIf` whose `gitdir` condition holds."""
+        if section[0].lower() == b"include":
+            return True
+        kind, _, pattern = section[-1].partition(b":")
+        if section[0].lower() != b"includeif" or not git or kind not in (b"gitdir", b"gitdir/i"):
             return False
-        pattern = (
-            os.path.dirname(config) + pattern[1:] if pattern.startswith(b"./") else self._expand(pattern)
-        )
-        pattern = (
-            (b"" if os.path.isabs(pattern) else b"**/") + pattern + (b"**" if pattern.endswith(b"/") else b"")
-        )
-        own = git.own.replace(os.sep.encode(), b"/").lstrip(b"/")
-        return bool(
-            PatternFile(pattern.replace(os.sep.encode(), b"/"), kind == b"gitdir/i").verdict(own, True)
-        )
+        pattern = self._expand(pattern)
+        if pattern.startswith(b"./"):
+            pattern = os.path.dirname(config) + pattern[1:]
+        if pattern.endswith(b"/"):
+            pattern += b"**"
+        if not os.path.isabs(pattern):
+            pattern = b"**/" + pattern
+        patterns = PatternFile(_with_slashes(pattern), fold_case=kind == b"gitdir/i")
+        return bool(patterns.verdict(_with_slashes(git.own).lstrip(b"/"), True))
+
+
+def _with_slashes(path: bytes) -> bytes:
+    return path.replace(os.sep.encode(), b"/")
 
 
 def _follow(folder: bytes, pointer: bytes) -> bytes:
@@ -192,8 +204,9 @@ def _follow(folder: bytes, pointer: bytes) -> bytes:
 
 
 def _read(path: bytes) -> bytes:
+    """Empty for what is absent, unreadable or no regular file."""
     with suppress(OSError, ValueError):
-        if stat.S_ISREG(os.stat(path).st_mode):
+        if os.path.isfile(path):
             with open(path, "rb") as file:
                 return file.read()
     return b""

@@ -6,12 +6,13 @@ import os
 import stat
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
 
+from .._debug import debug, suppress
 from .._errors import RefusedError
+from .._message import Message
 from .._paths import is_forbidden, join, with_parents
 from .._settings import Settings
 from .._state import entries
@@ -47,6 +48,11 @@ class Draft:
 
 @dataclass
 class Walk:
+    """One pass from the top. It gives a draft for each folder that changed, and a job for each file to read.
+
+    A verdict is the reason for which the rules leave a path out. It is empty for a covered path.
+    """
+
     root: bytes
     settings: Settings
     cache: Cache
@@ -69,6 +75,7 @@ class Walk:
     def run(self, changed: set[bytes]) -> None:
         on_the_way = with_parents(changed)
         policy = (self.settings.max_file_bytes, sorted(self.purged), sorted(self.protected))
+        # The policy goes into the key of the rules, so that a change of it has every folder listed again.
         pending = [(b"", Rules().inside(repr(policy)).inside(""))]
         while pending:
             path, inherited = pending.pop()
@@ -98,6 +105,7 @@ class Walk:
         except OSError as error:
             if not path:
                 raise
+            debug("could not list %r: %r", path, error)
             del self.jobs[jobs_before:]
             reason = entries.CHANGING if isinstance(error, NotADirectoryError) else entries.UNREADABLE
             return Draft(
@@ -105,50 +113,81 @@ class Walk:
             )
 
     def _fill(self, draft: Draft, opened: OpenFolder, inherited: Rules, old: Folder | None) -> None:
-        path, folder, status = draft.path, draft.folder, opened.status()
-        folder.stamp, folder.mode = settled_stamp(status, self._started_ns), stat.S_IMODE(status.st_mode)
-        if path and (reason := self.protected.get((status.st_dev, status.st_ino))):
-            folder.left_out = reason
+        folder = draft.folder
+        status = opened.status()
+        folder.stamp = settled_stamp(status, self._started_ns)
+        folder.mode = stat.S_IMODE(status.st_mode)
+        identity = (status.st_dev, status.st_ino)
+        if draft.path and identity in self.protected:
+            folder.left_out = self.protected[identity]
             return
         with os.scandir(opened.path) as found:
             names = {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
-        marker = self._marker(draft, names, inherited) if path else ""
+        marker = self._marker(draft, names, inherited) if draft.path else ""
         if folder.left_out:
             return
         repository = self._repository_rules(draft, names)
         if folder.left_out:
             return
-        ignore_texts = [
-            self._read_rules(draft, opened, name) if name in names else b"" for name in _IGNORE_FILES
-        ]
-        draft.texts = RuleTexts(ignore_texts[0], ignore_texts[1], repository)
-        # A purged ignore file still keeps its secrets out, though its text reaches neither store nor cache.
-        storable = [
-            b"" if join(path, name) in self.purged else text
-            for name, text in zip(_IGNORE_FILES, ignore_texts, strict=True)
-        ]
-        folder.texts = RuleTexts(storable[0], storable[1], repository)
-        rules = inherited.enter(path, draft.texts).inside(marker or inherited.left_out)
+        draft.texts = self._read_texts(draft, opened, names, repository)
+        rules = inherited.enter(draft.path, draft.texts).inside(marker or inherited.left_out)
         folder.repository = rules.repository
         known = old.known_files() if old else {}
         # Matching patterns is the slow part of a listing, and the same rules give the same verdicts.
-        same = old if old and (old.inherited, old.texts) == (folder.inherited, folder.texts) else None
-        if same and (marker or b"" in same.verdicts or self._has_purged_rules(path)):
-            same = None
+        earlier = old if old and not marker and self._has_same_rules(draft, old) else None
+        self._add_entries(draft, opened, names, rules, known, earlier)
+
+    def _read_texts(
+        self, draft: Draft, opened: OpenFolder, names: dict[bytes, bool], repository: bytes
+    ) -> RuleTexts:
+        """The rules that begin here. Those that may be stored are also put in the folder's record."""
+        texts = [self._read_rules(draft, opened, name) if name in names else b"" for name in _IGNORE_FILES]
+        # A purged ignore file still keeps its secrets out, though its text reaches neither store nor cache.
+        storable = [
+            b"" if join(draft.path, name) in self.purged else text
+            for name, text in zip(_IGNORE_FILES, texts, strict=True)
+        ]
+        draft.folder.texts = RuleTexts(storable[0], storable[1], repository)
+        return RuleTexts(texts[0], texts[1], repository)
+
+    def _has_same_rules(self, draft: Draft, old: Folder) -> bool:
+        had_marker = b"" in old.verdicts
+        if had_marker or self._has_purged_rules(draft.path):
+            return False
+        return old.inherited == draft.folder.inherited and old.texts == draft.folder.texts
+
+    def _add_entries(
+        self,
+        draft: Draft,
+        opened: OpenFolder,
+        names: dict[bytes, bool],
+        rules: Rules,
+        known: dict[bytes, tuple[bytes, str]],
+        earlier: Folder | None,
+    ) -> None:
+        """`earlier` is the folder's last record, if its verdicts still hold."""
+        folder = draft.folder
+        earlier_verdicts = earlier.verdicts if earlier else {}
         for name, is_folder in sorted(names.items()):
-            key, child = name + b"/" if is_folder else name, join(path, name)
-            if same and (name in same.subfolders if is_folder else known.get(name, (b"", ""))[1]):
-                verdict = same.verdicts.get(key, "")
-            elif name == b".git" or child in self.purged:
+            key = name + b"/" if is_folder else name
+            path = join(draft.path, name)
+            known_file = known.get(name)
+            if earlier and _was_taken(earlier, name, is_folder, known_file):
+                verdict = earlier_verdicts.get(key, "")
+            elif name == b".git" or path in self.purged:
                 folder.unknown[name] = entries.GIT if name == b".git" else entries.PURGED
                 continue
             else:
-                verdict = (same and same.verdicts.get(key)) or rules.verdict(child, is_folder)
-            if verdict and not self._is_excepted(folder, key, child, verdict, rules):
+                verdict = earlier_verdicts.get(key) or rules.verdict(path, is_folder)
+            if verdict and not self._is_excepted(folder, key, path, verdict, rules):
                 folder.unknown[name] = verdict
                 continue
-            with suppress(FileNotFoundError):
-                self._add(draft, name, opened.lstat(name), verdict, known.get(name))
+            try:
+                status = opened.lstat(name)
+            except FileNotFoundError:
+                debug("%r went while its folder was listed", path)
+                continue
+            self._add(draft, name, status, verdict, known_file)
 
     def _has_purged_rules(self, path: bytes) -> bool:
         return any(join(path, name) in self.purged for name in _IGNORE_FILES)
@@ -163,6 +202,7 @@ class Walk:
         return reason
 
     def _repository_rules(self, draft: Draft, names: dict[bytes, bool]) -> bytes:
+        """The rules of a repository that begins here. A linked worktree is marked as left out."""
         if draft.path:
             top = join(self.root, draft.path)
             git = git_folder(top) if b".git" in names else None
@@ -185,16 +225,20 @@ class Walk:
         return b""
 
     def _is_excepted(self, folder: Folder, key: bytes, path: bytes, verdict: str, rules: Rules) -> bool:
+        """Record a verdict, and say whether the path is taken or entered in spite of it."""
         folder.verdicts[key] = verdict
         if self.pins.holds(path, verdict, rules.repository):
             folder.pinned.append(key)
             return True
-        return (not key or key.endswith(b"/")) and rules.reach_into(path)
+        is_folder = not key or key.endswith(b"/")
+        return is_folder and rules.reach_into(path)
 
     def _add(
         self, draft: Draft, name: bytes, status: os.stat_result, verdict: str, known: tuple[bytes, str] | None
     ) -> None:
-        folder, path, is_link = draft.folder, join(draft.path, name), stat.S_ISLNK(status.st_mode)
+        folder = draft.folder
+        path = join(draft.path, name)
+        is_link = stat.S_ISLNK(status.st_mode)
         is_forced = path in self.forced
         is_unchanged = known is not None and known[1] != "" and known[0] == stamp(status) and not is_forced
         if not is_unchanged and is_forbidden(name, is_link=is_link, is_folder=stat.S_ISDIR(status.st_mode)):
@@ -223,14 +267,24 @@ class Walk:
             check_limits(self._files, self._size, self.settings)
 
 
+def _was_taken(earlier: Folder, name: bytes, is_folder: bool, known: tuple[bytes, str] | None) -> bool:
+    """Whether the last scan entered this folder, or covered this file."""
+    if is_folder:
+        return name in earlier.subfolders
+    return known is not None and known[1] != ""
+
+
 def check_limits(files: int, size: int, settings: Settings) -> None:
     if files > settings.max_files:
-        limit, name = f"{settings.max_files:,} files", "max_files"
+        setting = "max_files"
+        template = "The workspace holds more than {limit:,} files, so nothing was stored."
+        message = Message("too-many-files", template, limit=settings.max_files)
     elif size > settings.max_total_bytes:
-        limit, name = byte_size(settings.max_total_bytes), "max_total_bytes"
+        setting = "max_total_bytes"
+        limit = settings.max_total_bytes
+        template = "The workspace holds more than {size}, so nothing was stored."
+        message = Message("too-many-bytes", template, limit=limit, size=byte_size(limit))
     else:
         return
-    raise RefusedError(
-        f"The workspace holds more than {limit}, so nothing was stored.",
-        f"List what is not needed in .rewindignore, or raise {name} (REWIND_{name.upper()}).",
-    )
+    hint = f"List what is not needed in .rewindignore, or raise {setting} (REWIND_{setting.upper()})."
+    raise RefusedError(message, hint)

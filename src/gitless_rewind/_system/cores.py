@@ -39,11 +39,13 @@ if sys.platform != "win32":
         import signal
 
         children: list[tuple[int, BinaryIO]] = []
+        # Nothing is written to this pipe. It closes when the parent dies, which tells the children to end.
         lifeline, parent_end = os.pipe()
         try:
             for share in range(1, shares):
                 reader, writer = os.pipe()
-                if (pid := os.fork()) == 0:
+                pid = os.fork()
+                if pid == 0:
                     os.close(parent_end)
                     _serve(work, share, writer, lifeline)
                 os.close(writer)

@@ -36,5 +36,6 @@ def is_same_user(connection: _socket.socket) -> bool:
     """Elsewhere than on Linux, the folder's mode is the only guard."""
     if sys.platform != "linux":
         return True
+    # Three 32-bit numbers: the peer's process, user and group.
     credentials = connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)
     return int.from_bytes(credentials[4:8], sys.byteorder) == os.geteuid()

@@ -33,8 +33,10 @@ def exclusive(path: str, timeout: float) -> Iterator[bool]:
     fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         deadline = time.monotonic() + timeout
-        while not (won := _try_lock(fd)) and time.monotonic() < deadline:
+        won = _try_lock(fd)
+        while not won and time.monotonic() < deadline:
             time.sleep(0.002)
+            won = _try_lock(fd)
         yield won
     finally:
         os.close(fd)

@@ -17,7 +17,9 @@ def home_folder(environ: Mapping[str, str]) -> str:
 def ledger_folder(environ: Mapping[str, str]) -> str:
     home = home_folder(environ)
     if chosen := environ.get("REWIND_LEDGER"):
-        return os.path.abspath(home + chosen[1:] if chosen[:2] in ("~", "~/", "~" + os.sep) else chosen)
+        if chosen == "~" or chosen.startswith(("~/", "~" + os.sep)):
+            chosen = home + chosen[1:]
+        return os.path.abspath(chosen)
     if sys.platform == "win32":
         data = environ.get("LOCALAPPDATA") or os.path.join(home, "AppData", "Local")
     elif sys.platform == "darwin":

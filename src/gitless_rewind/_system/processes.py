@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import BinaryIO
+
+from .._cache import shrink_shared_caches
+from .._debug import suppress
 
 
 def process_token(pid: int) -> str:
@@ -14,7 +16,9 @@ def process_token(pid: int) -> str:
     if sys.platform == "win32":
         import ctypes
 
-        kernel, synchronize, still_running = ctypes.windll.kernel32, 0x100000, 0x102
+        kernel = ctypes.windll.kernel32
+        synchronize = 0x100000
+        still_running = 0x102
         handle = kernel.OpenProcess(synchronize, False, pid)
         is_running = bool(handle) and kernel.WaitForSingleObject(handle, 0) == still_running
         kernel.CloseHandle(handle)
@@ -22,7 +26,9 @@ def process_token(pid: int) -> str:
     if sys.platform == "linux":
         with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
             facts = file.read().rpartition(b")")[2].split()
-            return "" if facts[0] == b"Z" else f"{pid}@{facts[19].decode()}"
+            is_zombie = facts[0] == b"Z"
+            start_time = facts[19].decode()
+            return "" if is_zombie else f"{pid}@{start_time}"
         return ""
     with suppress(OSError, OverflowError):
         os.kill(pid, 0)
@@ -63,9 +69,7 @@ def start_detached(command: Sequence[str], environ: Mapping[str, str]) -> None:
 
 
 def release_free_memory() -> None:
-    """Give back what a large job needed. Caches keep their stretch, and glibc what was freed, unless asked."""
-    from .._cache import shrink_shared_caches
-
+    """Give back what a large job needed. Neither the caches nor glibc do so unasked."""
     shrink_shared_caches()
     if sys.platform == "linux":
         import ctypes
