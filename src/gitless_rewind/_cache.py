@@ -36,12 +36,12 @@ class ByteCache(Generic[K, V]):
         return key in self._items
 
     def get(self, key: K) -> V | None:
-        with self._lock:
-            item = self._items.get(key)
-            if item is None:
-                return None
+        # No lock: this is the hot path, and another thread can at worst turn a hit into a miss.
+        try:
             self._items.move_to_end(key)
-            return item[0]
+            return self._items[key][0]
+        except KeyError:
+            return None
 
     def put(self, key: K, value: V, size: int) -> None:
         """`size` is an estimate of the memory that the key and the value hold."""

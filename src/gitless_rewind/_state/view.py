@@ -125,9 +125,13 @@ class States:
 
     def _place(self, top: State, folder: bytes) -> _Place:
         """Starts from the nearest folder that was found before, so that depth costs each path nothing."""
+        place = self._places.get((top, folder))
+        if place:
+            return place
         way = way_down(folder, lambda path: (top, path) in self._places)
-        start = split(way[0])[0] if way else folder
+        start = split(way[0])[0] if way else b""
         place = self._places.get((top, start)) or _Place(top)
+        self._places.put((top, start), place, len(start))
         for path in way:
             name = split(path)[1]
             place = _enter(self._stored(place.state), name, self._entry_in(place, name))

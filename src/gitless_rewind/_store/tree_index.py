@@ -42,8 +42,9 @@ class TreeIndex:
         return len(self._data) + len(self._bounds) * _INDEX_BYTES_PER_BLOCK + parsed_rows * PARSED_ROW_BYTES
 
     def get(self, name: bytes) -> Row | None:
-        if not self._data:
-            return None
+        row = self._last_parsed[1].get(name)  # names mostly come in order
+        if row or not self._data:
+            return row
         # A file and a folder of the same name would sort in different places.
         return self._block_for(name).get(name) or self._block_for(name + b"/").get(name)
 
