@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from . import histories, hosts, merges, snapshots, turns, upkeep, web
-from . import histories, hosts, previews, snapshots, turns, upkeep, web
+from . import histories, hosts, merges, previews, snapshots, turns, upkeep, web
 from .harness import Bench
 
 PARTS = {

@@ -1,24 +1,11 @@
-"""The real server, and a real browser."""
+"""A real browser."""
 
 import contextlib
-import subprocess
 
 from playwright.sync_api import expect, sync_playwright
-from support import REWIND, need
+from support import PATIENCE_SECONDS, need
 
-expect.set_options(timeout=45_000)
-
-
-@contextlib.contextmanager
-def served(project):
-    command = [REWIND, "ui", "--no-open"]
-    with subprocess.Popen(
-        command, env=project.env, cwd=project.root, stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.terminate()
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
 @contextlib.contextmanager
@@ -30,6 +17,7 @@ def new_page(**options):
             browser.new_page(**{"viewport": {"width": 1360, "height": 800}, "locale": "en-US"} | options),
             [],
         )
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on(
             "console",

@@ -259,7 +259,7 @@ def test_it_steps_aside_for_another_version(project, daemon):
     "garbage", [b"", b"GET / HTTP/1.1\r\n\r\n", b"\0\0\0\1\xff\xff\xff\xff", b"\0\0\0\1\0\0\0\3run"]
 )
 def test_a_malformed_request_is_dropped(project, daemon, garbage):
-    connection = connect(str(project.ledger), 30)
+    connection = connect(str(project.ledger), PATIENCE_SECONDS)
     connection.sendall(garbage)
     connection.close()
     assert is_resident(project, "snap")

@@ -6,8 +6,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from browser import served
-from support import REWIND, wait_for
+from support import PATIENCE_SECONDS, REWIND, served, wait_for
 
 
 @pytest.fixture
@@ -22,7 +21,9 @@ def address(project):
 
 @pytest.fixture
 def client(address):
-    with httpx.Client(base_url=address.partition("/?")[0], trust_env=False, timeout=30) as signed_in:
+    with httpx.Client(
+        base_url=address.partition("/?")[0], trust_env=False, timeout=PATIENCE_SECONDS
+    ) as signed_in:
         signed_in.get(address)
         yield signed_in
 
@@ -75,7 +76,9 @@ def test_the_token_on_the_browsers_command_line_works_once(project):
     with subprocess.Popen([REWIND, "ui"], env=environ, cwd=project.root, stdout=subprocess.DEVNULL) as server:
         try:
             given = wait_for(lambda: seen.exists() and seen.read_text().strip())
-            assert [httpx.get(given, trust_env=False, timeout=30).status_code for _ in range(2)] == [303, 401]
+            assert [
+                httpx.get(given, trust_env=False, timeout=PATIENCE_SECONDS).status_code for _ in range(2)
+            ] == [303, 401]
         finally:
             server.terminate()
 

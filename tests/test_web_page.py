@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from browser import new_page, served
+from browser import new_page
 from playwright.sync_api import expect
-from support import LINES
+from support import LINES, served
 
 from gitless_rewind import Conversation, Restore, SessionInfo
 
