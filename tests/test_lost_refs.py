@@ -11,7 +11,7 @@ import pytest
 from support import Project, in_child, notes
 
 from gitless_rewind import DamagedStoreError, RefusedError
-from gitless_rewind._store.refs import LEDGER_REF, Refs
+from gitless_rewind._store.refs import LOG_REF, Refs
 
 DAMAGES = ["emptied", "garbled", "deleted", "no-folder", "folder-is-a-file", "no-head"]
 
@@ -57,7 +57,7 @@ def files(folder):
 
 
 def ledger(project):
-    return project.stored("rev-parse", LEDGER_REF)
+    return project.stored("rev-parse", LOG_REF)
 
 
 def repair(project):

@@ -30,7 +30,7 @@ class Watched:
         project = self.project
         with self.residents.lent(str(project.root), Settings.load(project.env), Listener()) as workspace:
             workspace.snap()
-            watched = workspace._engine.read(lambda view: view.ledger.newest().state)
+            watched = workspace._engine.read(lambda view: view.log.newest().state)
         with Workspace(
             project.root, Settings.load(project.env | {"REWIND_LEDGER": str(project.tmp / "unused")})
         ) as fresh:

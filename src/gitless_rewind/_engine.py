@@ -10,11 +10,11 @@ from typing import TypeVar
 
 from ._capture.scanner import Scanner
 from ._errors import storage_error
-from ._ledger.ledger import LEDGER_REF
+from ._log.log import LOG_REF
 from ._model import Listener
 from ._store.objects import MissingObjectError
 from ._store.store import Store
-from ._transaction import Transaction
+from ._transactions.view import View
 
 T = TypeVar("T")
 
@@ -30,26 +30,26 @@ class Engine:
         """Called once a writer has won the lock. It may raise, to call the write off."""
         self._one_thread = threading.RLock()
 
-    def read(self, work: Callable[[Transaction], T]) -> T:
+    def read(self, work: Callable[[View], T]) -> T:
         """Readers take no lock. One that gc overtakes starts again."""
         while True:
             with self.guarded():
-                root = self.store.refs.read(LEDGER_REF)
+                root = self.store.refs.read(LOG_REF)
                 try:
                     with self.reading() as transaction:
                         return work(transaction)
                 except MissingObjectError:
-                    if root == self.store.refs.read(LEDGER_REF):
+                    if root == self.store.refs.read(LOG_REF):
                         raise
 
     @contextmanager
-    def reading(self) -> Iterator[Transaction]:
+    def reading(self) -> Iterator[View]:
         with self.guarded():
             self.store.refresh()
-            yield Transaction(self.store, self.scanner, self.listener, self.store.epoch())
+            yield View(self.store, self.scanner, self.listener, self.store.epoch())
 
     @contextmanager
-    def writing(self) -> Iterator[Transaction]:
+    def writing(self) -> Iterator[View]:
         with self.guarded(), self.store.locked():
             self.when_locked()
             epoch = self.store.epoch()
@@ -58,7 +58,7 @@ class Engine:
                 if not epoch and self.store.exists():
                     self.store.sweep()
                     transaction.mend_git_view()
-                if transaction.ledger.head.journal:
+                if transaction.log.head.journal:
                     from ._restore.recovery import recover
 
                     try:
@@ -72,7 +72,7 @@ class Engine:
                 yield transaction
             finally:
                 transaction.batch.discard()
-            self.count = transaction.ledger.head.count
+            self.count = transaction.log.head.count
             if transaction.epoch and self.store.exists():
                 self.store.seal(transaction.epoch)
 
@@ -84,14 +84,14 @@ class Engine:
             except OSError as error:
                 raise storage_error(error) from error
 
-    def _open(self, epoch: str) -> Transaction:
+    def _open(self, epoch: str) -> View:
         try:
-            return Transaction(self.store, self.scanner, self.listener, epoch or new_epoch())
+            return View(self.store, self.scanner, self.listener, epoch or new_epoch())
         except MissingObjectError:
             if epoch:
                 raise
             self.store.sweep()  # it may be only a pack's index that is gone
-            return Transaction(self.store, self.scanner, self.listener, new_epoch())
+            return View(self.store, self.scanner, self.listener, new_epoch())
 
 
 def new_epoch() -> str:

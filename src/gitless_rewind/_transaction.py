@@ -9,9 +9,9 @@ from functools import partial
 
 from ._capture.scanner import Request, Scanner, Snapshot
 from ._errors import DamagedStoreError, NotFoundError, RefusedError
-from ._ledger import git_view
-from ._ledger.ledger import LEDGER_REF, NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
-from ._ledger.records import FORMAT, LONGEST_LABEL, Record, Session, Tool, Work, new_id, session_key
+from ._log import git_view
+from ._log.log import LOG_REF, NAMED, PAGE_RECORDS, PURGED, Log, log_root
+from ._sessions.records import FORMAT, LONGEST_LABEL, Record, Session, Tool, Work, new_id, session_key
 from ._model import Listener
 from ._state.listing import pack_lines
 from ._state.view import States
@@ -26,7 +26,7 @@ _REMEMBERED_TOKENS = 32
 _ABANDONED_SECONDS = 7 * 86400
 
 
-class Transaction:
+class View:
     def __init__(
         self, store: Store, scanner: Scanner, listener: Listener, epoch: str, root: str | None = None
     ) -> None:
@@ -36,7 +36,7 @@ class Transaction:
         self.epoch = epoch
         self.batch = Batch(store.objects)
         self.states = States(self.batch)
-        self.ledger = Ledger(self.batch, ledger_root(store.refs) if root is None else root)
+        self.log = Log(self.batch, log_root(store.refs) if root is None else root)
         self._refs: dict[str, str] = {}
         self._branch = self._token = ""
 
@@ -49,7 +49,7 @@ class Transaction:
         look_again: bool = True,
     ) -> Snapshot:
         self.check_workspace()
-        purged, named = self.ledger.paths(PURGED), self.ledger.paths(NAMED)
+        purged, named = self.log.paths(PURGED), self.log.paths(NAMED)
         request = Request(self.epoch, purged, named, store, forced, has_limits, look_again)
         return self.scanner.scan(
             self.batch, request, partial(self.listener.progress, "Saving" if store else "Reading")
@@ -61,23 +61,23 @@ class Transaction:
     def go_back_to(self, root: str) -> None:
         """Forget all edits since the ledger had this root."""
         self.batch.discard()
-        self.ledger, self._refs, self._branch = Ledger(self.batch, root), {}, ""
+        self.log, self._refs, self._branch = Log(self.batch, root), {}, ""
 
     def session(self, session_id: str) -> Session:
         """The session with this id, which is new if none has it."""
         key = session_key(session_id)
-        session = self.ledger.session(key) or Session(key, session_id)
+        session = self.log.session(key) or Session(key, session_id)
         session.id = session_id  # a session that is known only from a missed event has its key in this place
         return session
 
     def recorded_under(self, token: str) -> Record | None:
         """The checkpoint that a run with this token has taken. If there is none, the next one gets the token."""
         self._token = token
-        return self.ledger.find(self.ledger.head.tokens.get(token, ""))
+        return self.log.find(self.log.head.tokens.get(token, ""))
 
     def draft(self, session: Session, kind: str, snapshot: Snapshot, label: str) -> Record:
         """The next checkpoint. Call it before changing the open turns, and then `add` it."""
-        head = self.ledger.head
+        head = self.log.head
         now = max(round(time.time(), 6), head.time + 1e-6)
         head.open = {key: turn for key, turn in head.open.items() if now - turn.time < _ABANDONED_SECONDS}
         skipped = pack_lines(b"%s %s" % (reason.encode(), path) for path, reason in snapshot.skipped)
@@ -95,7 +95,7 @@ class Transaction:
     def at_work(self, finished: Tool | None = None) -> list[Work]:
         """`finished` is a tool that is known to have run until now."""
         works = []
-        for key, turn in self.ledger.head.open.items():
+        for key, turn in self.log.head.open.items():
             tools = turn.tools
             only_named = turn.reports_tools and all(tool.only_paths for tool in tools)
             if tools or not turn.reports_tools:
@@ -105,19 +105,19 @@ class Transaction:
             ):
                 unapproved = _named_by([tool for tool in tools if tool.awaits_approval])
                 works.append(Work(key, turn.start, unapproved, doubtful=True, only_named=only_named))
-        for work in works if self.ledger.head.is_elsewhere else ():
+        for work in works if self.log.head.is_adopted else ():
             work.doubtful = True
-        return works + self.ledger.head.unseen
+        return works + self.log.head.unseen
 
     def add(self, record: Record, session: Session) -> None:
         record.commit = session.tip = git_view.write_commit(self.batch, record, session, session.tip)
         if session.pages[-1:] != [record.n // PAGE_RECORDS]:
             session.pages.append(record.n // PAGE_RECORDS)
-        self.ledger.put(record)
-        head = self.ledger.head
+        self.log.put(record)
+        head = self.log.head
         head.time = record.time
         if not record.transient and not record.stand_in:
-            head.is_elsewhere, head.unseen = False, []
+            head.is_adopted, head.unseen = False, []
         if self._token:
             head.tokens = dict(list((head.tokens | {self._token: record.id}).items())[-_REMEMBERED_TOKENS:])
         self._refs[git_view.ref_name(record)] = record.commit
@@ -125,11 +125,11 @@ class Transaction:
 
     def touch(self, session: Session) -> None:
         """Save a session, and make it the latest."""
-        head, session.time = self.ledger.head, time.time()
+        head, session.time = self.log.head, time.time()
         others = [(key, when) for key, when in head.active.items() if key != session.key]
         recent = [row for row in others[:-8] if session.time - row[1] < ACTIVE_SECONDS][-56:] + others[-8:]
         head.active = dict([*recent, (session.key, session.time)])
-        self.ledger.put_session(session)
+        self.log.put_session(session)
         if session.tip:
             self._branch = git_view.branch_name(session.key)
             self._refs[self._branch] = session.tip
@@ -137,11 +137,11 @@ class Transaction:
     def commit(self, snapshot: Snapshot | None = None) -> None:
         """Make all edits durable, at one stroke. `snapshot` is one whose findings the cache may keep."""
         self.store.create()
-        self.ledger.head.format = FORMAT
-        root = self.ledger.write()
+        self.log.head.format = FORMAT
+        root = self.log.write()
         self.batch.publish()
-        self.store.refs.write(LEDGER_REF, root)
-        self.store.refs.flush(LEDGER_REF)
+        self.store.refs.write(LOG_REF, root)
+        self.store.refs.flush(LOG_REF)
         # The change has happened. The rest is derived, and the next writer makes up for a failure in it.
         try:
             for name, oid in self._refs.items():
@@ -163,15 +163,15 @@ class Transaction:
 
     def mend_git_view(self) -> None:
         """Bring commits and refs into line with the ledger, after a kill or another program's visit."""
-        if not self.ledger.root:
+        if not self.log.root:
             return
-        git_view.check_not_stale(self.ledger, self.store.refs.all())
+        git_view.check_not_stale(self.log, self.store.refs.all())
         with suppress(DamagedStoreError):  # left for fsck; new checkpoints need not wait for it
-            wanted = git_view.wanted_refs(self.ledger)
+            wanted = git_view.wanted_refs(self.log)
             if not all(map(self.store.objects.has, wanted.values())):
-                git_view.write_all_commits(self.ledger)
+                git_view.write_all_commits(self.log)
                 self.commit()
-                wanted = git_view.wanted_refs(self.ledger)
+                wanted = git_view.wanted_refs(self.log)
             found = self.store.refs.all()
             wanted |= {name: oid for name, oid in found.items() if not git_view.is_ours(name)}
             if found != wanted:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from ._engine import Engine
 from ._errors import InvalidInputError, NotFoundError, RefusedError, StorageError
-from ._history import addresses, tools, turns
-from ._history.gaps import take_in_missed
-from ._history.search import Search
-from ._history.timeline import Presenter, timeline
-from ._ledger import missed
-from ._ledger.ledger import LEDGER_REF
-from ._ledger.records import LONGEST_LABEL, Record, Session, Tool, session_key
+from ._queries import addresses, tools, turns
+from ._queries.gaps import take_in_missed
+from ._queries.search import Search
+from ._queries.timeline import Presenter, timeline
+from ._log import missed
+from ._log.log import LOG_REF
+from ._sessions.records import LONGEST_LABEL, Record, Session, Tool, session_key
 from ._locate import AnyPath, inside, nearest_workspace, required_inside
 from ._model import (
     Bisection,
@@ -38,7 +38,7 @@ from ._state.entries import State, explain, has_content
 from ._store.store import Store
 from ._system.processes import is_alive, process_token
 from ._text import printable, well_formed
-from ._transaction import Transaction
+from ._transactions.view import View
 
 if TYPE_CHECKING:
     from ._upkeep.results import Check, Collection, Purge, Transfer
@@ -91,8 +91,8 @@ class Workspace:
         """Take a manual checkpoint. With `strict`, none is stored if anything would be skipped."""
         label, session = _text(label), _session_id(session) if session is not None else None
 
-        def record(transaction: Transaction) -> Record:
-            latest = None if session else addresses.latest_session(transaction.ledger)
+        def record(transaction: View) -> Record:
+            latest = None if session else addresses.latest_session(transaction.log)
             return turns.snap(transaction, latest or transaction.session(session or "manual"), label, strict)
 
         return self._record(record, next(self._tokens))
@@ -210,15 +210,15 @@ class Workspace:
 
     def open_turns(self) -> tuple[str, ...]:
         """The sessions with a turn that has not ended."""
-        return self._read(lambda view: tuple(map(view.ledger.name_of, view.ledger.head.open)))
+        return self._read(lambda view: tuple(map(view.log.name_of, view.log.head.open)))
 
     def is_running(self, session: str) -> bool:
         """Whether the session has a turn open whose process is known to be alive."""
-        turn = self._read(lambda view: view.ledger.head.open.get(session_key(_session_id(session))))
+        turn = self._read(lambda view: view.log.head.open.get(session_key(_session_id(session))))
         return turn is not None and is_alive(turn.process)
 
     def checkpoint(self, checkpoint: str, *, session: str | None = None) -> Checkpoint:
-        return self._read(lambda view: Presenter(view.ledger).checkpoint(_find(view, checkpoint, session)))
+        return self._read(lambda view: Presenter(view.log).checkpoint(_find(view, checkpoint, session)))
 
     def prompt(self, checkpoint: str, *, session: str | None = None) -> str:
         """A checkpoint's whole prompt or label."""
@@ -233,23 +233,23 @@ class Workspace:
         those with that text in their prompt, or in a path that changed.
         """
 
-        def read(view: Transaction) -> Timeline:
-            current = _session(view, session) or addresses.latest_session(view.ledger)
+        def read(view: View) -> Timeline:
+            current = _session(view, session) or addresses.latest_session(view.log)
             matching = Search(view, search).matching if search.strip() else lambda record: [record]
-            return timeline(view.ledger, current, project=project, last_turns=limit, matching=matching)
+            return timeline(view.log, current, project=project, last_turns=limit, matching=matching)
 
         return self._read(read)
 
     def version(self) -> str:
         """Changes whenever the history does, and costs one small read."""
         with self._engine.guarded():
-            return self._engine.store.refs.read(LEDGER_REF) or ""
+            return self._engine.store.refs.read(LOG_REF) or ""
 
     def status(self) -> Status:
-        from ._history.status import status
+        from ._queries.status import status
         from ._upkeep.collect import quota_notices
 
-        def read(view: Transaction) -> Status:
+        def read(view: View) -> Status:
             found = status(view)
             return replace(found, notices=(*found.notices, *quota_notices(view)))
 
@@ -281,7 +281,7 @@ class Workspace:
 
         within = self._paths(paths)
 
-        def read(view: Transaction) -> Diff:
+        def read(view: View) -> Diff:
             diff = _diff(view, old, new, within, session)
             files = (with_line_counts(view.batch, change) for change in diff.files)
             return replace(diff, files=tuple(files)) if count_lines else diff
@@ -303,7 +303,7 @@ class Workspace:
 
         paths = self._paths([path, old_path or path])
 
-        def read(view: Transaction) -> FileDiff:
+        def read(view: View) -> FileDiff:
             for change in _diff(view, old, new, paths, session).files:
                 if change.path == paths[0]:
                     return file_diff(view.batch, change, offset)
@@ -335,7 +335,7 @@ class Workspace:
         from ._restore.planner import plan_restore
 
         checked = self._request(request)
-        return self._read(lambda view: plan_restore(view, understand(view.ledger, checked)).plan)
+        return self._read(lambda view: plan_restore(view, understand(view.log, checked)).plan)
 
     def restore(
         self, request: Restore | str, *, plan: str | None = None, fork_with: ConversationForker | None = None
@@ -349,7 +349,7 @@ class Workspace:
 
     def recover(self) -> None:
         """Roll back an interrupted restore, if there is one. Every call that writes does this first."""
-        if self._read(lambda view: view.ledger.head.journal):
+        if self._read(lambda view: view.log.head.journal):
             with self._engine.writing():
                 pass
 
@@ -360,11 +360,11 @@ class Workspace:
         with self._reading() as view:
             record = _find(view, checkpoint, session)
             export(view, record.state, os.fsdecode(folder))
-            return Presenter(view.ledger).checkpoint(record)
+            return Presenter(view.log).checkpoint(record)
 
     def blame(self, path: AnyPath) -> tuple[BlameLine, ...]:
         """Where each line of a file in the workspace came from."""
-        from ._history.blame import blame
+        from ._queries.blame import blame
 
         return self._read(lambda view: blame(view, required_inside(self.root, path)))
 
@@ -378,11 +378,11 @@ class Workspace:
         """
         from tempfile import TemporaryDirectory
 
-        from ._history.bisection import search
+        from ._queries.bisection import search
         from ._restore.export import export, repoint_links
 
         with self._reading() as view:
-            presenter = Presenter(view.ledger)
+            presenter = Presenter(view.log)
 
             def trial(state: State, turn: Record, is_after: bool) -> bool | None:
                 with TemporaryDirectory(prefix="rewind-bisect-", ignore_cleanup_errors=True) as scratch:
@@ -432,21 +432,21 @@ class Workspace:
 
         return push(self._engine, os.fsdecode(url))
 
-    def _read(self, work: Callable[[Transaction], T]) -> T:
-        def with_gaps(view: Transaction) -> T:
+    def _read(self, work: Callable[[View], T]) -> T:
+        def with_gaps(view: View) -> T:
             take_in_missed(view)
             return work(view)
 
         return self._engine.read(with_gaps)
 
     @contextmanager
-    def _reading(self) -> Iterator[Transaction]:
+    def _reading(self) -> Iterator[View]:
         with self._engine.reading() as view:
             take_in_missed(view)
             yield view
 
     @contextmanager
-    def _writing(self) -> Iterator[Transaction]:
+    def _writing(self) -> Iterator[View]:
         with self._engine.writing() as transaction:
             missed.make_room_for_notes(transaction.store)
             if events := take_in_missed(transaction):
@@ -455,13 +455,13 @@ class Workspace:
                 missed.forget_missed(transaction.store, events)
             yield transaction
 
-    def _record(self, take: Callable[[Transaction], Record], token: str) -> Checkpoint:
+    def _record(self, take: Callable[[View], Record], token: str) -> Checkpoint:
         with self._writing() as transaction:
             record = transaction.recorded_under(token) or take(transaction)
-            return Presenter(transaction.ledger).checkpoint(record)
+            return Presenter(transaction.log).checkpoint(record)
 
     def _record_event(
-        self, take: Callable[[Transaction], Record], kind: str, event: turns.Event
+        self, take: Callable[[View], Record], kind: str, event: turns.Event
     ) -> Checkpoint:
         token = next(self._tokens)
         try:
@@ -487,16 +487,16 @@ class Workspace:
         return replace(request, paths=self._paths(request.paths))
 
 
-def _session(view: Transaction, session: str | None) -> Session | None:
-    return addresses.named_session(view.ledger, session) if session else None
+def _session(view: View, session: str | None) -> Session | None:
+    return addresses.named_session(view.log, session) if session else None
 
 
-def _find(view: Transaction, checkpoint: str, session: str | None) -> Record:
-    return addresses.resolve(view.ledger, checkpoint, _session(view, session))[0]
+def _find(view: View, checkpoint: str, session: str | None) -> Record:
+    return addresses.resolve(view.log, checkpoint, _session(view, session))[0]
 
 
 def _diff(
-    view: Transaction, old: str, new: str | None, within: tuple[bytes, ...], session: str | None
+    view: View, old: str, new: str | None, within: tuple[bytes, ...], session: str | None
 ) -> Diff:
     from ._diff.files import changed_files
 

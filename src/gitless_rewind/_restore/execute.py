@@ -8,15 +8,15 @@ from dataclasses import replace
 from functools import partial
 
 from .._errors import ConflictError, DamagedStoreError, RewindError, StalePlanError
-from .._history.forks import start_fork
-from .._history.timeline import Presenter
-from .._history.turns import prompt_of
-from .._ledger.ledger import ledger_root
-from .._ledger.records import MANUAL, RESCUE, TURN, Record, Restored
+from .._queries.forks import start_fork
+from .._queries.timeline import Presenter
+from .._queries.turns import prompt_of
+from .._log.log import log_root
+from .._sessions.records import MANUAL, RESCUE, TURN, Record, Restored
 from .._model import Conversation, ConversationForker, ForkPoint, Plan, Restore
 from .._state.view import Difference
 from .._text import counted, one_line, printable, well_formed
-from .._transaction import Transaction
+from .._transactions.view import View
 from .apply import Applier
 from .intent import WORKSPACE, Intent, understand
 from .planner import plan_restore
@@ -26,9 +26,9 @@ _DEEPEST_REDO = 200
 
 
 def restore(
-    transaction: Transaction, request: Restore, digest: str | None, forker: ConversationForker | None
+    transaction: View, request: Restore, digest: str | None, forker: ConversationForker | None
 ) -> Plan:
-    intent = understand(transaction.ledger, request)
+    intent = understand(transaction.log, request)
     draft = plan_restore(transaction, intent)
     plan, steps = draft.plan, draft.steps
     if digest is not None and digest.strip().lower() != plan.plan:
@@ -43,7 +43,7 @@ def restore(
         return plan
     _keep_only_merges(transaction, steps)
     rescue = _open_journal(transaction, intent, steps)
-    root = transaction.ledger.root
+    root = transaction.log.root
     try:
         with workspace_guard(transaction) as guard:
             Applier(
@@ -56,10 +56,10 @@ def restore(
         conversation = _ask_host(transaction, intent, forker) if request.fork else None
         _move_stacks(transaction, intent, rescue)
         plan = _fork(transaction, intent, plan, conversation) if conversation else plan
-        transaction.ledger.head.journal = ""
+        transaction.log.head.journal = ""
         transaction.commit()
     except BaseException as error:
-        if ledger_root(transaction.store.refs) == root:
+        if log_root(transaction.store.refs) == root:
             # If this fails too, the journal stays open and the next writer takes over.
             with suppress(OSError, RewindError):
                 transaction.go_back_to(root)
@@ -82,7 +82,7 @@ def _conflict(plan: Plan) -> ConflictError:
     return ConflictError(f"{counted(len(plan.conflicts), 'conflict')}, so nothing was changed.", hint, plan)
 
 
-def _keep_only_merges(transaction: Transaction, steps: list[Difference]) -> None:
+def _keep_only_merges(transaction: View, steps: list[Difference]) -> None:
     """Drop what planning made, and check that all that will be written reads back."""
     batch, needed = (
         transaction.batch,
@@ -98,7 +98,7 @@ def _keep_only_merges(transaction: Transaction, steps: list[Difference]) -> None
             )
 
 
-def _open_journal(transaction: Transaction, intent: Intent, steps: list[Difference]) -> Record:
+def _open_journal(transaction: View, intent: Intent, steps: list[Difference]) -> Record:
     states, target = transaction.states, intent.target
     snapshot = transaction.scan(
         store=True, forced=frozenset(step.path for step in steps), has_limits=False, look_again=False
@@ -123,12 +123,12 @@ def _open_journal(transaction: Transaction, intent: Intent, steps: list[Differen
         target.kind == MANUAL and not intent.request.session and intent.scope == WORKSPACE
     )
     transaction.add(rescue, intent.session)
-    transaction.ledger.head.journal = rescue.id
+    transaction.log.head.journal = rescue.id
     transaction.commit()
     return rescue
 
 
-def _move_stacks(transaction: Transaction, intent: Intent, rescue: Record) -> None:
+def _move_stacks(transaction: View, intent: Intent, rescue: Record) -> None:
     session, request, target = intent.session, intent.request, intent.target
     if request.action != "redo":
         session.redo = [*session.redo, rescue.id][-_DEEPEST_REDO:]
@@ -139,17 +139,17 @@ def _move_stacks(transaction: Transaction, intent: Intent, rescue: Record) -> No
         session.cursor = target.cursor
     elif request.action == "redo" and not request.paths:  # the turns that the fork dropped are back on disk
         session.cursor = session.fork_point
-    transaction.ledger.head.notice = ""
+    transaction.log.head.notice = ""
     transaction.touch(session)
 
 
-def _ask_host(transaction: Transaction, intent: Intent, forker: ConversationForker | None) -> Conversation:
+def _ask_host(transaction: View, intent: Intent, forker: ConversationForker | None) -> Conversation:
     start = intent.lineage.find(intent.target.start) or intent.target
     point = ForkPoint(
         workspace=transaction.store.root,
         session=intent.session.id,
         host=intent.session.host or None,
-        turn=Presenter(transaction.ledger).checkpoint(start),
+        turn=Presenter(transaction.log).checkpoint(start),
         keeps_turn=intent.target.kind != TURN,
         prompt=prompt_of(transaction, start),
         details=start.details,
@@ -160,7 +160,7 @@ def _ask_host(transaction: Transaction, intent: Intent, forker: ConversationFork
     )
 
 
-def _fork(transaction: Transaction, intent: Intent, plan: Plan, conversation: Conversation) -> Plan:
+def _fork(transaction: View, intent: Intent, plan: Plan, conversation: Conversation) -> Plan:
     child = start_fork(
         transaction,
         intent.session,

@@ -8,12 +8,12 @@ from functools import partial
 from .._errors import RefusedError
 from .._locate import inside
 from .._state.entries import State, is_unknown
-from .._transaction import Transaction
+from .._transactions.view import View
 from .apply import Applier
 from .guard import Guard
 
 
-def export(transaction: Transaction, state: State, folder: str) -> None:
+def export(transaction: View, state: State, folder: str) -> None:
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
         raise RefusedError(
             f"{folder} exists and is not an empty folder.", "Give a new folder, or an empty one."

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._errors import AmbiguousError, InvalidInputError, NotFoundError, RefusedError
-from .._history import addresses
-from .._history.forks import check_fork_point
-from .._history.lineage import Lineage
-from .._ledger.ledger import Ledger
-from .._ledger.records import MANUAL, RESCUE, Record, Session
+from .._queries import addresses
+from .._queries.forks import check_fork_point
+from .._sessions.lineage import Lineage
+from .._log.log import Log
+from .._sessions.records import MANUAL, RESCUE, Record, Session
 from .._model import Restore
 from .._system.processes import is_alive
 from .._text import one_line
@@ -34,23 +34,23 @@ class Intent:
         return self.request.action in ("redo", "revert") and self.target.kind == RESCUE
 
 
-def understand(ledger: Ledger, request: Restore) -> Intent:
+def understand(log: Log, request: Restore) -> Intent:
     request.check()
-    session = addresses.named_session(ledger, request.session) if request.session else None
+    session = addresses.named_session(log, request.session) if request.session else None
     if request.action in ("undo", "redo"):
-        target, session = _from_stack(ledger, request.action, session)
+        target, session = _from_stack(log, request.action, session)
     else:
-        target, session = addresses.resolve(ledger, request.checkpoint or "", session, may_guess=False)
+        target, session = addresses.resolve(log, request.checkpoint or "", session, may_guess=False)
     if request.action == "revert":
-        target = _reverted(ledger, target)
+        target = _reverted(log, target)
     is_whole = request.action == "restore" and target.kind in (MANUAL, RESCUE)
     scope = request.scope or (WORKSPACE if is_whole else SESSION)
-    lineage = Lineage(ledger, session or addresses.session_of(ledger, target))
+    lineage = Lineage(log, session or addresses.session_of(log, target))
     if target.turn and (scope == SESSION or request.fork) and not lineage.reaches(target):
-        raise addresses.outside_lineage(ledger, f"Checkpoint {target.id}", target, lineage)
+        raise addresses.outside_lineage(log, f"Checkpoint {target.id}", target, lineage)
     if request.fork:
         check_fork_point(target)
-    turn = ledger.head.open.get(lineage.session.key)
+    turn = log.head.open.get(lineage.session.key)
     if turn and is_alive(turn.process):
         raise RefusedError(
             f"Session {one_line(lineage.session.id)} is in the middle of a turn.",
@@ -59,35 +59,35 @@ def understand(ledger: Ledger, request: Restore) -> Intent:
     return Intent(request, target, lineage, scope)
 
 
-def is_redo_ambiguous(ledger: Ledger) -> bool:
+def is_redo_ambiguous(log: Log) -> bool:
     try:
-        addresses.latest_session(ledger, lambda session: bool(session.redo), may_guess=False)
+        addresses.latest_session(log, lambda session: bool(session.redo), may_guess=False)
     except AmbiguousError:
         return True
     return False
 
 
-def _from_stack(ledger: Ledger, action: str, session: Session | None) -> tuple[Record, Session]:
+def _from_stack(log: Log, action: str, session: Session | None) -> tuple[Record, Session]:
     def top(session: Session) -> str:
         return session.cursor if action == "undo" else "".join(session.redo[-1:])
 
     # For undo, a session that is back at its start still counts: one more must not move on to another's work.
     fits = addresses.has_turns if action == "undo" else lambda session: bool(session.redo)
-    session = session or addresses.latest_session(ledger, fits, may_guess=False)
-    record = Lineage(ledger, session).find(top(session)) if session else None
+    session = session or addresses.latest_session(log, fits, may_guess=False)
+    record = Lineage(log, session).find(top(session)) if session else None
     if not session or not record:
         whose = f"Session {one_line(session.id)}" if session else "This workspace"
         what = "no turn left to undo" if action == "undo" else "no restore to redo (a new turn clears them)"
         hint = "Choose a checkpoint from `rewind list`, and use `rewind restore`."
-        if not ledger.head.count:
+        if not log.head.count:
             hint = "Nothing is recorded here. Run it in the folder where the agent was started, or see `rewind doctor`."
         raise NotFoundError(f"{whose} has {what}.", hint)
     return addresses.usable(record), session
 
 
-def _reverted(ledger: Ledger, record: Record) -> Record:
+def _reverted(log: Log, record: Record) -> Record:
     if record.kind == MANUAL:
         raise InvalidInputError(
             f"{record.id} is a manual checkpoint, not a turn.", f"Use `rewind restore {record.id}`."
         )
-    return addresses.usable(ledger.find(record.start) or record)
+    return addresses.usable(log.find(record.start) or record)

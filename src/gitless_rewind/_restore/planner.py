@@ -7,20 +7,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .._errors import NotFoundError
-from .._history.turns import prompt_of
-from .._ledger.records import TURN
+from .._queries.turns import prompt_of
+from .._sessions.records import TURN
 from .._model import Change, PathNote, Plan
 from .._paths import parents, split, with_parents
 from .._state import entries
 from .._state.entries import State, is_folder
 from .._state.view import Difference
 from .._text import printable
-from .._transaction import Transaction
+from .._transactions.view import View
 from .intent import WORKSPACE, Intent
 from .reversal import Reversal
-from .steps import settle
+from .edits import settle
 from .warnings import ignored_changes, warnings_for
-from .wishes import Wishes, whole_workspace
+from .goals import Goals, whole_workspace
 
 _READABLE = {entries.IGNORED, entries.REWINDIGNORE, entries.DEPENDENCIES, entries.CACHE, entries.TOO_LARGE}
 """Left out by a rule, which a restore may look past."""
@@ -32,41 +32,41 @@ class Draft:
     steps: list[Difference]
 
 
-def plan_restore(transaction: Transaction, intent: Intent) -> Draft:
+def plan_restore(transaction: View, intent: Intent) -> Draft:
     if not intent.request.files:
-        return Draft(_describe(transaction, intent, Wishes(), [], ()), [])
+        return Draft(_describe(transaction, intent, Goals(), [], ()), [])
     states, seen = transaction.states, transaction.scan(store=False, has_limits=False)
     reversal = None if intent.scope == WORKSPACE else Reversal(transaction, intent, seen.state)
 
-    def wishes_for(now: State) -> Wishes:
-        return reversal.wishes(now) if reversal else whole_workspace(states, intent, now)
+    def wishes_for(now: State) -> Goals:
+        return reversal.goals(now) if reversal else whole_workspace(states, intent, now)
 
-    now, wishes = seen.state, wishes_for(seen.state)
+    now, goals = seen.state, wishes_for(seen.state)
     hidden = frozenset(
         path
-        for path, wanted in wishes.entries.items()
-        if (wanted or path in wishes.vouched)
+        for path, wanted in goals.entries.items()
+        if (wanted or path in goals.known_new)
         and (found := states.entry(now, path))
         and found.reason in _READABLE
     )
     if hidden:
         now = transaction.scan(store=False, forced=hidden, has_limits=False, look_again=False).state
-        wishes = wishes_for(now)
+        goals = wishes_for(now)
     for path in filter(None, intent.request.paths):
         found, original = states.entry(now, path), states.entry(intent.target.state, path)
-        if not found and not original and path not in wishes.entries:
+        if not found and not original and path not in goals.entries:
             hint = (
                 f"Paths are literal, with no wildcards. See `rewind diff {intent.target.id} --name-status`."
             )
             raise NotFoundError(f"{printable(path)} is in neither the checkpoint nor the workspace.", hint)
         if found and original and found.reason and original.reason:
-            wishes.kept[path] = original.reason
-    steps = settle(states, intent, wishes, seen.state, now)
+            goals.kept[path] = original.reason
+    steps = settle(states, intent, goals, seen.state, now)
     warnings = (
         *warnings_for(transaction, intent, seen.git_head),
         *ignored_changes(transaction, intent, now, steps),
     )
-    return Draft(_describe(transaction, intent, wishes, steps, warnings), steps)
+    return Draft(_describe(transaction, intent, goals, steps, warnings), steps)
 
 
 def listed_changes(steps: list[Difference], merged: frozenset[bytes] = frozenset()) -> Iterator[Change]:
@@ -89,18 +89,18 @@ def listed_changes(steps: list[Difference], merged: frozenset[bytes] = frozenset
 
 
 def _describe(
-    transaction: Transaction,
+    transaction: View,
     intent: Intent,
-    wishes: Wishes,
+    goals: Goals,
     steps: list[Difference],
     warnings: tuple[str, ...],
 ) -> Plan:
     request, target = intent.request, intent.target
     conflicts = tuple(
         conflict
-        for path, conflict in sorted(wishes.conflicts.items())
+        for path, conflict in sorted(goals.conflicts.items())
         if not any(
-            parent in wishes.conflicts and not wishes.conflicts[parent].can_force for parent in parents(path)
+            parent in goals.conflicts and not goals.conflicts[parent].can_force for parent in parents(path)
         )
     )
     digest = hashlib.sha256(
@@ -108,7 +108,7 @@ def _describe(
     )
     for step in steps:
         digest.update(repr(step).encode())
-    if wishes.unrestorable and any(step.before and step.before.oid and not step.after for step in steps):
+    if goals.unrestorable and any(step.before and step.before.oid and not step.after for step in steps):
         warnings += (
             "If a file that is gone was only renamed to one that is deleted here, only the rescue will hold it.",
         )
@@ -123,11 +123,11 @@ def _describe(
         scope=intent.scope,
         session=intent.session.id,
         plan=digest.hexdigest()[:16],
-        changes=tuple(listed_changes(steps, frozenset(wishes.merged))),
+        changes=tuple(listed_changes(steps, frozenset(goals.merged))),
         conflicts=conflicts,
         blocked=bool(conflicts) and not is_settled,
-        kept=_topmost({path: why for path, why in wishes.kept.items() if path not in entered}),
-        unrestorable=_topmost(wishes.unrestorable),
+        kept=_topmost({path: why for path, why in goals.kept.items() if path not in entered}),
+        unrestorable=_topmost(goals.unrestorable),
         warnings=warnings,
         prompt=(prompt_of(transaction, target) if target.kind == TURN else "") if request.fork else None,
     )

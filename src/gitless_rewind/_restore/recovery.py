@@ -8,27 +8,27 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from .._ledger.records import RESCUE, Record, Session
+from .._sessions.records import RESCUE, Record, Session
 from .._paths import split, with_parents
 from .._state.entries import Entry, has_content, is_folder
 from .._state.view import Difference
 from .._text import counted
-from .._transaction import Transaction
+from .._transactions.view import View
 from .apply import NEW_FOLDER_MODE, Applier, is_disk_fault, staging_prefix
 from .guard import Guard, is_same
 
 
-def workspace_guard(transaction: Transaction) -> Guard:
+def workspace_guard(transaction: View) -> Guard:
     store = transaction.store
     return Guard(os.fsencode(store.root), store.settings.ledger, store.objects.algorithm)
 
 
-def recover(transaction: Transaction) -> None:
+def recover(transaction: View) -> None:
     """Days may have passed, so what is there now is saved first."""
-    ledger = transaction.ledger
-    rescue = ledger.find(ledger.head.journal)
+    log = transaction.log
+    rescue = log.find(log.head.journal)
     if not rescue or not rescue.restored:
-        ledger.head.journal = ""
+        log.head.journal = ""
         transaction.commit()
         return
     transaction.check_workspace()
@@ -36,7 +36,7 @@ def recover(transaction: Transaction) -> None:
         steps = _journal_steps(transaction, rescue)
         _remove_staged_files(guard, rescue, steps)
     snapshot = transaction.scan(store=True, forced=frozenset(step.path for step in steps), has_limits=False)
-    session = ledger.session(rescue.session) or Session(rescue.session, rescue.session)
+    session = log.session(rescue.session) or Session(rescue.session, rescue.session)
     record = transaction.draft(session, RESCUE, snapshot, "before rolling back an interrupted restore")
     record.transient = True
     transaction.add(record, session)
@@ -47,17 +47,17 @@ def recover(transaction: Transaction) -> None:
     )
     if left:
         text += f" {counted(left, 'path')} changed since, or could not be written, and stayed as found."
-    ledger.head.notice, ledger.head.notice_time = text, time.time()
+    log.head.notice, log.head.notice_time = text, time.time()
     _close(transaction, rescue)
     transaction.listener.notice(text)
 
 
-def roll_back(transaction: Transaction, rescue: Record) -> None:
+def roll_back(transaction: View, rescue: Record) -> None:
     _undo_steps(transaction, rescue, _journal_steps(transaction, rescue), None)
     _close(transaction, rescue)
 
 
-def _journal_steps(transaction: Transaction, rescue: Record) -> list[Difference]:
+def _journal_steps(transaction: View, rescue: Record) -> list[Difference]:
     steps = list(transaction.states.differences(rescue.state, rescue.outcome))
     # A read-only folder above a step may have been left writable.
     for path in with_parents(split(step.path)[0] for step in steps) - {b"", *(step.path for step in steps)}:
@@ -78,7 +78,7 @@ def _remove_staged_files(guard: Guard, rescue: Record, steps: list[Difference]) 
 
 
 def _undo_steps(
-    transaction: Transaction, rescue: Record, steps: list[Difference], saved: Record | None
+    transaction: View, rescue: Record, steps: list[Difference], saved: Record | None
 ) -> int:
     """Gives the number of paths that had to be left as they are."""
     back, left = [], 0
@@ -125,8 +125,8 @@ def _was_left_by_restore(found: Entry | None, before: Entry | None, after: Entry
     return is_same(found, after)
 
 
-def _close(transaction: Transaction, rescue: Record) -> None:
+def _close(transaction: View, rescue: Record) -> None:
     rescue.restored = None
-    transaction.ledger.put(rescue)
-    transaction.ledger.head.journal = ""
+    transaction.log.put(rescue)
+    transaction.log.head.journal = ""
     transaction.commit()

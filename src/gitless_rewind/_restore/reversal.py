@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from .._diff.blobs import read_text
 from .._diff.merge import merge
-from .._history.attribution import Interval, intervals
-from .._ledger.records import Work
+from .._queries.attribution import Interval, intervals
+from .._sessions.records import Work
 from .._model import Conflict
 from .._paths import split
 from .._state.entries import FILE, IGNORED, REWINDIGNORE, Entry, State, is_folder, is_unknown
 from .._store.packing import BLOB
-from .._transaction import Transaction
+from .._transactions.view import View
 from .intent import SESSION, Intent
-from .wishes import Wishes
+from .goals import Goals
 
 OVERLAP, BINARY, DELETED, REPLACED, UNCERTAIN = "overlap", "binary", "deleted", "replaced", "uncertain"
 
@@ -37,13 +37,13 @@ class _ConflictError(Exception):
 
 
 class Reversal:
-    def __init__(self, transaction: Transaction, intent: Intent, now: State) -> None:
-        self._ledger, self._states, self._intent = transaction.ledger, transaction.states, intent
+    def __init__(self, transaction: View, intent: Intent, now: State) -> None:
+        self._log, self._states, self._intent = transaction.log, transaction.states, intent
         self._intervals = list(intervals(transaction, intent.target, now))
         self.transitions: dict[bytes, list[Transition]] = defaultdict(list)
         self._reversed: dict[bytes, list[Transition]] = {}
         self._cancelled: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
-        places = {record.id: record.n for record in self._ledger.records(intent.target.n)}
+        places = {record.id: record.n for record in self._sessions.records(intent.target.n)}
         for interval in self._intervals:
             if self._is_ours(interval.works, interval):
                 self._collect(interval, places)
@@ -54,16 +54,16 @@ class Reversal:
                     self._note_others_change(path, after, interval)
         self._parents = {split(path)[0] for path, changes in self.transitions.items() if changes}
 
-    def wishes(self, now: State) -> Wishes:
-        wishes = Wishes()
+    def goals(self, now: State) -> Goals:
+        goals = Goals()
         for path, transitions in self.transitions.items():
             found = self._states.entry(now, path)
             known = [change for change in transitions if not is_unknown(change.before)]
             if known and not known[0].before and known[0].is_vouched:
-                wishes.vouched.add(path)
+                goals.known_new.add(path)
             if not known:
                 if transitions:
-                    wishes.want(path, found, transitions[0].before)
+                    goals.want(path, found, transitions[0].before)
             elif (
                 (left := known[-1].after)
                 and left.reason in (IGNORED, REWINDIGNORE)
@@ -71,14 +71,14 @@ class Reversal:
             ):
                 # The session had it ignored, so no one knows who has changed it since.
                 if is_unknown(found):
-                    wishes.want(path, found, known[0].before)
+                    goals.want(path, found, known[0].before)
                 elif found != known[0].before:
-                    wishes.kept[path] = left.reason
+                    goals.kept[path] = left.reason
             elif is_unknown(found):
-                wishes.want(path, found, known[0].before)
+                goals.want(path, found, known[0].before)
             else:
-                self._reverse_path(wishes, path, known, found)
-        return wishes
+                self._reverse_path(goals, path, known, found)
+        return goals
 
     def _is_ours(self, works: Sequence[Work], interval: Interval) -> bool:
         if self._intent.is_one_restore:
@@ -128,7 +128,7 @@ class Reversal:
                 self._note_others_change(path, after, interval)
 
     def _reverse_path(
-        self, wishes: Wishes, path: bytes, transitions: list[Transition], found: Entry | None
+        self, goals: Goals, path: bytes, transitions: list[Transition], found: Entry | None
     ) -> None:
         wanted, runs = found, _runs(transitions)
         original = self._states.entry(self._intent.target.state, path)
@@ -139,13 +139,13 @@ class Reversal:
         except _ConflictError as conflict:
             if found == original:
                 return
-            wishes.conflicts[path] = Conflict(path, conflict.args[0], self._others(path))
+            goals.conflicts[path] = Conflict(path, conflict.args[0], self._others(path))
             wanted = original if self._intent.request.force else found
         if wanted and wanted.oid not in {
             entry.oid for entry in (found, original, *(run.before for run in runs)) if entry
         }:
-            wishes.merged.add(path)
-        wishes.want(path, found, wanted)
+            goals.merged.add(path)
+        goals.want(path, found, wanted)
 
     def _reverse(self, path: bytes, run: Transition, found: Entry | None) -> Entry | None:
         before, after = run.before, run.after
@@ -197,7 +197,7 @@ class Reversal:
             and self._states.entry(interval.before, path) != self._states.entry(interval.after, path)
             for work in others
         )
-        return tuple(map(self._ledger.name_of, keys))
+        return tuple(map(self._log.name_of, keys))
 
 
 def _runs(transitions: list[Transition]) -> list[Transition]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._debug import suppress
 from .._errors import RewindError
-from .._history.notices import recording_notices
+from .._queries.notices import recording_notices
 from .._settings import Settings
 from .._upkeep.collect import quota_notices
 from .._upkeep.stores import list_stores

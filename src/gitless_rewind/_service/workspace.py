@@ -44,7 +44,7 @@ class ServedWorkspace(Workspace):
         """Whether `redo` would have to be told the session."""
         from .._restore.intent import is_redo_ambiguous  # a snapshot does not need it
 
-        return self._engine.read(lambda view: is_redo_ambiguous(view.ledger))
+        return self._engine.read(lambda view: is_redo_ambiguous(view.log))
 
 
 Opener = Callable[[str, Settings, Listener], ServedWorkspace]

@@ -11,7 +11,7 @@ from contextlib import suppress
 from .._system.files import flush_folder, read_file, write_new
 from .packing import temporary_path
 
-LEDGER_REF = "refs/rewind/ledger"
+LOG_REF = "refs/rewind/ledger"
 FIRST_BRANCH = b"main"
 """Where HEAD points until a checkpoint has been taken."""
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
@@ -48,7 +48,7 @@ class Refs:
 
         HEAD moves just after the first ledger's ref is written, so it still tells when all refs are lost.
         """
-        if self.is_loose(LEDGER_REF):
+        if self.is_loose(LOG_REF):
             return True
         if not os.path.isdir(self._store):
             return False
@@ -90,10 +90,10 @@ class Refs:
         from dulwich.refs import Ref, write_packed_refs
 
         others = dict(refs)
-        root = others.pop(LEDGER_REF)
-        if not self.is_loose(LEDGER_REF) or self.read(LEDGER_REF) != root:
-            self.write(LEDGER_REF, root)
-            self.flush(LEDGER_REF)
+        root = others.pop(LOG_REF)
+        if not self.is_loose(LOG_REF) or self.read(LOG_REF) != root:
+            self.write(LOG_REF, root)
+            self.flush(LOG_REF)
         packed = io.BytesIO()
         write_packed_refs(
             packed, {Ref(os.fsencode(name)): ObjectID(oid.encode()) for name, oid in others.items()}
@@ -101,7 +101,7 @@ class Refs:
         self._replace("packed-refs", packed.getvalue())
         flush_folder(self._store)
         for name in self._loose_names():
-            if name != LEDGER_REF:
+            if name != LOG_REF:
                 with suppress(FileNotFoundError):
                     os.unlink(os.path.join(self._store, name))
         top = os.path.join(self._store, "refs")

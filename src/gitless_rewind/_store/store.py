@@ -17,7 +17,7 @@ from .layout import readable_algorithm
 from .objects import Objects
 from .pack import Pack
 from .packing import COMMIT, TEMPORARY_PREFIX, temporary_path
-from .refs import FIRST_BRANCH, LEDGER_REF, Refs
+from .refs import FIRST_BRANCH, LOG_REF, Refs
 from .scavenging import mend_index
 
 # A workspace may hold any bytes under these names, and the store must still pass `git fsck`.
@@ -112,7 +112,7 @@ class Store:
             self._make_repository()
         elif self.refs.were_ever_written():
             # So that what this writer leaves if it is killed is not taken for a sign of a lost ref.
-            self.refs.unpack(LEDGER_REF)
+            self.refs.unpack(LOG_REF)
         elif commits := self._first_commits():
             self.set_abandoned(abandoned_commits(self.objects) | commits)
 
@@ -231,7 +231,7 @@ class Store:
 
     def _fingerprint(self) -> bytes:
         facts = [(name, 0) for name in list_folder(self.local) if name.startswith(TEMPORARY_PREFIX)]
-        facts.append((self.refs.read(LEDGER_REF) or "", 0))  # it may fall back to an old, packed value
+        facts.append((self.refs.read(LOG_REF) or "", 0))  # it may fall back to an old, packed value
         with suppress(FileNotFoundError):
             with os.scandir(self.objects.folder) as entries:
                 facts += [(entry.name, entry.stat().st_mtime_ns) for entry in entries if len(entry.name) == 2]

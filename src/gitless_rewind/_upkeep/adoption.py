@@ -10,8 +10,8 @@ from functools import partial
 
 from .._engine import Engine
 from .._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
-from .._ledger.git_view import check_not_stale
-from .._ledger.ledger import PURGED, Ledger, ledger_root
+from .._log.git_view import check_not_stale
+from .._log.log import PURGED, Log, log_root
 from .._state.view import States
 from .._store.batch import Batch
 from .._store.objects import Objects
@@ -31,7 +31,7 @@ from .joining import join_histories
 from .purge import Eraser
 from .pushing import take_over_copies
 from .reach import Reach
-from .remotes import algorithm_of, fetch_ledgers, is_url, ledger_roots, without_file_scheme, without_secrets
+from .remotes import algorithm_of, fetch_ledgers, is_url, log_roots, without_file_scheme, without_secrets
 from .repack import Repacker
 from .results import Transfer
 from .rewrite import revise_store, upkeep_lock
@@ -97,14 +97,14 @@ def _local_roots(other: Store, place: str) -> list[str]:
     other.refresh()
     if os.path.isdir(other.local):  # a store, which must have a ledger unless it is new
         with _refusing_damage(place):
-            ledger_root(other.refs)
-    return ledger_roots(other.refs.all())
+            log_root(other.refs)
+    return log_roots(other.refs.all())
 
 
 def _check_lists_everything(store: Store) -> None:
-    ledger = Ledger(Batch(store.objects), ledger_root(store.refs))
-    check_not_stale(ledger, store.refs.all())
-    read_history(ledger)
+    log = Log(Batch(store.objects), log_root(store.refs))
+    check_not_stale(log, store.refs.all())
+    read_history(log)
 
 
 def _local_store(store: Store, source: str) -> Store:
@@ -134,7 +134,7 @@ def _has_moved(old: str, new: str) -> bool:
 def _read_and_pack(
     engine: Engine, batch: Batch, roots: list[str], tags: dict[str, str], packer: Repacker
 ) -> list[History]:
-    histories = [read_listed(Ledger(batch, root)) for root in roots]
+    histories = [read_listed(Log(batch, root)) for root in roots]
     reach = Reach()
     needed = []
     for history in histories:
@@ -165,7 +165,7 @@ def _take_in(
                     f"That history uses {algorithm}, and this one {store.objects.algorithm}.", hint
                 )
             store.objects.algorithm = transaction.batch.algorithm = algorithm
-        own = read_listed(transaction.ledger)
+        own = read_listed(transaction.log)
         known = {record.id for record in own.records if record.tree}
         store.create()
         packer.publish(store.objects.pack_folder)
@@ -176,13 +176,13 @@ def _take_in(
         joined = join_histories([own, *histories])
         # A purge from elsewhere may be one that was lifted here.
         joined.purged = own.purged | theirs if has_moved or not own.records else own.purged
-        ledger = write_history(transaction.batch, joined)
+        log = write_history(transaction.batch, joined)
         # Until the switch, these are copies that the source still has.
         abandoned = abandoned_commits(store.objects)
         commits = {record.commit for record in joined.records if record.commit}
         store.set_abandoned(abandoned | {oid for oid in commits if not store.objects.has(oid)})
         transaction.batch.publish()
-        switch_to(store, ledger, _joined_refs(foreign_refs(store), tags))
+        switch_to(store, log, _joined_refs(foreign_refs(store), tags))
         store.set_abandoned(abandoned - commits)
     if has_erased:
         revise_store(engine, lambda *_: None, must_erase=True)
@@ -214,7 +214,7 @@ def _joined_refs(own: dict[str, str], incoming: dict[str, str]) -> dict[str, str
 def _move_quarantine(engine: Engine, moved: Store) -> None:
     names = list_folder(moved.quarantine)
     # A path that was purged only here cannot be erased from it, so it goes as it would in a purge.
-    if names and engine.read(lambda view: view.ledger.paths(PURGED)) <= _purged_in(moved):
+    if names and engine.read(lambda view: view.log.paths(PURGED)) <= _purged_in(moved):
         os.makedirs(engine.store.quarantine, exist_ok=True)
         for name in names:
             os.rename(os.path.join(moved.quarantine, name), os.path.join(engine.store.quarantine, name))
@@ -223,4 +223,4 @@ def _move_quarantine(engine: Engine, moved: Store) -> None:
 
 
 def _purged_in(store: Store) -> frozenset[bytes]:
-    return Ledger(Batch(store.objects), ledger_root(store.refs)).paths(PURGED)
+    return Log(Batch(store.objects), log_root(store.refs)).paths(PURGED)

@@ -10,9 +10,9 @@ from .._capture.cache import CACHE_FILE, load_cache
 from .._capture.scanner import Scanner
 from .._engine import Engine, new_epoch
 from .._errors import DamagedStoreError, NotFoundError, RefusedError
-from .._ledger import git_view
-from .._ledger.ledger import LEDGER_REF, NAMED, PURGED
-from .._ledger.records import TURN, Record
+from .._log import git_view
+from .._log.log import LOG_REF, NAMED, PURGED
+from .._sessions.records import TURN, Record
 from .._locate import inside
 from .._state.entries import LOST, State
 from .._state.listing import pack_lines, unpack_lines, with_top_tree
@@ -20,7 +20,7 @@ from .._store.objects import Objects
 from .._store.pack import Pack
 from .._store.packing import BLOB
 from .._store.store import Store
-from .._transaction import Transaction
+from .._transactions.view import View
 from .history import History, doubted, foreign_refs
 from .mending import NAME, NOTES, OBJECT, Mender
 from .purge import Eraser
@@ -49,7 +49,7 @@ def check(engine: Engine, *, repair: bool) -> Check:
             damaged = store.objects.failing_packs(
                 lambda pack: pack.stem not in suspect or pack.matches_checksums()
             )
-            view = Transaction(store, engine.scanner, engine.listener, "", root="")
+            view = View(store, engine.scanner, engine.listener, "", root="")
             found = salvage(store, view.batch)
             history, problems = found.history, found.problems
             wrong_refs = _check_refs(store, history)
@@ -89,8 +89,8 @@ def _repair(engine: Engine) -> list[Problem]:
         store.sweep()
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(store.local, CACHE_FILE))
-        transaction = Transaction(store, Scanner(store), engine.listener, new_epoch(), root="")
-        store.refs.clear_way_to(LEDGER_REF)
+        transaction = View(store, Scanner(store), engine.listener, new_epoch(), root="")
+        store.refs.clear_way_to(LOG_REF)
         found = salvage(store, transaction.batch)
         history = found.history
         # Checking again marks the corrupt copies, so that healing does not take them for stored.
@@ -118,7 +118,7 @@ def _repair(engine: Engine) -> list[Problem]:
     return lost
 
 
-def _erase_purged(transaction: Transaction, found: Salvage) -> None:
+def _erase_purged(transaction: View, found: Salvage) -> None:
     """A checkpoint that no sound ledger listed may be a copy from before a purge."""
     records = [record for record in found.history.records if record.id in found.recovered]
     Eraser(found.history.purged).erase(transaction.states, History(records=records))
@@ -130,10 +130,10 @@ def _all_places(objects: Objects) -> list[str]:
     return [*objects.unreadable_packs, *(pack.stem for pack in objects.packs), *folders]
 
 
-def _heal_from_workspace(transaction: Transaction, history: History, paths: frozenset[bytes]) -> None:
+def _heal_from_workspace(transaction: View, history: History, paths: frozenset[bytes]) -> None:
     """A snapshot with no cache stores again whatever the workspace has and the store has no sound copy of."""
-    transaction.ledger.set_paths(NAMED, history.named)
-    transaction.ledger.set_paths(PURGED, history.purged)
+    transaction.log.set_paths(NAMED, history.named)
+    transaction.log.set_paths(PURGED, history.purged)
     try:
         with suppress(NotFoundError, RefusedError):
             transaction.scan(store=True, has_limits=False)
@@ -147,7 +147,7 @@ def _heal_from_workspace(transaction: Transaction, history: History, paths: froz
     transaction.store.refresh()
 
 
-def _mend_records(transaction: Transaction, history: History) -> list[Problem]:
+def _mend_records(transaction: View, history: History) -> list[Problem]:
     """Make the history in memory sound, and say what that took."""
     store, batch = transaction.store, transaction.batch
     total = sum(pack.count for pack in store.objects.packs)
@@ -186,7 +186,7 @@ def _fault_problem(kind: str, path: bytes, checkpoints: list[str]) -> Problem:
     return Problem(NAME if kind == NAME else OBJECT, _MESSAGES[kind], tuple(checkpoints), paths)
 
 
-def _mend_record(transaction: Transaction, mender: Mender, record: Record) -> set[tuple[str, bytes]]:
+def _mend_record(transaction: View, mender: Mender, record: Record) -> set[tuple[str, bytes]]:
     batch = transaction.batch
     before = mender.mend(record.state)
     after = mender.mend(record.outcome)
@@ -215,7 +215,7 @@ def _mend_record(transaction: Transaction, mender: Mender, record: Record) -> se
 
 def _check_refs(store: Store, history: History) -> list[Problem]:
     found = {name: oid for name, oid in store.refs.all().items() if git_view.is_ours(name)}
-    found.pop(LEDGER_REF, None)
+    found.pop(LOG_REF, None)
     wanted = [
         (git_view.ref_name(record), record.commit, (record.id,))
         for record in history.records
@@ -235,7 +235,7 @@ def _check_refs(store: Store, history: History) -> list[Problem]:
     return problems + [Problem("ref", f"{name} belongs to no checkpoint.") for name in found]
 
 
-def _check_commits(view: Transaction, history: History) -> list[Problem]:
+def _check_commits(view: View, history: History) -> list[Problem]:
     bad = tuple(
         record.id
         for record in history.records
@@ -268,7 +268,7 @@ def _check_local_files(store: Store, history: History) -> list[Problem]:
     return problems
 
 
-def _is_whole(transaction: Transaction, oid: str) -> bool:
+def _is_whole(transaction: View, oid: str) -> bool:
     with suppress(DamagedStoreError):
         return all(
             transaction.store.objects.is_sound(item.oid) for item in Reach().of_refs(transaction.batch, [oid])

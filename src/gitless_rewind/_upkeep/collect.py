@@ -7,7 +7,7 @@ import time
 
 from .._engine import Engine
 from .._settings import Settings
-from .._transaction import Transaction
+from .._transactions.view import View
 from .history import History, foreign_refs, read_history, write_history
 from .pruning import prune
 from .quota import StoredSizes, choose_for_quota, objects_bytes, unmet_quota_notice
@@ -24,7 +24,7 @@ def collect(engine: Engine, settings: Settings, *, dry_run: bool, is_automatic: 
     if not dry_run and os.path.isdir(os.path.dirname(store.path)):
         with engine.guarded(), upkeep_lock(store):
             sweep_leftovers(store)
-    if not engine.read(lambda view: view.ledger.root):
+    if not engine.read(lambda view: view.log.root):
         return Collection((), 0, 0, dry_run)
     collector = _Collector(settings, is_automatic)
     with engine.guarded(), upkeep_lock(store):
@@ -38,7 +38,7 @@ def collect(engine: Engine, settings: Settings, *, dry_run: bool, is_automatic: 
     return Collection(tuple(collector.pruned.values()), before, freed, dry_run, collector.notices)
 
 
-def quota_notices(view: Transaction) -> tuple[str, ...]:
+def quota_notices(view: View) -> tuple[str, ...]:
     """Says so if even the next automatic gc would leave the history over its quota."""
     collector = _Collector(view.store.settings, is_automatic=True)
     collector.weigh(view)
@@ -65,19 +65,19 @@ class _Collector:
             self._prune_and_pack(engine)
         note_gc(engine)
 
-    def rehearse(self, view: Transaction) -> int:
+    def rehearse(self, view: View) -> int:
         """Gives the bytes that pruning would free."""
         self.weigh(view)
-        history = read_history(view.ledger)
+        history = read_history(view.log)
         self._revise(view, history)
         self.pruned = self._round
         return _unneeded_bytes(view, history)
 
-    def weigh(self, view: Transaction) -> None:
+    def weigh(self, view: View) -> None:
         quota = self._settings.quota_bytes
         if not quota or objects_bytes(view.store.objects) <= quota:
             return
-        rules = self._rules(view, read_history(view.ledger))
+        rules = self._rules(view, read_history(view.log))
         self._for_quota, scales = choose_for_quota(view.batch, rules, rules.by_count_and_age(), quota)
         if notice := unmet_quota_notice(scales, quota):
             self.notices = (notice,)
@@ -87,7 +87,7 @@ class _Collector:
         revise_store(engine, self._revise)
         self.pruned |= self._round
 
-    def _revise(self, view: Transaction, history: History) -> None:
+    def _revise(self, view: View, history: History) -> None:
         """Runs again if turns were taken meanwhile. They may spare more, as when a fork inherits a turn."""
         rules = self._rules(view, history)
         choice = {unit: QUOTA for unit in rules.open_to_quota() if unit in self._for_quota}
@@ -98,21 +98,21 @@ class _Collector:
         choice = rules.with_old_rescues(choice)
         self._round = {
             record.id: Pruned(
-                record.id, view.ledger.name_of(record.session), record.turn or None, choice[record.id]
+                record.id, view.log.name_of(record.session), record.turn or None, choice[record.id]
             )
             for record in history.records
             if record.id in choice
         }
-        prune(view.ledger, history, choice)
+        prune(view.log, history, choice)
 
-    def _rules(self, view: Transaction, history: History) -> Retention:
-        return Retention(view.ledger, history, self._settings, self._now, is_automatic=self._is_automatic)
+    def _rules(self, view: View, history: History) -> Retention:
+        return Retention(view.log, history, self._settings, self._now, is_automatic=self._is_automatic)
 
 
-def _unneeded_bytes(view: Transaction, history: History) -> int:
+def _unneeded_bytes(view: View, history: History) -> int:
     sizes, reach = StoredSizes(view.store.objects).bytes, Reach()
     others = reach.of_refs(view.batch, foreign_refs(view.store).values())
-    for item in (*reach.of_ledger(write_history(view.batch, history)), *others):
+    for item in (*reach.of_log(write_history(view.batch, history)), *others):
         if sizes.pop(item.oid, None) is None and item.oid not in view.batch.unsaved:
             view.batch.size(item.oid)  # raises if it is missing, and has not just moved to another pack
     return sum(sizes.values())

@@ -16,7 +16,7 @@ from functools import partial
 
 from .._engine import Engine, new_epoch
 from .._errors import StorageError
-from .._ledger.ledger import Ledger
+from .._log.log import Log
 from .._store.batch import Batch
 from .._store.merging import remove_loose_objects, remove_packs
 from .._store.objects import MissingObjectError
@@ -24,7 +24,7 @@ from .._store.pack import CORRUPTION, Pack
 from .._store.packing import FinishedPack
 from .._system.disk import disk_space
 from .._system.files import flush_folder, list_folder
-from .._transaction import Transaction
+from .._transactions.view import View
 from .history import foreign_refs
 from .reach import Needed, Reach
 from .repack import Repacker, pack_limit, publish_into
@@ -61,19 +61,19 @@ class Compaction:
         self._tight = tight_packs(engine.store)
         self._untidy: set[str] = set()
         """Packs to rewrite even if all in them is needed. Those that snapshots add meanwhile wait for the next gc."""
-        self._held: Transaction | None = None
+        self._held: View | None = None
         self._too_large: dict[str, Source] = {}
         self._round_bytes = sys.maxsize
         self._expected_free = 0
         self.stuck: set[str] = set()
         """Packs that could not be deleted."""
 
-    def add_needs(self, ledger: Ledger, others: dict[str, str]) -> list[Needed]:
+    def add_needs(self, log: Log, others: dict[str, str]) -> list[Needed]:
         """Gives the objects that were not known to be needed."""
-        new = [] if ledger.root == self._root else list(self._reach.of_ledger(ledger))
-        new += self._reach.of_refs(ledger.batch, others.values())
+        new = [] if log.root == self._root else list(self._reach.of_log(log))
+        new += self._reach.of_refs(log.batch, others.values())
         self._needed.update((item.oid, item) for item in new)
-        self._root = ledger.root
+        self._root = log.root
         return new
 
     def check(self, batch: Batch) -> None:
@@ -253,7 +253,7 @@ class Compaction:
         """Publish a new pack, and delete those of `leaving` that nothing needs any more."""
         store, objects = self._engine.store, self._objects
         with self._locked() as transaction:
-            self.add_needs(transaction.ledger, foreign_refs(store))
+            self.add_needs(transaction.log, foreign_refs(store))
             self._doomed -= self._needed.keys()
             if new:
                 leaving.pop(self._publish(new), None)  # it may have come out just as it was
@@ -293,7 +293,7 @@ class Compaction:
         return stem
 
     @contextmanager
-    def _locked(self) -> Iterator[Transaction]:
+    def _locked(self) -> Iterator[View]:
         if self._held:
             yield self._held
             return

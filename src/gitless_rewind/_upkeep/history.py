@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .._ledger import git_view
-from .._ledger.ledger import LEDGER_REF, NAMED, PAGE_RECORDS, PURGED, Ledger
-from .._ledger.records import FORMAT, Head, Record, Session, Work
+from .._log import git_view
+from .._log.log import LOG_REF, NAMED, PAGE_RECORDS, PURGED, Log
+from .._sessions.records import FORMAT, Head, Record, Session, Work
 from .._store.batch import Batch
 from .._store.store import Store
 from .strays import check_nothing_lost
@@ -24,52 +24,52 @@ class History:
     purged: frozenset[bytes] = frozenset()
 
 
-def read_history(ledger: Ledger) -> History:
+def read_history(log: Log) -> History:
     """A store's history, for a caller that may delete all else. Refuses if the store holds more."""
-    history = read_listed(ledger)
-    check_nothing_lost(ledger, history.records)
+    history = read_listed(log)
+    check_nothing_lost(log, history.records)
     return history
 
 
-def read_listed(ledger: Ledger) -> History:
+def read_listed(log: Log) -> History:
     """What a ledger lists, whatever else is stored beside it."""
-    records = [record for number in ledger.page_numbers() for record in ledger.page(number)]
-    sessions = {session.key: session for session in ledger.sessions()}
-    return History(ledger.head, records, sessions, ledger.paths(NAMED), ledger.paths(PURGED))
+    records = [record for number in log.page_numbers() for record in log.page(number)]
+    sessions = {session.key: session for session in log.sessions()}
+    return History(log.head, records, sessions, log.paths(NAMED), log.paths(PURGED))
 
 
-def write_history(batch: Batch, history: History) -> Ledger:
+def write_history(batch: Batch, history: History) -> Log:
     """A new ledger in the batch, with its commits. Links to what is gone are dropped."""
-    ledger, head = Ledger(batch, ""), history.head
-    ledger.head = head
+    log, head = Log(batch, ""), history.head
+    log.head = head
     whole = {record.id for record in history.records if record.tree}
     known = {record.id for record in history.records}
     pages: dict[str, set[int]] = {}
     for record in history.records:
-        ledger.put(record)
+        log.put(record)
         history.sessions.setdefault(record.session, Session(record.session, record.session, time=record.time))
         pages.setdefault(record.session, set()).add(record.n // PAGE_RECORDS)
     for session in history.sessions.values():
         session.pages = sorted(pages.get(session.key, ()))
         session.redo = [rescue for rescue in session.redo if rescue in whole]
         session.recent = [turn for turn in session.recent if turn[0] in known]
-        ledger.put_session(session)
+        log.put_session(session)
     head.open = {key: turn for key, turn in head.open.items() if turn.start in whole}
     head.active = {key: when for key, when in head.active.items() if key in history.sessions}
-    ledger.set_paths(NAMED, history.named)
-    ledger.set_paths(PURGED, history.purged)
-    git_view.write_all_commits(ledger)
-    ledger.write()
-    return ledger
+    log.set_paths(NAMED, history.named)
+    log.set_paths(PURGED, history.purged)
+    git_view.write_all_commits(log)
+    log.write()
+    return log
 
 
-def switch_to(store: Store, ledger: Ledger, foreign_refs: dict[str, str]) -> None:
+def switch_to(store: Store, log: Log, foreign_refs: dict[str, str]) -> None:
     """Make a ledger whose objects are durable the store's own."""
     store.break_seal()
-    store.refs.write(LEDGER_REF, ledger.root)
-    store.refs.flush(LEDGER_REF)
-    store.refs.replace_all(git_view.wanted_refs(ledger) | foreign_refs)
-    sessions = [session for session in ledger.sessions() if session.tip]
+    store.refs.write(LOG_REF, log.root)
+    store.refs.flush(LOG_REF)
+    store.refs.replace_all(git_view.wanted_refs(log) | foreign_refs)
+    sessions = [session for session in log.sessions() if session.tip]
     sessions.sort(key=lambda session: session.time)
     # Even with no session, HEAD must leave the branch that marks a new store.
     store.refs.point_head(git_view.branch_name(sessions[-1].key) if sessions else _NO_SESSION)
@@ -82,7 +82,7 @@ def drop_work_in_progress(history: History) -> None:
             record.restored = None
     history.head.open = {}
     history.head.journal = ""
-    history.head.is_elsewhere = False
+    history.head.is_adopted = False
 
 
 def foreign_refs(store: Store) -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 
-from .._ledger.records import TURN, Record
+from .._sessions.records import TURN, Record
 from .._state.entries import State
 from .history import History, doubted
 
@@ -31,7 +31,7 @@ def join_histories(histories: list[History]) -> History:
     # If it fell, the refs that a killed adopt leaves would make the ledger look stale.
     joined.head.count = histories[0].head.count
     has_leapt = bool(histories[0].records) and _last_state(joined) != _last_state(histories[0])
-    joined.head.is_elsewhere = has_leapt or any(history.head.is_elsewhere for history in histories)
+    joined.head.is_adopted = has_leapt or any(history.head.is_adopted for history in histories)
     latest = sorted(joined.sessions.values(), key=lambda session: session.time)[-8:]
     joined.head.active = {session.key: session.time for session in latest}
     joined.head.time = joined.records[-1].time if joined.records else 0

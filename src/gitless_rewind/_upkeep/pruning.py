@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from .._history.lineage import Lineage
-from .._ledger.ledger import Ledger
-from .._ledger.records import TURN, Record, Work
+from .._sessions.lineage import Lineage
+from .._log.log import Log
+from .._sessions.records import TURN, Record, Work
 from .._state.entries import State
 from .._text import one_line
 from .history import History, doubted
 from .retention import AGE, Choice, unit_of
 
 
-def prune(ledger: Ledger, history: History, choice: Choice) -> None:
+def prune(log: Log, history: History, choice: Choice) -> None:
     _forget_pruned_work(history.records, choice)
     _join_intervals(history.records, choice)
     survivors = []
@@ -24,7 +24,7 @@ def prune(ledger: Ledger, history: History, choice: Choice) -> None:
             survivors.append(_tombstone(record))
     expired = _expired_sessions(history, survivors, choice)
     history.records = [record for record in survivors if record.tree or record.session not in expired]
-    _drop_unused_sessions(ledger, history, expired)
+    _drop_unused_sessions(log, history, expired)
     if choice:
         history.named &= _paths_still_named(history)
 
@@ -100,14 +100,14 @@ def _expired_sessions(history: History, survivors: list[Record], choice: Choice)
     return aged - {record.session for record in survivors if record.turn and record.tree}
 
 
-def _drop_unused_sessions(ledger: Ledger, history: History, expired: set[str]) -> None:
+def _drop_unused_sessions(log: Log, history: History, expired: set[str]) -> None:
     with_records = {record.session for record in history.records}
     checkpoints = {record.id for record in history.records}
     needed: set[str] = set()
     for key, session in history.sessions.items():
         is_fresh_fork = key not in expired and session.fork_point in checkpoints
         if key in with_records or is_fresh_fork:
-            needed.update(member.key for member in Lineage(ledger, session).members)
+            needed.update(member.key for member in Lineage(log, session).members)
     history.sessions = {key: session for key, session in history.sessions.items() if key in needed}
 
 

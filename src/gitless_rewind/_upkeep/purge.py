@@ -9,7 +9,7 @@ from contextlib import suppress
 from .._capture.cache import CACHE_FILE
 from .._engine import Engine
 from .._errors import InvalidInputError, NotFoundError
-from .._ledger.ledger import PURGED as PURGED_LIST
+from .._log.log import PURGED as PURGED_LIST
 from .._paths import is_within, split
 from .._state.entries import PURGED, State, has_content, unknown
 from .._state.listing import pack_lines, unpack_lines
@@ -17,7 +17,7 @@ from .._state.view import States
 from .._store.packing import BLOB
 from .._system.files import flush_folder
 from .._text import printable
-from .._transaction import Transaction
+from .._transactions.view import View
 from .history import History, foreign_refs
 from .pushing import pushed_places
 from .results import Purge
@@ -82,7 +82,7 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
         )
     eraser, copies = Eraser(paths), set[bytes]()
 
-    def revise(transaction: Transaction, history: History) -> None:
+    def revise(transaction: View, history: History) -> None:
         eraser.erase(transaction.states, history)
         previous = State()
         for state in (
@@ -94,7 +94,7 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
 
     with engine.guarded(), upkeep_lock(store):
         with engine.writing() as transaction:
-            if not transaction.ledger.root:
+            if not transaction.log.root:
                 transaction.check_workspace()
                 transaction.commit()
         stuck = revise_store(engine, revise, must_erase=True)
@@ -127,12 +127,12 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
 
 def lift(engine: Engine, paths: frozenset[bytes]) -> None:
     with engine.writing() as transaction:
-        purged = transaction.ledger.paths(PURGED_LIST)
+        purged = transaction.log.paths(PURGED_LIST)
         if strangers := sorted(paths - purged):
             raise NotFoundError(
                 f"{printable(strangers[0])} is not purged.", "`rewind status` lists the paths that are."
             )
-        transaction.ledger.set_paths(PURGED_LIST, purged - paths)
+        transaction.log.set_paths(PURGED_LIST, purged - paths)
         transaction.commit()
 
 

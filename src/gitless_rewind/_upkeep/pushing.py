@@ -13,12 +13,12 @@ from dulwich.pack import UnpackedObject
 from .._capture.user_git import enclosing_git_folder, git_folder
 from .._engine import Engine
 from .._errors import DamagedStoreError, NotFoundError, RefusedError, StorageError
-from .._ledger.ledger import LEDGER_REF
+from .._log.log import LOG_REF
 from .._locate import inside
 from .._store.packing import TREE
 from .._store.store import Store
 from .._system.files import read_file
-from .._transaction import Transaction
+from .._transactions.view import View
 from .reach import Needed, Reach
 from .remotes import PUSHED_REFS, connection, is_url, without_file_scheme, without_secrets
 from .results import Transfer
@@ -58,16 +58,16 @@ def push(engine: Engine, url: str) -> Transfer:
     url = without_file_scheme(url)
     if not is_url(url):
         _check_not_the_users(store.root, os.path.realpath(url))
-    if not engine.read(lambda view: view.ledger.head.count):
+    if not engine.read(lambda view: view.log.head.count):
         raise NotFoundError("This workspace has no checkpoints yet.", "Take one with `rewind snap`.")
     if store.objects.algorithm != "sha1":
-        hint = f"Use your own git: rewind git push URL +{LEDGER_REF}:{PUSHED_REFS}ANY_NAME/ledger"
+        hint = f"Use your own git: rewind git push URL +{LOG_REF}:{PUSHED_REFS}ANY_NAME/ledger"
         raise RefusedError("dulwich cannot push a SHA-256 store.", hint)
     with engine.guarded(), upkeep_lock(store):
         with engine.writing() as view:
-            ledger, newest = view.ledger, view.ledger.newest()
-        wanted = {f"heads/{session.key}": session.tip for session in ledger.sessions() if session.tip}
-        wanted["ledger"] = ledger.root
+            log, newest = view.log, view.log.newest()
+        wanted = {f"heads/{session.key}": session.tip for session in log.sessions() if session.tip}
+        wanted["ledger"] = log.root
         memory, known = pushed_places(store), list[str]()
 
         def update_refs(refs: Any) -> Any:
@@ -79,7 +79,7 @@ def push(engine: Engine, url: str) -> Transfer:
                 last = _Pushed(os.urandom(6).hex(), {}, last.former)
             known.extend(last.roots.get(theirs, ()))
             last.roots = {root: trees for root, trees in last.roots.items() if root == theirs}
-            last.roots[ledger.root] = [ledger.root, *(newest.state if newest else ())]
+            last.roots[log.root] = [log.root, *(newest.state if newest else ())]
             store.write_local(_MEMORY, msgspec.json.encode(memory | {place: last}))
             prefix = f"{PUSHED_REFS}{last.name}/"
             former = [
@@ -87,7 +87,7 @@ def push(engine: Engine, url: str) -> Transfer:
                 for name, roots in last.former.items()
                 if found.get(f"{PUSHED_REFS}{name}/ledger") in roots
             ]
-            updates = {name: "0" * len(ledger.root) for name in found if name.startswith((prefix, *former))}
+            updates = {name: "0" * len(log.root) for name in found if name.startswith((prefix, *former))}
             updates |= {prefix + name: oid for name, oid in wanted.items()}
             return {name.encode(): oid.encode() for name, oid in updates.items()}
 
@@ -101,8 +101,8 @@ def push(engine: Engine, url: str) -> Transfer:
             raise StorageError(
                 f"{place} refused the push: {'; '.join(refusals)}.", "Check that you may write to it."
             )
-        records = [record for record in ledger.records() if record.tree]
-    return Transfer(place, len(records), len(ledger.session_keys()))
+        records = [record for record in log.records() if record.tree]
+    return Transfer(place, len(records), len(log.session_keys()))
 
 
 def _check_not_the_users(root: str, target: str) -> None:
@@ -119,16 +119,16 @@ def _check_not_the_users(root: str, target: str) -> None:
         )
 
 
-def _missing_there(view: Transaction, known: list[str]) -> list[Needed]:
+def _missing_there(view: View, known: list[str]) -> list[Needed]:
     reach = Reach()
     for tree in known:
         trial = Reach()
         with suppress(DamagedStoreError):  # gc has dropped it here
             reach.seen |= {item.oid for item in trial.of_object(view.batch, tree, TREE, b"")}
-    return list(reach.of_ledger(view.ledger))
+    return list(reach.of_log(view.log))
 
 
-def _contents(view: Transaction, needed: list[Needed]) -> Iterator[UnpackedObject]:
+def _contents(view: View, needed: list[Needed]) -> Iterator[UnpackedObject]:
     for number, item in enumerate(needed):
         view.listener.progress("Pushing", number, len(needed))
         raw_id: Any = bytes.fromhex(item.oid)

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from .._ledger.records import Record
+from .._sessions.records import Record
 from .._paths import join
 from .._store import trees
 from .._store.batch import Batch

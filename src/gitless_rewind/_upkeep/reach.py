@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .._ledger.ledger import Ledger
-from .._ledger.records import Record
+from .._log.log import Log
+from .._sessions.records import Record
 from .._store import trees
 from .._store.batch import Batch
 from .._store.packing import BLOB, COMMIT, TREE
@@ -36,14 +36,14 @@ class Reach:
         yield from self.of_object(batch, record.prompt, BLOB, b"prompt")
         yield from self.of_object(batch, record.skipped, BLOB, b"skipped")
 
-    def of_ledger(self, ledger: Ledger) -> Iterator[Needed]:
-        records = list(ledger.records())
+    def of_log(self, log: Log) -> Iterator[Needed]:
+        records = list(log.records())
         # Commits back up the ledger's records, so the two go to opposite ends of a pack.
         for record in records:
-            yield from self.of_object(ledger.batch, record.commit, COMMIT, b"commit")
+            yield from self.of_object(log.batch, record.commit, COMMIT, b"commit")
         for record in records:
-            yield from self.of_record(ledger.batch, record)
-        yield from self.of_object(ledger.batch, ledger.root, TREE, b"ledger")
+            yield from self.of_record(log.batch, record)
+        yield from self.of_object(log.batch, log.root, TREE, b"ledger")
 
     def of_refs(self, batch: Batch, tips: Iterable[str]) -> Iterator[Needed]:
         """For the refs that a user made, which may name anything."""

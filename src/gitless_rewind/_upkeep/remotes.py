@@ -15,7 +15,7 @@ from dulwich.config import StackedConfig
 from dulwich.object_store import ObjectStoreGraphWalker
 
 from .._errors import RewindError, StorageError
-from .._ledger.ledger import LEDGER_REF
+from .._log.log import LOG_REF
 from .._store.pack import rebuild_index
 from .._text import one_line
 
@@ -34,9 +34,9 @@ def without_file_scheme(place: str) -> str:
     return url2pathname(urlsplit(place).path) if place.lower().startswith("file://") else place
 
 
-def ledger_roots(refs: dict[str, str]) -> list[str]:
+def log_roots(refs: dict[str, str]) -> list[str]:
     """A mirror of a store has one ledger. A remote has one for each store that pushed to it."""
-    names = [name for name in refs if name == LEDGER_REF or re.fullmatch(rf"{PUSHED_REFS}\w+/ledger", name)]
+    names = [name for name in refs if name == LOG_REF or re.fullmatch(rf"{PUSHED_REFS}\w+/ledger", name)]
     return sorted({refs[name] for name in names if refs[name]})
 
 
@@ -63,7 +63,7 @@ def fetch_ledgers(url: str, pack_folder: str) -> list[str]:
     stem, roots = os.path.join(pack_folder, "pack-fetched"), list[str]()
 
     def wants(refs: Any, depth: int | None = None) -> Any:
-        roots.extend(ledger_roots({os.fsdecode(name): oid.decode() for name, oid in refs.items() if oid}))
+        roots.extend(log_roots({os.fsdecode(name): oid.decode() for name, oid in refs.items() if oid}))
         return [root.encode() for root in roots]
 
     with connection(url) as (client, path), open(stem + ".pack", "wb") as pack:

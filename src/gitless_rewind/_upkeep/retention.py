@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from itertools import pairwise
 
-from .._history.lineage import Lineage
-from .._ledger.ledger import Ledger
-from .._ledger.records import MANUAL, RESCUE, TURN, Record
+from .._sessions.lineage import Lineage
+from .._log.log import Log
+from .._sessions.records import MANUAL, RESCUE, TURN, Record
 from .._settings import Settings
 from .._system.processes import is_alive
 from .history import History
@@ -28,7 +28,7 @@ class Retention:
     """The rules, applied to one history at one moment."""
 
     def __init__(
-        self, ledger: Ledger, history: History, settings: Settings, now: float, *, is_automatic: bool
+        self, log: Log, history: History, settings: Settings, now: float, *, is_automatic: bool
     ) -> None:
         self._history = history
         self._keep = settings.keep
@@ -38,7 +38,7 @@ class Retention:
         self._live_sessions = {
             key: session for key, session in history.sessions.items() if session.time >= self._expiry
         }
-        self._forks = [Lineage(ledger, session) for session in self._live_sessions.values() if session.parent]
+        self._forks = [Lineage(log, session) for session in self._live_sessions.values() if session.parent]
         self._spared = self._chosen_by_users() | self._in_use() | self._newest_turns() | self._inherited()
         self._young = self._current_since(now - settings.safe_days * _DAY_SECONDS) if is_automatic else set()
 

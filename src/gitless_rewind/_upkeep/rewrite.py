@@ -11,14 +11,14 @@ from functools import partial
 
 from .._engine import Engine, new_epoch
 from .._errors import StorageError, storage_error
-from .._ledger.ledger import Ledger
+from .._log.log import Log
 from .._store.batch import Batch
 from .._store.merging import remove_loose_objects, remove_packs
 from .._store.objects import MissingObjectError
 from .._store.store import Store
 from .._system.files import flush_folder, list_folder
 from .._system.lock import exclusive
-from .._transaction import Transaction
+from .._transactions.view import View
 from .compaction import Compaction
 from .history import History, foreign_refs, read_history, switch_to, write_history
 from .reach import Needed, Reach
@@ -47,18 +47,18 @@ class Rewrite:
         tight = tight_packs(store) if trusts_old_packs else set()
         self._packer = Repacker(self._scratch, store.objects.algorithm, tight=tight)
 
-    def pack(self, transaction: Transaction, history: History, others: dict[str, str]) -> Ledger:
+    def pack(self, transaction: View, history: History, others: dict[str, str]) -> Log:
         """Pack what the history and the user's own refs need, apart from what earlier calls packed."""
         batch = transaction.batch
-        ledger = write_history(batch, history)
-        needed = [*self._reach.of_ledger(ledger), *self._reach.of_refs(batch, others.values())]
+        log = write_history(batch, history)
+        needed = [*self._reach.of_log(log), *self._reach.of_refs(batch, others.values())]
         self._packer.add_pack(batch, needed, partial(transaction.listener.progress, "Packing"))
-        return ledger
+        return log
 
     def finish(
         self,
-        transaction: Transaction,
-        ledger: Ledger,
+        transaction: View,
+        log: Log,
         others: dict[str, str],
         set_aside: Collection[str] = (),
     ) -> list[str]:
@@ -72,7 +72,7 @@ class Rewrite:
         store.break_seal()
         stems = self._packer.publish(objects.pack_folder)
         flush_folder(objects.pack_folder)
-        switch_to(store, ledger, others)
+        switch_to(store, log, others)
         if doubtful := set(set_aside) - set(stems):
             _quarantine(store, doubtful)
 
@@ -123,7 +123,7 @@ def _quarantine(store: Store, places: set[str]) -> None:
 
 
 def revise_store(
-    engine: Engine, revise: Callable[[Transaction, History], None], *, must_erase: bool = False
+    engine: Engine, revise: Callable[[View, History], None], *, must_erase: bool = False
 ) -> list[str]:
     """Revise the history and drop every object that it no longer needs. Needs the upkeep lock.
 
@@ -155,7 +155,7 @@ def revise_store(
 
 
 def _commit_revision(
-    engine: Engine, revise: Callable[[Transaction, History], None], compaction: Compaction
+    engine: Engine, revise: Callable[[View, History], None], compaction: Compaction
 ) -> None:
     """Make the revised ledger the store's own, which takes little room: all that it keeps stays where it is.
 
@@ -163,25 +163,25 @@ def _commit_revision(
     """
     store = engine.store
 
-    def revised(transaction: Transaction) -> Ledger:
-        history = read_history(transaction.ledger)
+    def revised(transaction: View) -> Log:
+        history = read_history(transaction.log)
         revise(transaction, history)
         return write_history(transaction.batch, history)
 
     try:
         with engine.reading() as view:
-            root, ledger = view.ledger.root, revised(view)
-            compaction.add_needs(ledger, foreign_refs(store))
+            root, log = view.log.root, revised(view)
+            compaction.add_needs(log, foreign_refs(store))
             compaction.check(view.batch)
         with engine.writing() as transaction:
-            if transaction.ledger.root != root:
-                ledger = revised(transaction)
+            if transaction.log.root != root:
+                log = revised(transaction)
             others = foreign_refs(store)
-            for item in compaction.add_needs(ledger, others):
-                ledger.batch.size(item.oid)  # raises if it is missing
+            for item in compaction.add_needs(log, others):
+                log.batch.size(item.oid)  # raises if it is missing
             store.break_seal()
-            _save(ledger.batch, compaction.unstored(ledger.batch))
-            switch_to(store, ledger, others)
+            _save(log.batch, compaction.unstored(log.batch))
+            switch_to(store, log, others)
             _remove_strays(store)
             compaction.stuck.update(_remove_unreadable_packs(store))
             compaction.begin()

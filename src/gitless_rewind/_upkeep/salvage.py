@@ -9,9 +9,9 @@ from functools import partial
 from typing import TypeVar
 
 from .._errors import DamagedStoreError
-from .._ledger.git_view import CommitNote, check_not_stale, is_ours, read_note, ref_name, stored_notes
-from .._ledger.ledger import NAMED, PAGE_RECORDS, PURGED, Ledger, ledger_root
-from .._ledger.records import FORMAT, TURN, Head, Record, Session
+from .._log.git_view import CommitNote, check_not_stale, is_ours, read_note, ref_name, stored_notes
+from .._log.log import NAMED, PAGE_RECORDS, PURGED, Log, log_root
+from .._sessions.records import FORMAT, TURN, Head, Record, Session
 from .._paths import join
 from .._state import entries
 from .._state.listing import Listing, read_listing
@@ -54,7 +54,7 @@ class Salvage:
             return None
 
 
-class _HeadlessLedger(Ledger):
+class _HeadlessLog(Log):
     def _read_head(self) -> Head:
         return Head(FORMAT)
 
@@ -62,10 +62,10 @@ class _HeadlessLedger(Ledger):
 def salvage(store: Store, batch: Batch) -> Salvage:
     """What the ledger lacks is taken from its other versions, and from the records' copies in the commits."""
     found = Salvage()
-    ledger = _best_ledger(store, batch, found)
+    log = _best_ledger(store, batch, found)
     is_newest = not found.problems
-    if ledger:
-        _read_ledger(ledger, found)
+    if log:
+        _read_ledger(log, found)
     if found.problems:
         notes = _all_notes(store, batch)
         _fill_from_commits(found, _missing_notes(notes, found, is_newest), _lineages(notes))
@@ -77,27 +77,27 @@ def salvage(store: Store, batch: Batch) -> Salvage:
     return found
 
 
-def _best_ledger(store: Store, batch: Batch, found: Salvage) -> Ledger | None:
+def _best_ledger(store: Store, batch: Batch, found: Salvage) -> Log | None:
     """The one that the ref names, unless that is unreadable or out of date."""
-    root = found.attempt("The ledger's ref", lambda: ledger_root(store.refs))
+    root = found.attempt("The ledger's ref", lambda: log_root(store.refs))
     if root is None:
         return _newest_stored(batch, found)
-    ledger = found.attempt("The ledger's head", lambda: Ledger(batch, root))
-    if ledger is None:
-        headless = _HeadlessLedger(batch, root)
+    log = found.attempt("The ledger's head", lambda: Log(batch, root))
+    if log is None:
+        headless = _HeadlessLog(batch, root)
         if batch.objects.is_sound(root):
             return headless
         return _newest_stored(batch, found) or headless
     try:
         if root:
-            check_not_stale(ledger, store.refs.all())
+            check_not_stale(log, store.refs.all())
     except DamagedStoreError as error:
         found.note(error.message)
-        return _newest_stored(batch, found) or ledger
-    return ledger
+        return _newest_stored(batch, found) or log
+    return log
 
 
-def _newest_stored(batch: Batch, found: Salvage) -> Ledger | None:
+def _newest_stored(batch: Batch, found: Salvage) -> Log | None:
     ledgers = stored_ledgers(batch)
     if not ledgers:
         return None
@@ -109,24 +109,24 @@ def _newest_stored(batch: Batch, found: Salvage) -> Ledger | None:
     return ledgers[0]
 
 
-def _read_ledger(ledger: Ledger, found: Salvage) -> None:
-    history = found.history = History(ledger.head)
-    named = found.attempt("The list of files that tools named", partial(ledger.paths, NAMED))
+def _read_ledger(log: Log, found: Salvage) -> None:
+    history = found.history = History(log.head)
+    named = found.attempt("The list of files that tools named", partial(log.paths, NAMED))
     history.named = named or frozenset()
-    purged = found.attempt("The list of purged paths", partial(ledger.paths, PURGED))
+    purged = found.attempt("The list of purged paths", partial(log.paths, PURGED))
     history.purged = purged or frozenset()
     found.knows_purged = purged is not None
-    numbers = found.attempt("The list of pages", ledger.page_numbers)
+    numbers = found.attempt("The list of pages", log.page_numbers)
     found.knows_pages = numbers is not None
     for number in numbers or []:
-        page = found.attempt(f"Page {number} of the checkpoints", partial(ledger.page, number))
+        page = found.attempt(f"Page {number} of the checkpoints", partial(log.page, number))
         if page is None:
             found.unread_pages.add(number)
         else:
             found.read_pages.add(number)
             history.records += page
-    for key in found.attempt("The list of sessions", ledger.session_keys) or []:
-        if session := found.attempt(f"Session {key}", partial(ledger.session, key)):
+    for key in found.attempt("The list of sessions", log.session_keys) or []:
+        if session := found.attempt(f"Session {key}", partial(log.session, key)):
             history.sessions[key] = session
 
 
@@ -184,15 +184,15 @@ def _take_in_lost_histories(batch: Batch, found: Salvage) -> None:
 def _histories_of(batch: Batch, lost: list[CommitNote]) -> list[History]:
     """The newest ledgers that list these records. Those that none lists make a history of their own."""
     histories = []
-    for ledger in stored_ledgers(batch):
-        if not _lists_any(ledger, lost):
+    for log in stored_ledgers(batch):
+        if not _lists_any(log, lost):
             continue
         other = Salvage()
-        _read_ledger(ledger, other)
+        _read_ledger(log, other)
         histories.append(other.history)
         # A page that cannot be read must not pass for a gap that gc left.
         listed = {record.id for record in other.history.records}
-        sequence = Sequence(other.history.records, ledger.head.count)
+        sequence = Sequence(other.history.records, log.head.count)
         lost = [
             note
             for note in lost
@@ -205,10 +205,10 @@ def _histories_of(batch: Batch, lost: list[CommitNote]) -> list[History]:
     return histories
 
 
-def _lists_any(ledger: Ledger, notes: list[CommitNote]) -> bool:
+def _lists_any(log: Log, notes: list[CommitNote]) -> bool:
     """Looks only at the ledger's last record, since each write leaves a version of the ledger."""
     with suppress(DamagedStoreError):
-        newest = next(ledger.newest_first(), None)
+        newest = next(log.newest_first(), None)
         return newest is not None and any(note.record.id == newest.id for note in notes)
     return False
 

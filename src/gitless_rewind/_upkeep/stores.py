@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 
 from .._errors import RefusedError, storage_error
-from .._ledger.ledger import LEDGER_REF
+from .._log.log import LOG_REF
 from .._settings import Settings
 from .._store.store import Store, lock_path
 from .._system.files import list_folder, read_file
@@ -39,8 +39,8 @@ def _summary(settings: Settings, path: str) -> StoreSummary:
 def _last_used(store: Store) -> datetime | None:
     if not store.refs.were_ever_written():
         return None
-    names = ["packed-refs", LEDGER_REF]
-    if not store.refs.is_loose(LEDGER_REF):  # the refs may be lost, or in a reftable
+    names = ["packed-refs", LOG_REF]
+    if not store.refs.is_loose(LOG_REF):  # the refs may be lost, or in a reftable
         names += ["objects", "objects/pack"]
     times = []
     for name in names:

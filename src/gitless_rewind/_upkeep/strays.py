@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from .._errors import DamagedStoreError
-from .._ledger.git_view import CommitNote, is_ours, stored_notes
-from .._ledger.ledger import LEDGER_REF, NAMED, PURGED, Ledger
-from .._ledger.records import Record
+from .._log.git_view import CommitNote, is_ours, stored_notes
+from .._log.log import LOG_REF, NAMED, PURGED, Log
+from .._sessions.records import Record
 from .._store import trees
 from .._store.batch import Batch
 from .._store.census import ids_of_kind
@@ -68,27 +68,27 @@ def unlisted_notes(batch: Batch, sequence: Sequence) -> list[CommitNote]:
     return [note for note in notes if note.record.commit not in kept]
 
 
-def check_nothing_lost(ledger: Ledger, records: list[Record]) -> None:
+def check_nothing_lost(log: Log, records: list[Record]) -> None:
     """Refuse to go by a ledger that was begun, or carried on, after another one's ref was lost."""
-    sequence = Sequence(records, ledger.head.count)
-    if not any(sequence.has_lost(note.record) for note in unlisted_notes(ledger.batch, sequence)):
+    sequence = Sequence(records, log.head.count)
+    if not any(sequence.has_lost(note.record) for note in unlisted_notes(log.batch, sequence)):
         return
     # Later snapshots look the same to a reader with no lock, which must read again before it deletes.
-    if refs_beside(ledger.batch.objects).read(LEDGER_REF) == ledger.root:
+    if refs_beside(log.batch.objects).read(LOG_REF) == log.root:
         raise DamagedStoreError(
             "The store holds checkpoints that its ledger does not list, so nothing was deleted.",
             "Run `rewind fsck --repair` to take them in.",
         )
 
 
-def stored_ledgers(batch: Batch) -> list[Ledger]:
+def stored_ledgers(batch: Batch) -> list[Log]:
     """Every version of the ledger that is still stored, newest first."""
     ledgers = []
     for root in _ledger_roots(batch):
         with suppress(DamagedStoreError):
-            ledgers.append(Ledger(batch, root))
+            ledgers.append(Log(batch, root))
     ledgers.sort(key=_age, reverse=True)
-    tied = [ledger for ledger in ledgers if _age(ledger) == _age(ledgers[0])]
+    tied = [log for log in ledgers if _age(log) == _age(ledgers[0])]
     return sorted(tied, key=_erasures, reverse=True) + ledgers[len(tied) :]
 
 
@@ -105,14 +105,14 @@ def _ledger_roots(batch: Batch) -> list[str]:
     return sorted(candidates - named)
 
 
-def _age(ledger: Ledger) -> tuple[float, int, float, bool]:
-    head = ledger.head
+def _age(log: Log) -> tuple[float, int, float, bool]:
+    head = log.head
     return head.time, head.count, max(head.active.values(), default=0), not head.journal
 
 
-def _erasures(ledger: Ledger) -> tuple[int, int]:
+def _erasures(log: Log) -> tuple[int, int]:
     """purge and gc leave no time in a ledger. Of two that are as old, the one that has less is the later."""
     try:
-        return len(ledger.paths(PURGED)), -sum(1 for record in ledger.records() if record.tree)
+        return len(log.paths(PURGED)), -sum(1 for record in log.records() if record.tree)
     except DamagedStoreError:
         return -1, 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .._errors import DamagedStoreError
-from .._ledger.records import END, MANUAL, RESCUE, STEP, TURN
+from .._sessions.records import END, MANUAL, RESCUE, STEP, TURN
 from .._paths import is_forbidden
 from .._store import trees
 from .._store.batch import Batch

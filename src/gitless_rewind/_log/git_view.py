@@ -14,8 +14,8 @@ from .._store.commits import commit_bytes, commit_note
 from .._store.packing import COMMIT
 from .._store.store import refs_beside
 from .._text import one_line, printable
-from .ledger import LEDGER_REF, Ledger
-from .records import END, FORMAT, MANUAL, STEP, TURN, Record, Session
+from .log import LOG_REF, Log
+from .._sessions.records import END, FORMAT, MANUAL, STEP, TURN, Record, Session
 
 
 class CommitNote(msgspec.Struct):
@@ -68,28 +68,28 @@ def write_commit(batch: Batch, record: Record, session: Session, parent: str) ->
     return batch.put(COMMIT, commit_bytes(record.tree, parent, int(record.time), message, note))
 
 
-def write_all_commits(ledger: Ledger) -> None:
+def write_all_commits(log: Log) -> None:
     """Chain each session's checkpoints afresh, leaving out those that were pruned."""
-    sessions = {session.key: session for session in ledger.sessions()}
+    sessions = {session.key: session for session in log.sessions()}
     tips: dict[str, str] = {}
     nearest: dict[str, str] = {}
-    for record in list(ledger.records()):
+    for record in list(log.records()):
         session = sessions[record.session]
         parent = tips.get(session.key) or nearest.get(session.fork_point, "")
-        commit = write_commit(ledger.batch, record, session, parent) if record.tree else ""
+        commit = write_commit(log.batch, record, session, parent) if record.tree else ""
         tips[session.key] = nearest[record.id] = commit or parent
         if commit != record.commit:
             record.commit = commit
-            ledger.put(record)
+            log.put(record)
     for session in sessions.values():
         session.tip = tips.get(session.key) or nearest.get(session.fork_point, "")
-        ledger.put_session(session)
+        log.put_session(session)
 
 
-def wanted_refs(ledger: Ledger) -> dict[str, str]:
-    refs = {ref_name(record): record.commit for record in ledger.records() if record.commit}
-    refs |= {branch_name(session.key): session.tip for session in ledger.sessions() if session.tip}
-    return refs | {LEDGER_REF: ledger.root}
+def wanted_refs(log: Log) -> dict[str, str]:
+    refs = {ref_name(record): record.commit for record in log.records() if record.commit}
+    refs |= {branch_name(session.key): session.tip for session in log.sessions() if session.tip}
+    return refs | {LOG_REF: log.root}
 
 
 def read_note(batch: Batch, commit: str) -> CommitNote | None:
@@ -106,19 +106,19 @@ def stored_notes(batch: Batch) -> list[CommitNote]:
     return sorted(filter(None, notes), key=lambda note: note.record.time)
 
 
-def check_not_stale(ledger: Ledger, refs: Mapping[str, str]) -> None:
+def check_not_stale(log: Log, refs: Mapping[str, str]) -> None:
     """Refs are written after the ledger, and its count never falls. So only an old ledger is behind one."""
-    known = {ledger.root, ""}
+    known = {log.root, ""}
     with suppress(DamagedStoreError):
-        known.update(record.commit for record in ledger.records())
+        known.update(record.commit for record in log.records())
     commits = {oid for name, oid in refs.items() if is_ours(name)} - known
-    notes = [note for commit in commits if (note := read_note(ledger.batch, commit))]
-    if not refs_beside(ledger.batch.objects).is_loose(LEDGER_REF):
+    notes = [note for commit in commits if (note := read_note(log.batch, commit))]
+    if not refs_beside(log.batch.objects).is_loose(LOG_REF):
         # Writers keep it loose, so the later refs may all have been lost along with it.
-        notes += [note for note in stored_notes(ledger.batch) if note.record.time > ledger.head.time]
-    if any(note.record.n >= ledger.head.count for note in notes):
+        notes += [note for note in stored_notes(log.batch) if note.record.time > log.head.time]
+    if any(note.record.n >= log.head.count for note in notes):
         raise DamagedStoreError(
-            f"The store's {LEDGER_REF} is out of date: there are checkpoints that it does not list."
+            f"The store's {LOG_REF} is out of date: there are checkpoints that it does not list."
         )
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from .._ledger.records import Record, Work
+from .._sessions.records import Record, Work
 from .._paths import with_parents
 from .._state.entries import State
 from .._system.processes import is_alive
-from .._transaction import Transaction
+from .._transactions.view import View
 
 _TOOL_SECONDS = 600
 """For this long, a tool that has not reported back is taken to be still running."""
@@ -70,10 +70,10 @@ class Interval:
         return [(work, with_parents(work.named), set(work.spared)) for work in self.works]
 
 
-def intervals(transaction: Transaction, since: Record, now: State) -> Iterator[Interval]:
+def intervals(transaction: View, since: Record, now: State) -> Iterator[Interval]:
     """All intervals from a checkpoint to the present, oldest first."""
-    head = transaction.ledger.head
-    records = [record for record in transaction.ledger.records(since.n) if record.tree]
+    head = transaction.log.head
+    records = [record for record in transaction.log.records(since.n) if record.tree]
     last_events = {record.start: record.n for record in records if record.start}
     running = running_turns(transaction)
 
@@ -96,11 +96,11 @@ def intervals(transaction: Transaction, since: Record, now: State) -> Iterator[I
         yield interval(head.count, state, now, transaction.at_work())
 
 
-def running_turns(transaction: Transaction) -> frozenset[str]:
+def running_turns(transaction: View) -> frozenset[str]:
     """The open turns that there is reason to believe are still going."""
     return frozenset(
         turn.start
-        for turn in transaction.ledger.head.open.values()
+        for turn in transaction.log.head.open.values()
         if (
             is_alive(turn.process) if turn.process else turn.tools and time.time() - turn.time < _TOOL_SECONDS
         )

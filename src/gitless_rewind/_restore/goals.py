@@ -11,7 +11,7 @@ from .intent import Intent
 
 
 @dataclass
-class Wishes:
+class Goals:
     entries: dict[bytes, Entry | None] = field(default_factory=dict)
     merged: set[bytes] = field(default_factory=set)
     vouched: set[bytes] = field(default_factory=set)
@@ -30,8 +30,8 @@ class Wishes:
             self.entries[path] = wanted
 
 
-def whole_workspace(states: States, intent: Intent, now: State) -> Wishes:
-    wishes = Wishes()
+def whole_workspace(states: States, intent: Intent, now: State) -> Goals:
+    goals = Goals()
     for path, found, wanted in states.differences(now, intent.target.state, intent.request.paths):
-        wishes.want(path, found, wanted)
-    return wishes
+        goals.want(path, found, wanted)
+    return goals

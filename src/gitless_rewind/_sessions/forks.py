@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from .._errors import InvalidInputError, RefusedError
-from .._ledger.records import END, TURN, Record, Session, session_key
+from .._sessions.records import END, TURN, Record, Session, session_key
 from .._model import SessionInfo
 from .._text import one_line
-from .._transaction import Transaction
+from .._transactions.view import View
 from .lineage import Lineage
 
 
@@ -19,7 +19,7 @@ def check_fork_point(record: Record) -> None:
 
 
 def start_fork(
-    transaction: Transaction, parent: Session, point: Record, session_id: str, *, with_files: bool
+    transaction: View, parent: Session, point: Record, session_id: str, *, with_files: bool
 ) -> Session:
     child = transaction.session(session_id)
     if child.time:
@@ -33,23 +33,23 @@ def start_fork(
         child.cursor = child.cursor or child.fork_point
     if transaction.store.settings.archive_original:
         parent.archived, parent.redo = True, []
-        transaction.ledger.head.open.pop(parent.key, None)
-    transaction.ledger.put_session(parent)
+        transaction.log.head.open.pop(parent.key, None)
+    transaction.log.put_session(parent)
     transaction.touch(child)
     return child
 
 
-def link_host_fork(transaction: Transaction, child: Session, info: SessionInfo) -> None:
+def link_host_fork(transaction: View, child: Session, info: SessionInfo) -> None:
     """Record a fork that the host made by itself, leaving the files as they were."""
-    ledger = transaction.ledger
+    log = transaction.log
     child.parent, child.parent_id = session_key(info.parent), info.parent[:1000]
-    child.cut = child.born = ledger.head.count
+    child.cut = child.born = log.head.count
     child.turns = info.inherited_turns or 0
-    parent = ledger.session(child.parent)
+    parent = log.session(child.parent)
     if not parent:
         return
-    records = list(Lineage(ledger, parent).newest_first())
-    born = ledger.head.count
+    records = list(Lineage(log, parent).newest_first())
+    born = log.head.count
     if info.forked_at:
         born = min((record.n for record in records if record.time > info.forked_at.timestamp()), default=born)
     limit = parent.turns if info.inherited_turns is None else info.inherited_turns
@@ -63,10 +63,10 @@ def link_host_fork(transaction: Transaction, child: Session, info: SessionInfo) 
 
 
 def _inherit(
-    transaction: Transaction, child: Session, parent: Session, point: Record, keeps_point: bool = False
+    transaction: View, child: Session, parent: Session, point: Record, keeps_point: bool = False
 ) -> None:
     keeps_point = keeps_point or point.kind != TURN
     child.parent, child.parent_id, child.fork_point = parent.key, parent.id[:1000], point.id
-    child.cut, child.born = point.n + keeps_point, transaction.ledger.head.count
+    child.cut, child.born = point.n + keeps_point, transaction.log.head.count
     child.turns, child.tip = point.turn - (not keeps_point), point.commit
     child.cursor = point.id if keeps_point and point.kind == TURN else point.cursor

@@ -8,21 +8,21 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from .._failures import logged_failures
-from .._ledger.ledger import PURGED
+from .._log.log import PURGED
 from .._model import Failure, PathNote, Status
 from .._restore.planner import listed_changes
 from .._state.entries import SKIPPED, State, is_unknown
-from .._transaction import Transaction
+from .._transactions.view import View
 from .notices import recording_notices
 from .timeline import Presenter
 
 _NOTICE_SECONDS = 7 * 86400
 
 
-def status(transaction: Transaction) -> Status:
-    store, ledger, states = transaction.store, transaction.ledger, transaction.states
-    snapshot, latest = transaction.scan(store=False), ledger.newest()
-    base = State() if not latest else latest.state if ledger.head.journal else latest.outcome
+def status(transaction: View) -> Status:
+    store, log, states = transaction.store, transaction.log, transaction.states
+    snapshot, latest = transaction.scan(store=False), log.newest()
+    base = State() if not latest else latest.state if log.head.journal else latest.outcome
     drift = [
         row
         for row in states.differences(base, snapshot.state)
@@ -35,22 +35,22 @@ def status(transaction: Transaction) -> Status:
     return Status(
         workspace=store.root,
         store=store.path,
-        latest=Presenter(ledger).checkpoint(latest) if latest else None,
+        latest=Presenter(log).checkpoint(latest) if latest else None,
         drift=tuple(listed_changes(sorted(drift, key=lambda row: row.path))),
         files=snapshot.files,
         bytes=snapshot.size,
         skipped=tuple(PathNote(*row) for row in snapshot.skipped),
         left_out={reason: count for reason, count in sorted(reasons.items()) if reason not in SKIPPED},
-        purged=tuple(sorted(ledger.paths(PURGED))),
+        purged=tuple(sorted(log.paths(PURGED))),
         disk_bytes=store.disk_bytes(),
-        running=tuple(map(ledger.name_of, ledger.head.open)),
+        running=tuple(map(log.name_of, log.head.open)),
         notices=tuple(_notices(transaction)),
         last_failure=Failure(datetime.fromtimestamp(failure[0], UTC), *failure[2:]) if failure else None,
     )
 
 
-def _notices(transaction: Transaction) -> Iterator[str]:
-    head = transaction.ledger.head
+def _notices(transaction: View) -> Iterator[str]:
+    head = transaction.log.head
     if head.journal and transaction.store.is_locked():
         yield "A restore is under way."
     elif head.journal:

@@ -179,7 +179,7 @@ class Head(Struct, omit_defaults=True):
     """The latest sessions and when each was last heard from, oldest first."""
     tokens: dict[str, str] = {}
     """The last few runs of the command, and the checkpoint that each took."""
-    is_elsewhere: bool = False
+    is_adopted: bool = False
     """The newest checkpoint was adopted, so what differs from it is not all the work of the open turns."""
     notice: str = ""
     notice_time: float = 0

@@ -12,9 +12,9 @@ from .._state.listing import pack_lines, unpack_lines
 from .._store import trees
 from .._store.batch import Batch
 from .._store.packing import BLOB
-from .._store.refs import LEDGER_REF as LEDGER_REF
+from .._store.refs import LOG_REF as LOG_REF
 from .._store.refs import Refs
-from .records import FORMAT, Head, Record, Session
+from .._sessions.records import FORMAT, Head, Record, Session
 
 PAGE_RECORDS = 32
 NAMED, PURGED = b"named", b"purged"
@@ -26,18 +26,18 @@ class _Version(msgspec.Struct):
     format: int
 
 
-def ledger_root(refs: Refs) -> str:
+def log_root(refs: Refs) -> str:
     """The ledger's tree; empty before the first checkpoint."""
-    root = refs.read(LEDGER_REF)
+    root = refs.read(LOG_REF)
     # Asked twice, because a first checkpoint may have been written in between.
     if root is None and refs.were_ever_written():
-        root = refs.read(LEDGER_REF) or ""
+        root = refs.read(LOG_REF) or ""
     if root == "":
-        raise DamagedStoreError(f"The store's {LEDGER_REF} is missing or garbled.")
+        raise DamagedStoreError(f"The store's {LOG_REF} is missing or garbled.")
     return root or ""
 
 
-class Ledger:
+class Log:
     def __init__(self, batch: Batch, root: str) -> None:
         self.batch = batch
         self.root = root

@@ -5,17 +5,17 @@ from __future__ import annotations
 from contextlib import suppress
 
 from .._errors import DamagedStoreError
-from .._ledger.records import Record
+from .._sessions.records import Record
 from .._state.entries import is_unknown
 from .._text import decode
-from .._transaction import Transaction
+from .._transactions.view import View
 from .turns import prompt_of
 
 
 class Search:
     """Ask about records newest first."""
 
-    def __init__(self, transaction: Transaction, text: str) -> None:
+    def __init__(self, transaction: View, text: str) -> None:
         self._transaction, self._text = transaction, text.strip().casefold()
         self._later: dict[str, list[Record]] = {}
 

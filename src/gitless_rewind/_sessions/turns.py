@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 
 from .._capture.scanner import Snapshot
 from .._errors import NotFoundError, RefusedError, RewindError
-from .._ledger.ledger import NAMED
-from .._ledger.records import END, MANUAL, STEP, TURN, OpenTurn, Record, Session, Tool, WaitingPrompt
+from .._log.log import NAMED
+from .._sessions.records import END, MANUAL, STEP, TURN, OpenTurn, Record, Session, Tool, WaitingPrompt
 from .._model import SessionInfo
 from .._state.entries import explain
 from .._text import counted, one_line, printable
-from .._transaction import Transaction
+from .._transactions.view import View
 from .forks import link_host_fork
 from .lineage import Lineage
 from .tools import finish_tool, start_tool
@@ -58,7 +58,7 @@ class End(Event):
     is_late: bool = False
 
 
-def snap(transaction: Transaction, session: Session, label: str, strict: bool) -> Record:
+def snap(transaction: View, session: Session, label: str, strict: bool) -> Record:
     snapshot = transaction.scan(store=True)
     if strict and snapshot.skipped:
         path, reason = snapshot.skipped[0]
@@ -73,13 +73,13 @@ def snap(transaction: Transaction, session: Session, label: str, strict: bool) -
     return record
 
 
-def begin(transaction: Transaction, event: Begin) -> Record:
+def begin(transaction: View, event: Begin) -> Record:
     session = described_session(transaction, event.session, event.info)
     if repeated := _known_turn(transaction, session, event.message_id, event.seq):
         if event.prompt and not repeated.label:  # one of its steps got here first
             transaction.set_label(repeated, event.prompt)
             repeated.seq, repeated.details = event.seq, dict(event.details)
-            transaction.ledger.put(repeated)
+            transaction.log.put(repeated)
             transaction.commit()
         elif (
             event.message_id
@@ -105,7 +105,7 @@ def begin(transaction: Transaction, event: Begin) -> Record:
             )
             _keep_waiting(transaction, session, waiting)
         raise
-    is_fresh = session.key in transaction.ledger.head.open and not session.steps
+    is_fresh = session.key in transaction.log.head.open and not session.steps
     has_ids = bool(event.message_id) or event.seq is not None or bool(event.process)
     if (
         last
@@ -120,11 +120,11 @@ def begin(transaction: Transaction, event: Begin) -> Record:
     return record
 
 
-def step(transaction: Transaction, event: Step) -> Record:
-    ledger, session = transaction.ledger, described_session(transaction, event.session, event.info)
-    named, tool = ledger.paths(NAMED), event.tool
+def step(transaction: View, event: Step) -> Record:
+    log, session = transaction.log, described_session(transaction, event.session, event.info)
+    named, tool = log.paths(NAMED), event.tool
     if not named.issuperset(tool.paths):
-        ledger.set_paths(NAMED, named.union(tool.paths))
+        log.set_paths(NAMED, named.union(tool.paths))
     snapshot = _scan_in_time(transaction, event)
     start = _last_turn(transaction, session)
     missed = _missed_begin(transaction, session, event, start)
@@ -136,22 +136,22 @@ def step(transaction: Transaction, event: Step) -> Record:
         session.waiting = None
     record = _draft_in_turn(transaction, session, STEP, snapshot, start)
     record.tool = tool.name
-    turn = ledger.head.open.get(session.key) or OpenTurn(start.id, 0, session.reports_tools, has_ended=True)
+    turn = log.head.open.get(session.key) or OpenTurn(start.id, 0, session.reports_tools, has_ended=True)
     if event.after:
         finish_tool(transaction, turn, tool, record, event.ran_since)
     else:
         start_tool(turn, tool)
     turn.time = record.time
-    ledger.head.open[session.key] = turn
+    log.head.open[session.key] = turn
     if turn.has_ended and not turn.tools:
-        del ledger.head.open[session.key]
+        del log.head.open[session.key]
     transaction.add(record, session)
     transaction.commit(snapshot)
     return record
 
 
-def end(transaction: Transaction, event: End) -> Record:
-    ledger, session = transaction.ledger, described_session(transaction, event.session, event.info)
+def end(transaction: View, event: End) -> Record:
+    log, session = transaction.log, described_session(transaction, event.session, event.info)
     start, snapshot = _last_turn(transaction, session), None
     if session.waiting and (missed := _missed_begin(transaction, session, event, start)):
         snapshot = _scan_in_time(transaction, event)
@@ -162,9 +162,9 @@ def end(transaction: Transaction, event: End) -> Record:
             "Run `rewind turn begin` before the agent works.",
         )
     meant = _known_turn(transaction, session, event.message_id, None) or start
-    turn = ledger.head.open.get(session.key)
+    turn = log.head.open.get(session.key)
     if meant.id != start.id or not turn:
-        own = Lineage(ledger, session).newest_first()
+        own = Lineage(log, session).newest_first()
         ended = next(record for record in own if record.id == meant.id or record.start == meant.id)
         if meant.id != start.id or ended.kind == END:
             return ended
@@ -182,13 +182,13 @@ def end(transaction: Transaction, event: End) -> Record:
     if turn and turn.reports_tools and turn.tools and event.in_background:
         turn.has_ended, turn.process = True, ""
     else:
-        ledger.head.open.pop(session.key, None)
+        log.head.open.pop(session.key, None)
     transaction.add(record, session)
     transaction.commit(snapshot)
     return record
 
 
-def describe(transaction: Transaction, session_id: str, info: SessionInfo | None) -> None:
+def describe(transaction: View, session_id: str, info: SessionInfo | None) -> None:
     known = transaction.session(session_id)
     before = (known.host, known.title) if known.time else None
     session = described_session(transaction, session_id, info)
@@ -198,7 +198,7 @@ def describe(transaction: Transaction, session_id: str, info: SessionInfo | None
         transaction.commit()
 
 
-def described_session(transaction: Transaction, session_id: str, info: SessionInfo | None) -> Session:
+def described_session(transaction: View, session_id: str, info: SessionInfo | None) -> Session:
     session = transaction.session(session_id)
     if info:
         if info.parent and info.parent != session_id and not session.time:
@@ -207,11 +207,11 @@ def described_session(transaction: Transaction, session_id: str, info: SessionIn
     return session
 
 
-def prompt_of(transaction: Transaction, record: Record) -> str:
+def prompt_of(transaction: View, record: Record) -> str:
     return transaction.batch.read(record.prompt).decode() if record.prompt else record.label
 
 
-def _scan_in_time(transaction: Transaction, event: Event) -> Snapshot:
+def _scan_in_time(transaction: View, event: Event) -> Snapshot:
     snapshot = transaction.scan(store=True)
     if event.deadline is not None and time.time() > event.deadline:
         transaction.batch.publish()
@@ -223,14 +223,14 @@ def _scan_in_time(transaction: Transaction, event: Event) -> Snapshot:
     return snapshot
 
 
-def _keep_waiting(transaction: Transaction, session: Session, prompt: WaitingPrompt) -> None:
+def _keep_waiting(transaction: View, session: Session, prompt: WaitingPrompt) -> None:
     session.waiting = prompt
     transaction.touch(session)
     transaction.commit()
 
 
 def _missed_begin(
-    transaction: Transaction, session: Session, event: Event, last: Record | None
+    transaction: View, session: Session, event: Event, last: Record | None
 ) -> Begin | None:
     """Where the event belongs to a turn that has no checkpoint yet, what is known of its beginning."""
     if _known_turn(transaction, session, event.message_id, None):
@@ -256,7 +256,7 @@ def _bare_begin(event: Event) -> Begin:
 
 
 def _open_turn(
-    transaction: Transaction,
+    transaction: View,
     session: Session,
     snapshot: Snapshot,
     event: Begin,
@@ -271,12 +271,12 @@ def _open_turn(
     session.cursor, session.redo, session.archived = record.id, [], False
     session.steps, session.reports_tools = 0, event.reports_tools
     session.title = session.title or one_line(event.prompt)
-    earlier = transaction.ledger.head.open.get(session.key)
+    earlier = transaction.log.head.open.get(session.key)
     background = earlier.tools if earlier and earlier.has_ended and event.reports_tools else []
     for work in record.during:
         if background and work.session == session.key:  # its tool will report back in this turn
             work.start = record.id
-    transaction.ledger.head.open[session.key] = OpenTurn(
+    transaction.log.head.open[session.key] = OpenTurn(
         record.id, record.time, event.reports_tools, background, event.process
     )
     transaction.add(record, session)
@@ -284,7 +284,7 @@ def _open_turn(
 
 
 def _draft_in_turn(
-    transaction: Transaction, session: Session, kind: str, snapshot: Snapshot, start: Record
+    transaction: View, session: Session, kind: str, snapshot: Snapshot, start: Record
 ) -> Record:
     record = transaction.draft(session, kind, snapshot, start.label)
     session.steps += 1
@@ -293,14 +293,14 @@ def _draft_in_turn(
     return record
 
 
-def _last_turn(transaction: Transaction, session: Session) -> Record | None:
-    return transaction.ledger.find(session.recent[-1][0], session.pages) if session.recent else None
+def _last_turn(transaction: View, session: Session) -> Record | None:
+    return transaction.log.find(session.recent[-1][0], session.pages) if session.recent else None
 
 
 def _known_turn(
-    transaction: Transaction, session: Session, message_id: str, seq: int | None
+    transaction: View, session: Session, message_id: str, seq: int | None
 ) -> Record | None:
     for checkpoint, known_id, known_seq in session.recent:
         if known_id == message_id if known_id and message_id else seq is not None and known_seq == seq:
-            return transaction.ledger.find(checkpoint, session.pages)
+            return transaction.log.find(checkpoint, session.pages)
     return None

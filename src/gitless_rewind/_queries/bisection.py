@@ -6,21 +6,21 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from .._errors import NotFoundError, RefusedError
-from .._ledger.ledger import Ledger
-from .._ledger.records import END, TURN, Record, Session
+from .._log.log import Log
+from .._sessions.records import END, TURN, Record, Session
 from .._state.entries import State
-from .._transaction import Transaction
+from .._transactions.view import View
 from .attribution import Interval, intervals
-from .lineage import Lineage
+from .._sessions.lineage import Lineage
 
 Trial = Callable[[State, Record, bool], bool | None]
 """Whether the check passes on a state, from before a turn or (True) after it. None if it cannot tell."""
 
 
-def _turn_outcomes(ledger: Ledger, session: Session | None, now: State) -> list[tuple[Record, State]]:
+def _turn_outcomes(log: Log, session: Session | None, now: State) -> list[tuple[Record, State]]:
     """Each turn with the state that it left, in the order in which they finished."""
-    records = [record for record in ledger.records() if record.tree and not record.transient]
-    holds = Lineage(ledger, session).holds if session else lambda _: True
+    records = [record for record in log.records() if record.tree and not record.transient]
+    holds = Lineage(log, session).holds if session else lambda _: True
     last_events = {record.start or record.id: place for place, record in enumerate(records) if record.turn}
     turns = sorted(
         (record for record in records if record.kind == TURN and holds(record)),
@@ -38,10 +38,10 @@ def _turn_outcomes(ledger: Ledger, session: Session | None, now: State) -> list[
 
 
 def search(
-    transaction: Transaction, session: Session | None, now: State, trial: Trial
+    transaction: View, session: Session | None, now: State, trial: Trial
 ) -> tuple[str, Record | None, int]:
     """The verdict, its turn, and how many trials it took."""
-    outcomes = _turn_outcomes(transaction.ledger, session, now)
+    outcomes = _turn_outcomes(transaction.log, session, now)
     points = [
         (outcomes[0][0].state, outcomes[0][0], False),
         *((state, turn, True) for turn, state in outcomes),
@@ -83,7 +83,7 @@ def search(
 
 
 def _overlapping_culprit(
-    transaction: Transaction,
+    transaction: View,
     turn: Record,
     bad: State,
     now: State,
@@ -102,7 +102,7 @@ def _overlapping_culprit(
         return None
     paths = (row.path for row in transaction.states.differences(spans[first].before, spans[first].after))
     starts = {work.start for path in paths for work in spans[first].owner(path).works}
-    return transaction.ledger.find(starts.pop()) if len(starts) == 1 else None
+    return transaction.log.find(starts.pop()) if len(starts) == 1 else None
 
 
 def _undecided() -> RefusedError:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from .._ledger import missed
-from .._ledger.missed import MissedEvent
-from .._ledger.records import TURN, Gap, OpenTurn, Record, Session, Work, new_id
-from .._transaction import Transaction
+from .._log import missed
+from .._log.missed import MissedEvent
+from .._sessions.records import TURN, Gap, OpenTurn, Record, Session, Work, new_id
+from .._transactions.view import View
 
 _REMEMBERED_GAPS = 8
 
 
-def take_in_missed(transaction: Transaction) -> list[MissedEvent]:
+def take_in_missed(transaction: View) -> list[MissedEvent]:
     """Edits the ledger in memory, and gives the events that it now accounts for."""
-    head, events = transaction.ledger.head, missed.missed_events(transaction.store)
+    head, events = transaction.log.head, missed.missed_events(transaction.store)
     for event in events:
         if event.name not in head.missed and event.details.token not in head.tokens:
             _take_in(transaction, event)
@@ -20,12 +20,12 @@ def take_in_missed(transaction: Transaction) -> list[MissedEvent]:
     return events
 
 
-def _take_in(transaction: Transaction, event: MissedEvent) -> None:
-    ledger, head = transaction.ledger, transaction.ledger.head
-    session = ledger.session(event.session) or Session(
+def _take_in(transaction: View, event: MissedEvent) -> None:
+    log, head = transaction.log, transaction.log.head
+    session = log.session(event.session) or Session(
         event.session, event.details.session_id or event.session
     )
-    start = ledger.find(session.recent[-1][0], session.pages) if session.recent else None
+    start = log.find(session.recent[-1][0], session.pages) if session.recent else None
     is_known = bool(event.details.message_id) and any(
         message_id == event.details.message_id for _, message_id, _ in session.recent
     )
@@ -40,7 +40,7 @@ def _take_in(transaction: Transaction, event: MissedEvent) -> None:
     if not start:
         return
     start.gap = event.cause
-    ledger.put(start)
+    log.put(start)
     turn = head.open.get(session.key)
     if event.kind == missed.STEP or (turn and (turn.tools or not turn.reports_tools)):
         work = Work(session.key, start.id, doubtful=True, missed=True)
@@ -53,9 +53,9 @@ def _take_in(transaction: Transaction, event: MissedEvent) -> None:
         head.open.pop(session.key, None)
 
 
-def _begin_with_stand_in(transaction: Transaction, session: Session, event: MissedEvent) -> Record | None:
+def _begin_with_stand_in(transaction: View, session: Session, event: MissedEvent) -> Record | None:
     """The last state that was seen stands in for the one before the turn."""
-    head, last = transaction.ledger.head, transaction.ledger.newest()
+    head, last = transaction.log.head, transaction.log.newest()
     if not last:
         return None
     record = Record(

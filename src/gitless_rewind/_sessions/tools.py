@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .._ledger.records import OpenTurn, Record, Tool, Work, session_key
+from .._sessions.records import OpenTurn, Record, Tool, Work, session_key
 from .._paths import parents
 from .._system.files import changed_ns
-from .._transaction import Transaction
+from .._transactions.view import View
 
 _MOST_RUNNING_TOOLS = 64
 _REPORT_SECONDS = 2
@@ -26,7 +26,7 @@ def start_tool(turn: OpenTurn, tool: Tool) -> None:
 
 
 def finish_tool(
-    transaction: Transaction, turn: OpenTurn, tool: Tool, record: Record, ran_since: float | None
+    transaction: View, turn: OpenTurn, tool: Tool, record: Record, ran_since: float | None
 ) -> None:
     """Credit the tool with the changes that `record` shows."""
     running = _matching(turn.tools, tool, exactly=False)
@@ -35,7 +35,7 @@ def finish_tool(
         record.during.append(Work(record.session, record.start, doubtful=True))
     own = [work for work in record.during if work.session == record.session][0 if running else -1]
     own.named = sorted({*own.named, *tool.paths})
-    last = transaction.ledger.newest()
+    last = transaction.log.newest()
     # A host may mend a path's spelling. So a tool is taken at its word only if what it named has changed.
     own.only_named &= bool(
         running and last and (not own.named or _has_changed(transaction, last, record, own.named))
@@ -47,19 +47,19 @@ def finish_tool(
     turn.tools = [other for other in turn.tools if other is not running and turn.reports_tools]
 
 
-def await_approval(transaction: Transaction, session_id: str, name: str) -> None:
-    turn = transaction.ledger.head.open.get(session_key(session_id))
+def await_approval(transaction: View, session_id: str, name: str) -> None:
+    turn = transaction.log.head.open.get(session_key(session_id))
     tools = reversed(turn.tools) if turn else ()
     if tool := next((tool for tool in tools if name in ("", tool.name) and not tool.awaits_approval), None):
         tool.awaits_approval = True
         transaction.commit()
 
 
-def _has_changed(transaction: Transaction, last: Record, record: Record, paths: list[bytes]) -> bool:
+def _has_changed(transaction: View, last: Record, record: Record, paths: list[bytes]) -> bool:
     return any(transaction.states.differences(last.outcome, record.state, set(paths)))
 
 
-def _changed_before(transaction: Transaction, last: Record, record: Record, moment: float) -> Iterator[bytes]:
+def _changed_before(transaction: View, last: Record, record: Record, moment: float) -> Iterator[bytes]:
     """The paths that were last changed between the previous checkpoint and `moment`."""
     root = os.fsencode(transaction.store.root)
     for path, _, _ in transaction.states.differences(last.outcome, record.state):

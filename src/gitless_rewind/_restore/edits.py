@@ -1,4 +1,4 @@
-"""Turning wishes into changes that delete nothing uncovered and leave a well-formed tree."""
+"""Turning goals into changes that delete nothing uncovered and leave a well-formed tree."""
 
 from __future__ import annotations
 
@@ -9,33 +9,33 @@ from .._state.entries import FOLDER, FORBIDDEN_NAME, LINK, Entry, State, is_fold
 from .._state.view import Difference, States
 from .._system.names import is_safe_name
 from .intent import WORKSPACE, Intent
-from .wishes import Wishes
+from .goals import Goals
 
 IN_THE_WAY = "in-the-way"
 NOT_EMPTY = "not-empty"
 
 
-def settle(states: States, intent: Intent, wishes: Wishes, seen: State, now: State) -> list[Difference]:
+def settle(states: States, intent: Intent, goals: Goals, seen: State, now: State) -> list[Difference]:
     """`seen` is the workspace by today's rules; `now` also has the uncovered paths that the restore needs."""
     may_overrule = intent.request.force or intent.scope == WORKSPACE
-    _drop_unwritable(states, wishes, now)
-    _provide_parents(states, intent, wishes, now, may_overrule)
+    _drop_unwritable(states, goals, now)
+    _provide_parents(states, intent, goals, now, may_overrule)
     if may_overrule:
-        _empty_replaced_folders(states, intent, wishes, now)
-    _spare_uncovered(states, intent, wishes, seen, now)
-    _spare_full_folders(states, wishes, now, may_overrule)
+        _empty_replaced_folders(states, intent, goals, now)
+    _spare_uncovered(states, intent, goals, seen, now)
+    _spare_full_folders(states, goals, now, may_overrule)
     changes = []
-    for path, wanted in sorted(wishes.entries.items()):
+    for path, wanted in sorted(goals.entries.items()):
         found = states.entry(now, path)
         if found != wanted:
             changes.append(Difference(path, found, wanted))
     return changes
 
 
-def _drop_unwritable(states: States, wishes: Wishes, now: State) -> None:
+def _drop_unwritable(states: States, goals: Goals, now: State) -> None:
     """Give up on names that must not be written, and on paths where something unknown is."""
     is_safe = {b"": True}
-    for path, wanted in list(wishes.entries.items()):
+    for path, wanted in list(goals.entries.items()):
         if not wanted:
             continue
         for place in way_down(path, is_safe.__contains__):
@@ -43,84 +43,84 @@ def _drop_unwritable(states: States, wishes: Wishes, now: State) -> None:
             is_safe[place] = is_safe[folder] and is_safe_name(name) and not place.startswith(b"/")
         found = states.entry(now, path)
         if not path or not is_safe[path] or is_forbidden(split(path)[1], is_link=wanted.kind == LINK):
-            wishes.unrestorable[path] = FORBIDDEN_NAME
-            del wishes.entries[path]
+            goals.unrestorable[path] = FORBIDDEN_NAME
+            del goals.entries[path]
         elif found and is_unknown(found):
             # No copy of it can be taken, so not even --force replaces it.
-            wishes.conflicts[path] = Conflict(path, found.reason, can_force=False)
-            del wishes.entries[path]
+            goals.conflicts[path] = Conflict(path, found.reason, can_force=False)
+            del goals.entries[path]
 
 
-def _provide_parents(states: States, intent: Intent, wishes: Wishes, now: State, may_overrule: bool) -> None:
+def _provide_parents(states: States, intent: Intent, goals: Goals, now: State, may_overrule: bool) -> None:
     """Wish for the folders above each wanted path. Give up on a path that cannot have them."""
     will_be_folder = {b"": True}
-    for path in sorted(path for path, wanted in wishes.entries.items() if wanted):
+    for path in sorted(path for path, wanted in goals.entries.items() if wanted):
         folder = split(path)[0]
         for parent in way_down(folder, will_be_folder.__contains__):
             if will_be_folder[split(parent)[0]]:
-                will_be_folder[parent] = _provide_folder(states, intent, wishes, now, parent, may_overrule)
+                will_be_folder[parent] = _provide_folder(states, intent, goals, now, parent, may_overrule)
             else:
                 will_be_folder[parent] = False
         if not will_be_folder[folder]:
-            del wishes.entries[path]
+            del goals.entries[path]
 
 
 def _provide_folder(
-    states: States, intent: Intent, wishes: Wishes, now: State, path: bytes, may_overrule: bool
+    states: States, intent: Intent, goals: Goals, now: State, path: bytes, may_overrule: bool
 ) -> bool:
     """False if something that has to stay is in the way."""
     found = states.entry(now, path)
-    planned = wishes.entries.get(path, found)
+    planned = goals.entries.get(path, found)
     if is_folder(planned):
         return True
     if planned:
         if intent.scope != WORKSPACE:
-            wishes.conflicts.setdefault(path, Conflict(path, IN_THE_WAY))
-        if not may_overrule or path in wishes.entries:
+            goals.conflicts.setdefault(path, Conflict(path, IN_THE_WAY))
+        if not may_overrule or path in goals.entries:
             return False
     original = found if is_folder(found) else states.entry(intent.target.state, path)
-    wishes.entries[path] = original if is_folder(original) else Entry(FOLDER, 0o755)
+    goals.entries[path] = original if is_folder(original) else Entry(FOLDER, 0o755)
     return True
 
 
-def _empty_replaced_folders(states: States, intent: Intent, wishes: Wishes, now: State) -> None:
+def _empty_replaced_folders(states: States, intent: Intent, goals: Goals, now: State) -> None:
     """Where a file or link is to take a folder's place, all that is in the folder has to go."""
-    for path, wanted in list(wishes.entries.items()):
+    for path, wanted in list(goals.entries.items()):
         if wanted and not is_folder(wanted) and is_folder(states.entry(now, path)):
-            others = [inner for inner, _ in states.walk(now, [path]) if inner not in wishes.entries]
-            wishes.entries |= dict.fromkeys(others)
+            others = [inner for inner, _ in states.walk(now, [path]) if inner not in goals.entries]
+            goals.entries |= dict.fromkeys(others)
             if others and intent.scope != WORKSPACE:
-                wishes.conflicts[path] = Conflict(path, NOT_EMPTY)
+                goals.conflicts[path] = Conflict(path, NOT_EMPTY)
 
 
-def _spare_uncovered(states: States, intent: Intent, wishes: Wishes, seen: State, now: State) -> None:
+def _spare_uncovered(states: States, intent: Intent, goals: Goals, seen: State, now: State) -> None:
     """Delete nothing that is left out today, or that the checkpoint would have left out."""
     coverage = Coverage(states, intent.target.state)
-    to_delete = [path for path, wanted in wishes.entries.items() if not wanted]
+    to_delete = [path for path, wanted in goals.entries.items() if not wanted]
     for path in to_delete:
         found = states.entry(now, path)
         reason = _reason_of(found)
-        if not reason and path not in wishes.vouched:
+        if not reason and path not in goals.known_new:
             reason = _reason_of(states.entry(seen, path)) or coverage.reason_left_out(path, is_folder(found))
         if reason:
-            wishes.kept[path] = reason
-            del wishes.entries[path]
+            goals.kept[path] = reason
+            del goals.entries[path]
 
 
 def _reason_of(entry: Entry | None) -> str:
     return entry.reason if entry else ""
 
 
-def _spare_full_folders(states: States, wishes: Wishes, now: State, was_forced: bool) -> None:
+def _spare_full_folders(states: States, goals: Goals, now: State, was_forced: bool) -> None:
     """A folder stays if anything in it does. The deepest come first, so that their parents stay too."""
-    for path in sorted(wishes.entries, reverse=True):
-        wanted = wishes.entries[path]
+    for path in sorted(goals.entries, reverse=True):
+        wanted = goals.entries[path]
         if is_folder(wanted) or not is_folder(states.entry(now, path)):
             continue
         inside = states.folder(now, path).entries
-        survivors = [entry for name, entry in inside.items() if wishes.entries.get(join(path, name), entry)]
+        survivors = [entry for name, entry in inside.items() if goals.entries.get(join(path, name), entry)]
         if survivors:
-            del wishes.entries[path]
+            del goals.entries[path]
             if wanted:
                 can_force = not was_forced and not any(map(is_unknown, survivors))
-                wishes.conflicts[path] = Conflict(path, NOT_EMPTY, can_force=can_force)
+                goals.conflicts[path] = Conflict(path, NOT_EMPTY, can_force=can_force)

@@ -7,24 +7,24 @@ import time
 from collections.abc import Callable
 
 from .._errors import AmbiguousError, InvalidInputError, NotFoundError
-from .._ledger.ledger import Ledger
-from .._ledger.records import ID_LETTERS, MANUAL, RESCUE, TURN, Record, Session, session_key
+from .._log.log import Log
+from .._sessions.records import ID_LETTERS, MANUAL, RESCUE, TURN, Record, Session, session_key
 from .._text import one_line, well_formed
 from .._transaction import ACTIVE_SECONDS
-from .lineage import Lineage, readable_session
+from .._sessions.lineage import Lineage, readable_session
 
 _SEE_LIST = "See `rewind list --project`."
 _SHORTEST_PREFIX = 4
 _LEAST_LEFT_OUT = 16
 
 
-def named_session(ledger: Ledger, session_id: str) -> Session:
+def named_session(log: Log, session_id: str) -> Session:
     """By its id, the start of a long one, or the short form that listings show, which ends with an ellipsis."""
     session_id = well_formed(session_id)
-    if session := ledger.session(session_key(session_id)):
+    if session := log.session(session_key(session_id)):
         return session
     prefix = session_id.removesuffix("…")
-    close = [other for other in _sessions(ledger) if other.id.startswith(prefix)]
+    close = [other for other in _sessions(log) if other.id.startswith(prefix)]
     if prefix == session_id:  # `job-1` must never stand for `job-12`
         close = [
             other for other in close if _SHORTEST_PREFIX <= len(prefix) <= len(other.id) - _LEAST_LEFT_OUT
@@ -35,12 +35,12 @@ def named_session(ledger: Ledger, session_id: str) -> Session:
 
 
 def latest_session(
-    ledger: Ledger, fits: Callable[[Session], bool] = lambda _: True, *, may_guess: bool = True
+    log: Log, fits: Callable[[Session], bool] = lambda _: True, *, may_guess: bool = True
 ) -> Session | None:
     """The latest session that fits, a live one if there is any."""
-    recent = [session for key in reversed(ledger.head.active) if (session := readable_session(ledger, key))]
+    recent = [session for key in reversed(log.head.active) if (session := readable_session(log, key))]
     fitting = [session for session in recent if fits(session)]
-    fitting = fitting or sorted(filter(fits, _sessions(ledger)), key=lambda session: -session.time)
+    fitting = fitting or sorted(filter(fits, _sessions(log)), key=lambda session: -session.time)
     fitting = [session for session in fitting if not session.archived] or fitting
     active = [session for session in fitting if time.time() - session.time < ACTIVE_SECONDS]
     if active and not may_guess:
@@ -48,42 +48,42 @@ def latest_session(
     return fitting[0] if fitting else None
 
 
-def session_of(ledger: Ledger, record: Record) -> Session:
+def session_of(log: Log, record: Record) -> Session:
     """A checkpoint's own session or, if that is archived, the live fork that took over from it."""
-    own = ledger.session(record.session) or Session(record.session, record.session)
+    own = log.session(record.session) or Session(record.session, record.session)
     if not own.archived:
         return own
 
     def is_heir(session: Session) -> bool:
-        return not session.archived and Lineage(ledger, session).reaches(record)
+        return not session.archived and Lineage(log, session).reaches(record)
 
-    return latest_session(ledger, is_heir, may_guess=False) or own
+    return latest_session(log, is_heir, may_guess=False) or own
 
 
 def resolve(
-    ledger: Ledger, address: str, session: Session | None, *, may_guess: bool = True
+    log: Log, address: str, session: Session | None, *, may_guess: bool = True
 ) -> tuple[Record, Session | None]:
     """The checkpoint at an address, and the session that it was looked for in, if that mattered."""
     text = address.strip()
     kind, _, value = text.partition(":")
     kind = kind.lower()
-    if not ledger.head.count:
+    if not log.head.count:
         raise NotFoundError("This workspace has no checkpoints yet.", "Take one with `rewind snap`.")
     if text.lower() == "latest":
-        records = Lineage(ledger, session).newest_first() if session else ledger.newest_first()
+        records = Lineage(log, session).newest_first() if session else log.newest_first()
         record = next((record for record in records if record.kind != RESCUE and record.tree), None)
         if not record:
             raise NotFoundError("That session has no checkpoints yet.", _SEE_LIST)
         if not session and record.kind != MANUAL:
-            latest_session(ledger, has_turns, may_guess=may_guess)
+            latest_session(log, has_turns, may_guess=may_guess)
     elif re.fullmatch(r"[0-9]{1,18}", text):
-        record, session = _turn(ledger, session, may_guess, "turn", int(text))
+        record, session = _turn(log, session, may_guess, "turn", int(text))
     elif kind == "seq" and re.fullmatch(r"[0-9]{1,18}", value):
-        record, session = _turn(ledger, session, may_guess, "seq", int(value))
+        record, session = _turn(log, session, may_guess, "seq", int(value))
     elif kind == "msg" and value:
-        record, session = _turn(ledger, session, may_guess, "message_id", well_formed(value))
+        record, session = _turn(log, session, may_guess, "message_id", well_formed(value))
     elif text and not text.lower().strip(ID_LETTERS):
-        record = _by_id(ledger, text.lower(), session)
+        record = _by_id(log, text.lower(), session)
     else:
         raise InvalidInputError(
             f"There is no checkpoint {one_line(address)!r}.",
@@ -104,8 +104,8 @@ def has_turns(session: Session) -> bool:
     return session.turns > 0 or bool(session.parent)
 
 
-def outside_lineage(ledger: Ledger, what: str, record: Record, lineage: Lineage) -> NotFoundError:
-    owner, asked = one_line(ledger.name_of(record.session)), one_line(lineage.session.id)
+def outside_lineage(log: Log, what: str, record: Record, lineage: Lineage) -> NotFoundError:
+    owner, asked = one_line(log.name_of(record.session)), one_line(lineage.session.id)
     is_ancestor = any(member.key == record.session for member in lineage.members)
     relation = (
         f"which took it after the point where {asked} was forked"
@@ -118,8 +118,8 @@ def outside_lineage(ledger: Ledger, what: str, record: Record, lineage: Lineage)
     )
 
 
-def _sessions(ledger: Ledger) -> list[Session]:
-    return [session for key in ledger.session_keys() if (session := readable_session(ledger, key))]
+def _sessions(log: Log) -> list[Session]:
+    return [session for key in log.session_keys() if (session := readable_session(log, key))]
 
 
 def _only(sessions: list[Session], problem: str) -> Session:
@@ -130,18 +130,18 @@ def _only(sessions: list[Session], problem: str) -> Session:
     raise AmbiguousError(f"{problem}: {names}.", f"Say which with --session. {_SEE_LIST}", choices)
 
 
-def _by_id(ledger: Ledger, prefix: str, session: Session | None) -> Record:
+def _by_id(log: Log, prefix: str, session: Session | None) -> Record:
     from .timeline import readable_records
 
     found = []
-    for record in readable_records(ledger, reversed(ledger.page_numbers())):
+    for record in readable_records(log, reversed(log.page_numbers())):
         if record.id == prefix:
             return record
         if record.id.startswith(prefix):
             found.append(record)
-    if len(found) > 1 and (session := session or latest_session(ledger)):
+    if len(found) > 1 and (session := session or latest_session(log)):
         own = [record for record in found if record.session == session.key]
-        found = own or list(filter(Lineage(ledger, session).holds, found)) or found
+        found = own or list(filter(Lineage(log, session).holds, found)) or found
     if len(found) > 1:
         ids = ", ".join(record.id for record in found[:8])
         raise AmbiguousError(
@@ -153,19 +153,19 @@ def _by_id(ledger: Ledger, prefix: str, session: Session | None) -> Record:
 
 
 def _turn(
-    ledger: Ledger, session: Session | None, may_guess: bool, field: str, value: int | str
+    log: Log, session: Session | None, may_guess: bool, field: str, value: int | str
 ) -> tuple[Record, Session]:
     def matches(record: Record) -> bool:
         return record.kind == TURN and getattr(record, field) == value
 
     what = {"turn": "Turn", "seq": "Seq", "message_id": "Message"}[field] + f" {one_line(str(value))}"
     if not session and field == "message_id":
-        anywhere = list(filter(matches, ledger.records()))
-        session = session_of(ledger, anywhere[0]) if len(anywhere) == 1 else None
-    session = session or latest_session(ledger, has_turns, may_guess=may_guess)
+        anywhere = list(filter(matches, log.records()))
+        session = session_of(log, anywhere[0]) if len(anywhere) == 1 else None
+    session = session or latest_session(log, has_turns, may_guess=may_guess)
     if not session:
         raise NotFoundError(f"{what} is not recorded: this workspace has no turns yet.", _SEE_LIST)
-    lineage = Lineage(ledger, session)
+    lineage = Lineage(log, session)
     turns = lineage.turns()
     if found := next(filter(matches, turns), None):
         return found, session
@@ -173,9 +173,9 @@ def _turn(
     hint = f"See `rewind list --session {one_line(session.id)}` for the turns that can be restored."
     if isinstance(value, int) and known and (field == "seq" or value > 0) and value < min(known):
         raise NotFoundError(f"{what} is from before recording began, so it has no checkpoint.", hint)
-    for other in filter(matches, ledger.newest_first()):
-        owner = readable_session(ledger, other.session)
-        if field == "message_id" or (owner and Lineage(ledger, owner).root.key == lineage.root.key):
-            raise outside_lineage(ledger, what, other, lineage)
+    for other in filter(matches, log.newest_first()):
+        owner = readable_session(log, other.session)
+        if field == "message_id" or (owner and Lineage(log, owner).root.key == lineage.root.key):
+            raise outside_lineage(log, what, other, lineage)
     maybe = " It may be from before recording began, or not open a turn." if field != "turn" else ""
     raise NotFoundError(f"{what} is not a recorded turn of session {one_line(session.id)}.{maybe}", hint)

@@ -11,11 +11,11 @@ from .._errors import InvalidInputError, NotFoundError
 from .._model import BlameLine
 from .._state.entries import State, explain, has_content
 from .._text import printable
-from .._transaction import Transaction
+from .._transactions.view import View
 from .attribution import Interval, intervals
 
 
-def blame(transaction: Transaction, path: bytes) -> tuple[BlameLine, ...]:
+def blame(transaction: View, path: bytes) -> tuple[BlameLine, ...]:
     states, now = transaction.states, transaction.scan(store=False, has_limits=False).state
     entry = states.entry(now, path)
     if entry and entry.reason:
@@ -31,7 +31,7 @@ def blame(transaction: Transaction, path: bytes) -> tuple[BlameLine, ...]:
         raise InvalidInputError(
             f"{printable(path)} is binary, or too large to compare by lines.", "Use `rewind diff`."
         )
-    turns = {record.id: record for record in transaction.ledger.records() if record.turn and not record.start}
+    turns = {record.id: record for record in transaction.log.records() if record.turn and not record.start}
 
     def origin(interval: Interval | None, name: bytes) -> BlameLine:
         owner = interval.owner(name) if interval else None
@@ -43,7 +43,7 @@ def blame(transaction: Transaction, path: bytes) -> tuple[BlameLine, ...]:
         if not turn:
             return BlameLine(0, b"", "uncertain")
         return BlameLine(
-            0, b"", "agent", transaction.ledger.name_of(turn.session), turn.turn, turn.id, turn.label
+            0, b"", "agent", transaction.log.name_of(turn.session), turn.turn, turn.id, turn.label
         )
 
     lines: list[bytes] = []
@@ -67,11 +67,11 @@ def blame(transaction: Transaction, path: bytes) -> tuple[BlameLine, ...]:
     return tuple(replace(found, number=number, text=line) for number, (line, found) in rows)
 
 
-def _versions(transaction: Transaction, path: bytes, now: State) -> list[tuple[Interval | None, bytes, str]]:
+def _versions(transaction: View, path: bytes, now: State) -> list[tuple[Interval | None, bytes, str]]:
     """Each interval that changed the file, its name then and its contents after; oldest first."""
     states, first = (
         transaction.states,
-        next((record for record in transaction.ledger.records() if record.tree), None),
+        next((record for record in transaction.log.records() if record.tree), None),
     )
 
     def contents(state: State) -> str:

@@ -6,19 +6,19 @@ import sys
 from collections.abc import Iterator
 
 from .._errors import DamagedStoreError
-from .._ledger.ledger import PAGE_RECORDS, Ledger
-from .._ledger.records import TURN, Record, Session
+from .._log.log import PAGE_RECORDS, Log
+from .._sessions.records import TURN, Record, Session
 
 
 class Lineage:
-    def __init__(self, ledger: Ledger, session: Session) -> None:
-        self._ledger = ledger
+    def __init__(self, log: Log, session: Session) -> None:
+        self._log = log
         self.session = session
         self.members = [session]
         """The session first, its root last."""
         self._cuts = {session.key: sys.maxsize}
         self._owned_until = {session.key: sys.maxsize}
-        while session.parent not in self._cuts and (parent := readable_session(ledger, session.parent)):
+        while session.parent not in self._cuts and (parent := readable_session(log, session.parent)):
             self._cuts[parent.key] = min(self._cuts[session.key], session.cut)
             self._owned_until[parent.key] = session.born
             self.members.append(session := parent)
@@ -47,17 +47,17 @@ class Lineage:
         }
 
     def newest_first(self) -> Iterator[Record]:
-        return filter(self.holds, self._ledger.newest_first(self.pages()))
+        return filter(self.holds, self._log.newest_first(self.pages()))
 
     def turns(self) -> list[Record]:
         return [record for record in self.newest_first() if record.kind == TURN][::-1]
 
     def find(self, checkpoint: str) -> Record | None:
-        return self._ledger.find(checkpoint, {page for member in self.members for page in member.pages})
+        return self._log.find(checkpoint, {page for member in self.members for page in member.pages})
 
 
-def readable_session(ledger: Ledger, key: str) -> Session | None:
+def readable_session(log: Log, key: str) -> Session | None:
     try:
-        return ledger.session(key) if key else None
+        return log.session(key) if key else None
     except DamagedStoreError:
         return None

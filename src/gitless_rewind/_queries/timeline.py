@@ -7,33 +7,33 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from .._errors import DamagedStoreError
-from .._ledger.git_view import ref_name
-from .._ledger.ledger import PAGE_RECORDS, Ledger
-from .._ledger.records import Record, Session
+from .._log.git_view import ref_name
+from .._log.log import PAGE_RECORDS, Log
+from .._sessions.records import Record, Session
 from .._model import Branch, Checkpoint, Marker, PathNote, Timeline
 from .._state.entries import INCOMPLETE
 from .._state.listing import unpack_lines
 from .._store.trees import EMPTY_TREES
 from .._text import one_line
-from .lineage import Lineage, readable_session
+from .._sessions.lineage import Lineage, readable_session
 
 
 class Presenter:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, log: Log) -> None:
+        self._log = log
         self._lineages: dict[str, Lineage] = {}
         self._skipped: dict[str, tuple[PathNote, ...] | None] = {"": ()}
 
     def lineage(self, key: str) -> Lineage:
         if key not in self._lineages:
-            session = readable_session(self._ledger, key) or Session(key, key)
-            self._lineages[key] = Lineage(self._ledger, session)
+            session = readable_session(self._log, key) or Session(key, key)
+            self._lineages[key] = Lineage(self._log, session)
         return self._lineages[key]
 
     def checkpoint(self, record: Record) -> Checkpoint:
         lineage, skipped = self.lineage(record.session), self._read_skipped(record.skipped)
         is_there = record.tree in EMPTY_TREES or (
-            bool(record.tree) and self._ledger.batch.objects.has(record.tree)
+            bool(record.tree) and self._log.batch.objects.has(record.tree)
         )
         if record.pruned:
             condition = "pruned"
@@ -69,32 +69,32 @@ class Presenter:
         if oid not in self._skipped:
             self._skipped[oid] = None
             with suppress(DamagedStoreError):
-                rows = (line.partition(b" ") for line in unpack_lines(self._ledger.batch.read(oid)))
+                rows = (line.partition(b" ") for line in unpack_lines(self._log.batch.read(oid)))
                 notes = (PathNote(path, reason.decode("latin-1")) for reason, _, path in rows)
                 self._skipped[oid] = tuple(sorted(notes, key=lambda note: note.path))
         return self._skipped[oid]
 
 
-def readable_records(ledger: Ledger, pages: Iterable[int]) -> Iterator[Record]:
+def readable_records(log: Log, pages: Iterable[int]) -> Iterator[Record]:
     for number in pages:
         with suppress(DamagedStoreError):
-            yield from ledger.page(number)
+            yield from log.page(number)
 
 
 def timeline(
-    ledger: Ledger,
+    log: Log,
     current: Session | None,
     *,
     project: bool,
     last_turns: int | None = None,
     matching: Callable[[Record], list[Record]] = lambda record: [record],
 ) -> Timeline:
-    presenter = Presenter(ledger)
+    presenter = Presenter(log)
     own = presenter.lineage(current.key) if current else None
-    every = range(-(-ledger.head.count // PAGE_RECORDS))
+    every = range(-(-log.head.count // PAGE_RECORDS))
     pages = sorted(own.pages() if own and not project else every, reverse=True)
     newest_first = (
-        record for number in pages for record in reversed(_page_or_stand_in(ledger, number, current))
+        record for number in pages for record in reversed(_page_or_stand_in(log, number, current))
     )
     shown = (
         row for record in newest_first if project or not own or own.holds(record) for row in matching(record)
@@ -110,9 +110,9 @@ def timeline(
     keys |= dict.fromkeys(member.key for member in reversed(own.members)) if own else {}
     if project and not has_more:
         with suppress(DamagedStoreError):
-            keys |= dict.fromkeys(ledger.session_keys())
+            keys |= dict.fromkeys(log.session_keys())
     elif project:
-        keys |= dict.fromkeys(ledger.head.active)
+        keys |= dict.fromkeys(log.head.active)
     keys |= dict.fromkeys(member.key for key in keys for member in presenter.lineage(key).members)
     order = {key: place for place, key in enumerate(keys)}
     lineages = sorted(
@@ -127,9 +127,9 @@ def timeline(
     )
 
 
-def _page_or_stand_in(ledger: Ledger, number: int, current: Session | None) -> list[Record]:
+def _page_or_stand_in(log: Log, number: int, current: Session | None) -> list[Record]:
     try:
-        return ledger.page(number)
+        return log.page(number)
     except DamagedStoreError:
         label = "unreadable checkpoints: run `rewind fsck --repair`"
         return [
