@@ -34,7 +34,7 @@ class Watched:
         with Workspace(
             project.root, Settings.load(project.env | {"REWIND_LEDGER": str(project.tmp / "unused")})
         ) as fresh:
-            assert watched == fresh._engine.read(lambda view: view.scan(store=False).state)
+            assert watched == fresh._engine.read(lambda view: view.look().state)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Opening transactions on one workspace's store."""
+"""Opening views and writes on one workspace's store."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from ._model import Listener
 from ._store.objects import MissingObjectError
 from ._store.store import Store
 from ._transactions.view import View
+from ._transactions.write import Write
 
 T = TypeVar("T")
 
@@ -36,62 +37,76 @@ class Engine:
             with self.guarded():
                 root = self.store.refs.read(LOG_REF)
                 try:
-                    with self.reading() as transaction:
-                        return work(transaction)
+                    with self.reading() as view:
+                        return work(view)
                 except MissingObjectError:
                     if root == self.store.refs.read(LOG_REF):
                         raise
 
     @contextmanager
     def reading(self) -> Iterator[View]:
-        with self.guarded():
+        with self._one_thread, self.unshared_reading() as view:
+            yield view
+
+    @contextmanager
+    def unshared_reading(self) -> Iterator[View]:
+        """For an engine that no one else uses. It may be entered in one thread and left in another."""
+        with _explaining_failures():
             self.store.refresh()
             yield View(self.store, self.scanner, self.listener, self.store.epoch())
 
     @contextmanager
-    def writing(self) -> Iterator[View]:
+    def writing(self) -> Iterator[Write]:
         with self.guarded(), self.store.locked():
             self.when_locked()
             epoch = self.store.epoch()
-            transaction = self._open(epoch)
+            write = self._open(epoch)
             try:
                 if not epoch and self.store.exists():
                     self.store.sweep()
-                    transaction.mend_git_view()
-                if transaction.log.head.journal:
-                    from ._restore.recovery import recover
-
-                    try:
-                        recover(transaction)
-                    except OSError as cause:
-                        error = storage_error(cause)
-                        error.message = (
-                            f"An interrupted restore must be rolled back first, which failed: {error.message}"
-                        )
-                        raise error from cause
-                yield transaction
+                    write.rebuild_git_view()
+                if write.log.head.journal:
+                    _recover(write)
+                yield write
             finally:
-                transaction.batch.discard()
-            self.count = transaction.log.head.count
-            if transaction.epoch and self.store.exists():
-                self.store.seal(transaction.epoch)
+                write.batch.discard()
+            self.count = write.log.head.count
+            if write.epoch and self.store.exists():
+                self.store.seal(write.epoch)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        with self._one_thread:
-            try:
-                yield
-            except OSError as error:
-                raise storage_error(error) from error
+        """One thread at a time, and with failed system calls explained."""
+        with self._one_thread, _explaining_failures():
+            yield
 
-    def _open(self, epoch: str) -> View:
+    def _open(self, epoch: str) -> Write:
         try:
-            return View(self.store, self.scanner, self.listener, epoch or new_epoch())
+            return Write(self.store, self.scanner, self.listener, epoch or new_epoch())
         except MissingObjectError:
             if epoch:
                 raise
             self.store.sweep()  # it may be only a pack's index that is gone
-            return View(self.store, self.scanner, self.listener, new_epoch())
+            return Write(self.store, self.scanner, self.listener, new_epoch())
+
+
+@contextmanager
+def _explaining_failures() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise storage_error(error) from error
+
+
+def _recover(write: Write) -> None:
+    from ._restore.recovery import recover
+
+    try:
+        recover(write)
+    except OSError as cause:
+        error = storage_error(cause)
+        error.message = f"An interrupted restore must be rolled back first, which failed: {error.message}"
+        raise error from cause
 
 
 def new_epoch() -> str:

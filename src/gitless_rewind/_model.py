@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Literal
 
 from ._errors import InvalidInputError, RewindError
-from ._message import code_of, params_of
+from ._message import Message, code_of, params_of
 from ._text import decode
 
 
@@ -144,34 +144,46 @@ class Restore:
     skip_conflicts: bool = False
     fork: bool = False
     files: bool = True
+    strict: bool = False
+    """Refuse a plan that is not complete."""
+    skip_empty: bool = False
+    """For `undo`: pass over turns that changed nothing."""
+    caller: str | None = None
+    """The session whose agent asks, from its own shell. `undo` then leaves out the turn that is running."""
 
     def check(self) -> None:
         """Raise `InvalidInputError` if the options contradict each other."""
-        takes_checkpoint = self.action in ("restore", "revert")
-        mistakes = [
-            (
-                self.action not in ("restore", "undo", "redo", "revert"),
-                "The action is restore, undo, redo or revert.",
-            ),
-            (self.scope not in (None, "session", "workspace"), "The scope is session or workspace."),
-            (takes_checkpoint and not self.checkpoint, f"{self.action} needs a checkpoint."),
-            (not takes_checkpoint and bool(self.checkpoint), f"{self.action} takes no checkpoint."),
-            (self.session == "", "The session's id is empty."),
-            (self.force and self.skip_conflicts, "--force and --skip-conflicts contradict each other."),
-            (not self.files and not self.fork, "--no-files leaves nothing to do without --fork."),
-            (not self.files and bool(self.paths), "--no-files takes no paths."),
-            (
-                self.fork and self.action in ("redo", "revert"),
-                f"{self.action} cannot fork; restore and undo can.",
-            ),
-            (
-                self.action == "revert" and self.scope == "workspace",
-                "revert reverses one turn, never the workspace.",
-            ),
-        ]
-        for is_made, message in mistakes:
-            if is_made:
-                raise InvalidInputError(message, "Correct the request and try again.")
+        if mistake := self._mistake_in_target() or self._mistake_in_options():
+            message = Message("contradictory-request", "{mistake}", mistake=mistake)
+            raise InvalidInputError(message, "Correct the request and try again.")
+
+    def _mistake_in_target(self) -> str:
+        if self.action not in ("restore", "undo", "redo", "revert"):
+            return "The action is restore, undo, redo or revert."
+        if self.scope not in (None, "session", "workspace"):
+            return "The scope is session or workspace."
+        if self.action in ("restore", "revert") and not self.checkpoint:
+            return f"{self.action} needs a checkpoint."
+        if self.action in ("undo", "redo") and self.checkpoint:
+            return f"{self.action} takes no checkpoint."
+        if self.session == "":
+            return "The session's id is empty."
+        return ""
+
+    def _mistake_in_options(self) -> str:
+        if self.force and self.skip_conflicts:
+            return "--force and --skip-conflicts contradict each other."
+        if not self.files and not self.fork:
+            return "--no-files leaves nothing to do without --fork."
+        if not self.files and self.paths:
+            return "--no-files takes no paths."
+        if self.fork and self.action in ("redo", "revert"):
+            return f"{self.action} cannot fork; restore and undo can."
+        if self.action == "revert" and self.scope == "workspace":
+            return "revert reverses one turn, never the workspace."
+        if self.skip_empty and self.action != "undo":
+            return "Only undo takes --skip-empty."
+        return ""
 
 
 @dataclass(frozen=True)
@@ -187,8 +199,36 @@ class Conflict:
     path: bytes
     reason: str
     by: tuple[str, ...] = ()
-    """The other sessions that changed the path, or may have."""
+    """The other sessions that wrote what is in conflict, or may have."""
     can_force: bool = True
+    by_user: bool = False
+    """Whether someone outside any agent's work did."""
+    lines: tuple[tuple[int, int], ...] = ()
+    """The first and last line of each stretch in conflict, in the file as it is now, counted from 1."""
+    also_by: tuple[str, ...] = ()
+    """The sessions whose other changes to the file `force` would take as well."""
+    also_by_user: bool = False
+
+
+@dataclass(frozen=True)
+class Left:
+    """A path that will still differ from the checkpoint, because someone else changed it."""
+
+    path: bytes
+    by: tuple[str, ...]
+    """The sessions that did."""
+    reason: str
+    """`added`, `deleted` or `modified`."""
+    by_user: bool = False
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A part of the session's work that is reversed only on request."""
+
+    kind: str
+    description: str
+    paths: tuple[bytes, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -217,6 +257,10 @@ class Plan:
     prompt: str | None = None
     open_command: tuple[str, ...] = ()
     """What opens the fork in its host."""
+    left: tuple[Left, ...] = ()
+    offers: tuple[Offer, ...] = ()
+    complete: bool = True
+    """False while any of the session's own work on the chosen paths stays."""
 
 
 @dataclass(frozen=True, kw_only=True)

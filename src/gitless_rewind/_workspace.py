@@ -10,15 +10,10 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from ._engine import Engine
-from ._errors import InvalidInputError, NotFoundError, RefusedError, StorageError
-from ._queries import addresses, tools, turns
-from ._queries.gaps import take_in_missed
-from ._queries.search import Search
-from ._queries.timeline import Presenter, timeline
-from ._log import missed
-from ._log.log import LOG_REF
-from ._sessions.records import LONGEST_LABEL, Record, Session, Tool, session_key
+from ._errors import NotFoundError, RefusedError, StorageError
 from ._locate import AnyPath, inside, nearest_workspace, required_inside
+from ._log.log import LOG_REF
+from ._message import Message
 from ._model import (
     Bisection,
     BlameLine,
@@ -33,20 +28,25 @@ from ._model import (
     Status,
     Timeline,
 )
+from ._queries.addresses import find_checkpoint
+from ._queries.sessions import latest_session, named_session
+from ._queries.timeline import Presenter, timeline
+from ._recording import inputs, missed
+from ._recording.recorder import TOO_LATE, Recorder, wall_clock_offset
+from ._sessions.checkpoints import session_named
+from ._sessions.events import Begin, End, Event, Step
+from ._sessions.records import Record, Session, Tool, session_key
 from ._settings import Settings
 from ._state.entries import State, explain, has_content
 from ._store.store import Store
 from ._system.processes import is_alive, process_token
-from ._text import printable, well_formed
 from ._transactions.view import View
+from ._transactions.write import Write
 
 if TYPE_CHECKING:
     from ._upkeep.results import Check, Collection, Purge, Transfer
 
 T = TypeVar("T")
-
-_LONGEST_TEXT = 16 * 2**20
-_LONGEST_NAME = 1000
 
 
 class Workspace:
@@ -89,13 +89,14 @@ class Workspace:
 
     def snap(self, label: str = "", *, session: str | None = None, strict: bool = False) -> Checkpoint:
         """Take a manual checkpoint. With `strict`, none is stored if anything would be skipped."""
-        label, session = _text(label), _session_id(session) if session is not None else None
+        label = inputs.text(label)
+        name = inputs.session_id(session) if session is not None else None
 
-        def record(transaction: View) -> Record:
-            latest = None if session else addresses.latest_session(transaction.log)
-            return turns.snap(transaction, latest or transaction.session(session or "manual"), label, strict)
+        def take(recorder: Recorder) -> Record:
+            latest = None if name else latest_session(recorder.log)
+            return recorder.snap(latest or session_named(recorder.log, name or "manual"), label, strict)
 
-        return self._record(record, next(self._tokens))
+        return self._record(take)
 
     def begin_turn(
         self,
@@ -119,24 +120,21 @@ class Workspace:
         A snapshot that ends after `deadline` (as `time.time()`) is not recorded. With `continues`, no user
         typed the prompt, and what follows belongs to the last turn.
         """
-        if not (0 <= (seq or 0) < 2**53 and 0 <= number < 2**53):
-            raise InvalidInputError(
-                "A seq or turn number is out of range.", "Give a whole number from 0 to 2^53."
-            )
-        event = turns.Begin(
-            session=_session_id(session),
-            prompt=_text(prompt),
+        inputs.check_numbers(seq, number)
+        event = Begin(
+            session=inputs.session_id(session),
+            prompt=inputs.text(prompt),
             seq=seq,
-            message_id=_name(message_id),
+            message_id=inputs.name(message_id),
             reports_tools=steps,
             number=number,
             continues=continues,
             process=process_token(pid) if pid else "",
-            details={_name(key): _text(value) for key, value in (details or {}).items()},
-            info=_info(info),
+            details={inputs.name(key): inputs.text(value) for key, value in (details or {}).items()},
+            info=inputs.session_info(info),
             deadline=deadline,
         )
-        return self._record_event(lambda transaction: turns.begin(transaction, event), missed.BEGIN, event)
+        return self._record(lambda recorder: recorder.begin(event), event)
 
     def step(
         self,
@@ -152,31 +150,37 @@ class Workspace:
         deadline: float | None = None,
         only_paths: bool = False,
         ran_since: float | None = None,
+        sent: float | None = None,
+        late: bool = False,
     ) -> Checkpoint:
         """Take a checkpoint before a tool runs, or after. `paths` are what it says it will write.
 
         `call` pairs the two events. If `message_id` is new, the turn's beginning was missed, and this begins it.
         `only_paths` vouches that it writes nothing else. `ran_since` is when a tool that awaited approval
-        began to run: what changed before that is not its work.
+        began to run: what changed before that is not its work. `sent` and `late` are as in `end_turn`.
         """
         places = (inside(self.root, path, follow_links=follow) for path in paths for follow in (False, True))
-        event = turns.Step(
-            session=_session_id(session),
-            tool=Tool(_name(tool), _name(call), sorted(set(filter(None, places))), only_paths=only_paths),
+        event = Step(
+            session=inputs.session_id(session),
+            tool=Tool(
+                inputs.name(tool), inputs.name(call), sorted(set(filter(None, places))), only_paths=only_paths
+            ),
             after=after,
             ran_since=ran_since,
-            message_id=_name(message_id),
+            sent=sent,
+            is_late=late,
+            message_id=inputs.name(message_id),
             reports_tools=steps,
-            info=_info(info),
+            info=inputs.session_info(info),
             deadline=deadline,
         )
-        return self._record_event(lambda transaction: turns.step(transaction, event), missed.STEP, event)
+        return self._record(lambda recorder: recorder.step(event), event)
 
     def await_approval(self, session: str, tool: str = "") -> None:
         """Record that the latest tool waits for the user. Unless it reports back, it may never have run."""
-        name = _session_id(session)
-        with self._writing() as transaction:
-            tools.await_approval(transaction, name, _name(tool))
+        name = inputs.session_id(session)
+        with self._writing() as write:
+            Recorder(write).await_approval(name, inputs.name(tool))
 
     def end_turn(
         self,
@@ -187,26 +191,32 @@ class Workspace:
         info: SessionInfo | None = None,
         deadline: float | None = None,
         late: bool = False,
+        sent: float | None = None,
+        interrupted: bool = False,
     ) -> Checkpoint:
         """Take the checkpoint after a turn. With `in_background`, tools that are still running go on counting.
 
         With `late`, the turn may have stopped long ago, so the changes since its last event are uncertain.
+        They also are if the snapshot ends over `hook_timeout` after `sent`, when the host sent the event.
+        With `interrupted`, tools that have not reported back ran until now. Without it, their changes are uncertain.
         """
-        event = turns.End(
-            session=_session_id(session),
-            message_id=_name(message_id),
-            info=_info(info),
+        event = End(
+            session=inputs.session_id(session),
+            message_id=inputs.name(message_id),
+            info=inputs.session_info(info),
             deadline=deadline,
             in_background=in_background,
+            sent=sent,
+            interrupted=interrupted,
             is_late=late,
         )
-        return self._record_event(lambda transaction: turns.end(transaction, event), missed.END, event)
+        return self._record(lambda recorder: recorder.end(event), event)
 
     def describe_session(self, session: str, info: SessionInfo) -> None:
         """Record a title, or a fork that the host made, ahead of the session's first turn."""
-        name, known = _session_id(session), _info(info)
-        with self._writing() as transaction:
-            turns.describe(transaction, name, known)
+        name, known = inputs.session_id(session), inputs.session_info(info)
+        with self._writing() as write:
+            Recorder(write).describe(name, known)
 
     def open_turns(self) -> tuple[str, ...]:
         """The sessions with a turn that has not ended."""
@@ -214,15 +224,17 @@ class Workspace:
 
     def is_running(self, session: str) -> bool:
         """Whether the session has a turn open whose process is known to be alive."""
-        turn = self._read(lambda view: view.log.head.open.get(session_key(_session_id(session))))
+        turn = self._read(lambda view: view.log.head.open.get(session_key(inputs.session_id(session))))
         return turn is not None and is_alive(turn.process)
 
     def checkpoint(self, checkpoint: str, *, session: str | None = None) -> Checkpoint:
-        return self._read(lambda view: Presenter(view.log).checkpoint(_find(view, checkpoint, session)))
+        return self._read(
+            lambda view: Presenter(view.log).checkpoint(find_checkpoint(view.log, checkpoint, session))
+        )
 
     def prompt(self, checkpoint: str, *, session: str | None = None) -> str:
         """A checkpoint's whole prompt or label."""
-        return self._read(lambda view: turns.prompt_of(view, _find(view, checkpoint, session)))
+        return self._read(lambda view: view.log.prompt_of(find_checkpoint(view.log, checkpoint, session)))
 
     def timeline(
         self, session: str | None = None, *, project: bool = False, limit: int | None = None, search: str = ""
@@ -232,9 +244,10 @@ class Workspace:
         With `limit`, only the last so many turns, manual checkpoints and rescues. With `search`, only
         those with that text in their prompt, or in a path that changed.
         """
+        from ._queries.search import Search
 
         def read(view: View) -> Timeline:
-            current = _session(view, session) or addresses.latest_session(view.log)
+            current = _session(view, session) or latest_session(view.log)
             matching = Search(view, search).matching if search.strip() else lambda record: [record]
             return timeline(view.log, current, project=project, last_turns=limit, matching=matching)
 
@@ -258,14 +271,15 @@ class Workspace:
     def read(self, checkpoint: str, path: AnyPath, *, session: str | None = None) -> Iterator[bytes]:
         """A file's contents in pieces, or a link's target."""
         name = required_inside(self.root, path)
-        with self._reading() as view:
-            record = _find(view, checkpoint, session)
+
+        def pieces(view: View) -> Iterator[bytes]:
+            record = find_checkpoint(view.log, checkpoint, session)
             entry = view.states.entry(record.state, name)
             if not entry or not has_content(entry):
-                cause = f": it was {explain(entry.reason)}" if entry and entry.reason else ""
-                hint = f"List its files with `rewind git ls-tree -r {record.commit[:12]}`."
-                raise NotFoundError(f"Checkpoint {record.id} has no file {printable(name)}{cause}.", hint)
-            yield from view.batch.stream(entry.oid)
+                raise _no_such_file(record, name, entry.reason if entry else "")
+            return view.batch.stream(entry.oid)
+
+        return self._stream(pieces)
 
     def diff(
         self,
@@ -278,11 +292,12 @@ class Workspace:
     ) -> Diff:
         """The files that differ between two checkpoints, or between one and the workspace."""
         from ._diff.files import with_line_counts
+        from ._queries.comparing import compare
 
         within = self._paths(paths)
 
         def read(view: View) -> Diff:
-            diff = _diff(view, old, new, within, session)
+            diff = compare(view, old, new, within, session)
             files = (with_line_counts(view.batch, change) for change in diff.files)
             return replace(diff, files=tuple(files)) if count_lines else diff
 
@@ -300,16 +315,18 @@ class Workspace:
     ) -> FileDiff:
         """One file's difference, up to 2,000 lines from `offset`. A renamed file also needs its `old_path`."""
         from ._diff.pages import file_diff
+        from ._queries.comparing import compare
 
         paths = self._paths([path, old_path or path])
 
         def read(view: View) -> FileDiff:
-            for change in _diff(view, old, new, paths, session).files:
+            for change in compare(view, old, new, paths, session).files:
                 if change.path == paths[0]:
                     return file_diff(view.batch, change, offset)
-            raise NotFoundError(
-                f"No file {printable(paths[0])} differs between these two.", "Choose one from the diff."
+            message = Message(
+                "file-does-not-differ", "No file {path} differs between these two.", path=paths[0]
             )
+            raise NotFoundError(message, "Choose one from the diff.")
 
         return self._read(read)
 
@@ -324,18 +341,20 @@ class Workspace:
     ) -> Iterator[bytes]:
         """The same difference as the lines of a patch that `git apply` takes."""
         from ._diff.patch import file_patch
+        from ._queries.comparing import compare
 
-        with self._reading() as view:
-            for change in _diff(view, old, new, self._paths(paths), session).files:
+        def lines(view: View) -> Iterator[bytes]:
+            for change in compare(view, old, new, self._paths(paths), session).files:
                 yield from file_patch(view.batch, change, binary=binary)
+
+        return self._stream(lines)
 
     def preview(self, request: Restore | str) -> Plan:
         """What a restore would do. Nothing is written."""
-        from ._restore.intent import understand
         from ._restore.planner import plan_restore
 
         checked = self._request(request)
-        return self._read(lambda view: plan_restore(view, understand(view.log, checked)).plan)
+        return self._read(lambda view: plan_restore(view, checked).plan)
 
     def restore(
         self, request: Restore | str, *, plan: str | None = None, fork_with: ConversationForker | None = None
@@ -344,8 +363,8 @@ class Workspace:
         from ._restore.execute import restore
 
         checked = self._request(request)
-        with self._writing() as transaction:
-            return restore(transaction, checked, plan, fork_with)
+        with self._writing() as write:
+            return restore(write, checked, plan, fork_with)
 
     def recover(self) -> None:
         """Roll back an interrupted restore, if there is one. Every call that writes does this first."""
@@ -358,7 +377,7 @@ class Workspace:
         from ._restore.export import export
 
         with self._reading() as view:
-            record = _find(view, checkpoint, session)
+            record = find_checkpoint(view.log, checkpoint, session)
             export(view, record.state, os.fsdecode(folder))
             return Presenter(view.log).checkpoint(record)
 
@@ -378,7 +397,7 @@ class Workspace:
         """
         from tempfile import TemporaryDirectory
 
-        from ._queries.bisection import search
+        from ._queries.bisection import TurnSearch
         from ._restore.export import export, repoint_links
 
         with self._reading() as view:
@@ -391,9 +410,9 @@ class Workspace:
                     repoint_links(folder, self.root)
                     return check(folder, presenter.checkpoint(turn), is_after)
 
-            now = view.scan(store=False, has_limits=False).state
-            verdict, turn, runs = search(view, _session(view, session), now, trial)
-            return Bisection(verdict, presenter.checkpoint(turn) if turn else None, runs)
+            search = TurnSearch(view, _session(view, session), view.look().state, trial)
+            verdict, turn = search.run()
+            return Bisection(verdict, presenter.checkpoint(turn) if turn else None, search.runs)
 
     def gc(self, *, keep: int | None = None, dry_run: bool = False, automatic: bool = False) -> Collection:
         """Prune by the retention settings, and pack. Snapshots go on meanwhile.
@@ -433,49 +452,45 @@ class Workspace:
         return push(self._engine, os.fsdecode(url))
 
     def _read(self, work: Callable[[View], T]) -> T:
-        def with_gaps(view: View) -> T:
-            take_in_missed(view)
+        def with_missed_events(view: View) -> T:
+            missed.show_missed(view)
             return work(view)
 
-        return self._engine.read(with_gaps)
+        return self._engine.read(with_missed_events)
 
     @contextmanager
     def _reading(self) -> Iterator[View]:
         with self._engine.reading() as view:
-            take_in_missed(view)
+            missed.show_missed(view)
             yield view
 
-    @contextmanager
-    def _writing(self) -> Iterator[View]:
-        with self._engine.writing() as transaction:
-            missed.make_room_for_notes(transaction.store)
-            if events := take_in_missed(transaction):
-                transaction.check_workspace()
-                transaction.commit()
-                missed.forget_missed(transaction.store, events)
-            yield transaction
-
-    def _record(self, take: Callable[[View], Record], token: str) -> Checkpoint:
-        with self._writing() as transaction:
-            record = transaction.recorded_under(token) or take(transaction)
-            return Presenter(transaction.log).checkpoint(record)
-
-    def _record_event(
-        self, take: Callable[[View], Record], kind: str, event: turns.Event
-    ) -> Checkpoint:
-        token = next(self._tokens)
+    def _stream(self, pieces: Callable[[View], Iterator[bytes]]) -> Iterator[bytes]:
+        """Through an engine of its own, so that a caller who stops halfway holds up no other thread."""
+        engine = Engine(Store(self.settings, self.root), self._engine.listener)
         try:
-            return self._record(take, token)
+            with engine.unshared_reading() as view:
+                missed.show_missed(view)
+                yield from pieces(view)
+        finally:
+            engine.store.objects.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[Write]:
+        with self._engine.writing() as write:
+            missed.record_missed(write)
+            yield write
+
+    def _record(self, take: Callable[[Recorder], Record], event: Event | None = None) -> Checkpoint:
+        token, clock_offset = next(self._tokens), wall_clock_offset()
+        try:
+            with self._writing() as write:
+                recorder = Recorder(write, token, clock_offset)
+                return Presenter(write.log).checkpoint(recorder.already_recorded() or take(recorder))
         except (StorageError, RefusedError) as error:
-            has_history = os.path.isdir(self.store)
-            if isinstance(error, StorageError) or (has_history and not isinstance(error, turns.TooLateError)):
-                prompt = event.prompt[:LONGEST_LABEL] if isinstance(event, turns.Begin) else ""
-                details = missed.Details(event.session, event.message_id, prompt, token)
-                cause = missed.DISK_FULL if error.code == "disk-full" else missed.FAILED
-                note = missed.MissedEvent(
-                    kind, session_key(event.session), event.reports_tools, details, cause
-                )
-                missed.note_missed(self._engine.store, note)
+            is_postponed = isinstance(event, Begin) and error.code == TOO_LATE
+            is_refused_folder = isinstance(error, RefusedError) and not os.path.isdir(self.store)
+            if event and not is_postponed and not is_refused_folder:
+                missed.note_missed(self._engine.store, event, error.code, token)
             raise
 
     def _paths(self, paths: Iterable[AnyPath]) -> tuple[bytes, ...]:
@@ -488,41 +503,17 @@ class Workspace:
 
 
 def _session(view: View, session: str | None) -> Session | None:
-    return addresses.named_session(view.log, session) if session else None
+    return named_session(view.log, session) if session else None
 
 
-def _find(view: View, checkpoint: str, session: str | None) -> Record:
-    return addresses.resolve(view.log, checkpoint, _session(view, session))[0]
-
-
-def _diff(
-    view: View, old: str, new: str | None, within: tuple[bytes, ...], session: str | None
-) -> Diff:
-    from ._diff.files import changed_files
-
-    first, second = _find(view, old, session), _find(view, new, session) if new else None
-    after = second.state if second else view.scan(store=False, has_limits=False).state
-    files, not_compared = changed_files(view.states, first.state, after, within)
-    return Diff(first.id, second.id if second else None, tuple(files), tuple(not_compared))
-
-
-def _text(text: str) -> str:
-    if len(text) > _LONGEST_TEXT:
-        raise InvalidInputError("A prompt, label or id is longer than 16 Mi characters.", "Shorten it.")
-    return well_formed(text)
-
-
-def _name(text: str) -> str:
-    return well_formed(text[:_LONGEST_NAME])
-
-
-def _session_id(text: str) -> str:
-    if not text:
-        raise InvalidInputError(
-            "The session's id is empty.", "Give any text that stays the same for a conversation."
-        )
-    return _text(text)
-
-
-def _info(info: SessionInfo | None) -> SessionInfo | None:
-    return info and replace(info, host=_name(info.host), title=_name(info.title), parent=_text(info.parent))
+def _no_such_file(record: Record, path: bytes, reason: str) -> NotFoundError:
+    template = "Checkpoint {checkpoint} has no file {path}" + (": it was {explanation}." if reason else ".")
+    message = Message(
+        "not-in-checkpoint",
+        template,
+        checkpoint=record.id,
+        path=path,
+        reason=reason,
+        explanation=explain(reason),
+    )
+    return NotFoundError(message, f"List its files with `rewind git ls-tree -r {record.commit[:12]}`.")

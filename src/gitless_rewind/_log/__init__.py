@@ -1,1 +1,1 @@
-"""Checkpoints and sessions as they are recorded in a store."""
+"""The log: the tree of records in a store, and the commits through which git sees it."""

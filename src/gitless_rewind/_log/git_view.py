@@ -8,6 +8,7 @@ from contextlib import suppress
 import msgspec
 
 from .._errors import DamagedStoreError
+from .._sessions.records import END, FORMAT, MANUAL, STEP, TURN, Record, Session
 from .._store.batch import Batch
 from .._store.census import ids_of_kind
 from .._store.commits import commit_bytes, commit_note
@@ -15,7 +16,6 @@ from .._store.packing import COMMIT
 from .._store.store import refs_beside
 from .._text import one_line, printable
 from .log import LOG_REF, Log
-from .._sessions.records import END, FORMAT, MANUAL, STEP, TURN, Record, Session
 
 
 class CommitNote(msgspec.Struct):

@@ -8,15 +8,14 @@ from typing import TypeVar
 import msgspec
 
 from .._errors import DamagedStoreError, RefusedError
+from .._sessions.records import FORMAT, PAGE_RECORDS, Head, Record, Session
 from .._state.listing import pack_lines, unpack_lines
 from .._store import trees
 from .._store.batch import Batch
 from .._store.packing import BLOB
 from .._store.refs import LOG_REF as LOG_REF
 from .._store.refs import Refs
-from .._sessions.records import FORMAT, Head, Record, Session
 
-PAGE_RECORDS = 32
 NAMED, PURGED = b"named", b"purged"
 
 T = TypeVar("T")
@@ -84,6 +83,18 @@ class Log:
             self._sessions[key] = _decoded(_SESSION.decode, data) if data else None
         return self._sessions[key]
 
+    def readable_session(self, key: str) -> Session | None:
+        try:
+            return self.session(key) if key else None
+        except DamagedStoreError:
+            return None
+
+    def put_text(self, text: str) -> str:
+        return self.batch.put(BLOB, text.encode())
+
+    def prompt_of(self, record: Record) -> str:
+        return self.batch.read(record.prompt).decode() if record.prompt else record.label
+
     def session_keys(self) -> list[str]:
         stored = {
             key.decode()
@@ -120,6 +131,10 @@ class Log:
     def put_session(self, session: Session) -> None:
         self._sessions[session.key] = session
         self._changed_sessions.add(session.key)
+
+    def has_edits(self) -> bool:
+        """To records, sessions or lists of paths. The head is not watched."""
+        return bool(self._edits or self._changed_pages or self._changed_sessions)
 
     def write(self) -> str:
         """Put the edits into the batch, and give the new root."""

@@ -1,1 +1,1 @@
-"""Turns, lineage, and who changed what."""
+"""Questions about a history. Nothing here writes."""

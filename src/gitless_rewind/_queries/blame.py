@@ -2,89 +2,74 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from .._diff.blobs import read_text
 from .._diff.files import changed_files
-from .._diff.lines import hunks, split_lines
+from .._diff.lines import split_lines
 from .._errors import InvalidInputError, NotFoundError
+from .._message import Message
 from .._model import BlameLine
-from .._state.entries import State, explain, has_content
-from .._text import printable
+from .._sessions.path_history import PathChange
+from .._sessions.records import TURN, Record
+from .._state.entries import Entry, State, explain, has_content
 from .._transactions.view import View
-from .attribution import Interval, intervals
+from .authorship import line_authors
+from .changes import intervals_since, path_histories
 
 
-def blame(transaction: View, path: bytes) -> tuple[BlameLine, ...]:
-    states, now = transaction.states, transaction.scan(store=False, has_limits=False).state
-    entry = states.entry(now, path)
-    if entry and entry.reason:
-        raise NotFoundError(
-            f"{printable(path)} has no history: it is {explain(entry.reason)}.", "See `rewind status`."
-        )
-    if not entry or not has_content(entry):
-        raise NotFoundError(
-            f"The workspace has no file {printable(path or b'.')!r}.",
-            "Give the path of a file that is there now.",
-        )
-    if read_text(transaction.batch, entry.oid) is None:
-        raise InvalidInputError(
-            f"{printable(path)} is binary, or too large to compare by lines.", "Use `rewind diff`."
-        )
-    turns = {record.id: record for record in transaction.log.records() if record.turn and not record.start}
-
-    def origin(interval: Interval | None, name: bytes) -> BlameLine:
-        owner = interval.owner(name) if interval else None
-        if not owner or not owner.works or not owner.is_certain:
-            return BlameLine(
-                0, b"", "before" if not owner else "no-agent" if owner.is_certain else "uncertain"
-            )
-        turn = turns.get(owner.works[0].start)
-        if not turn:
-            return BlameLine(0, b"", "uncertain")
-        return BlameLine(
-            0, b"", "agent", transaction.log.name_of(turn.session), turn.turn, turn.id, turn.label
-        )
-
-    lines: list[bytes] = []
-    origins: list[BlameLine] = []
-    # A restore writes nothing new: the lines that it brings back keep the origin that they had.
-    by_version: dict[str, list[BlameLine]] = {}
-    removed: dict[bytes, BlameLine] = {}
-    for interval, name, oid in _versions(transaction, path, now):
-        new_lines, default = split_lines(read_text(transaction.batch, oid) or b""), origin(interval, name)
-        is_restore = interval is not None and interval.rescue is not None
-        new_origins = [removed.get(line, default) if is_restore else default for line in new_lines]
-        old_place = new_place = 0
-        for old_start, old_end, new_start, new_end in hunks(b"".join(lines), b"".join(new_lines)):
-            new_origins[new_place:new_start] = origins[old_place:old_start]
-            removed.update(zip(lines[old_start:old_end], origins[old_start:old_end], strict=True))
-            old_place, new_place = old_end, new_end
-        new_origins[new_place:] = origins[old_place:]
-        lines, origins = new_lines, by_version.get(oid, new_origins) if is_restore else new_origins
-        by_version[oid] = origins
-    rows = enumerate(zip(lines, origins, strict=True), 1)
-    return tuple(replace(found, number=number, text=line) for number, (line, found) in rows)
-
-
-def _versions(transaction: View, path: bytes, now: State) -> list[tuple[Interval | None, bytes, str]]:
-    """Each interval that changed the file, its name then and its contents after; oldest first."""
-    states, first = (
-        transaction.states,
-        next((record for record in transaction.log.records() if record.tree), None),
+def blame(view: View, path: bytes) -> tuple[BlameLine, ...]:
+    now = view.look().state
+    entry = view.states.entry(now, path)
+    lines = split_lines(_text_or_fail(view, path, entry))
+    history = _history_through_renames(view, path, now)
+    authors = line_authors(view.batch, history[0].before if history else entry, history).lines
+    turns = {record.id: record for record in view.log.records() if record.kind == TURN}
+    return tuple(
+        _blame_line(view, number, line, author, turns)
+        for number, (line, author) in enumerate(zip(lines, authors, strict=True), 1)
     )
 
-    def contents(state: State) -> str:
-        entry = states.entry(state, path)
-        return entry.oid if entry else ""
 
-    versions: list[tuple[Interval | None, bytes, str]] = []
-    for interval in reversed(list(intervals(transaction, first, now)) if first else []):
-        old, new = states.entry(interval.before, path), contents(interval.after)
-        if new != (old.oid if old else ""):
-            # A file that only came to be covered was not written then.
-            versions.append((None if old and old.reason else interval, path, new))
-            if new and not old:
-                moves = changed_files(states, interval.before, interval.after)[0]
+def _text_or_fail(view: View, path: bytes, entry: Entry | None) -> bytes:
+    if entry and entry.reason:
+        template = "{path} has no history: it is {explanation}."
+        message = Message(
+            "not-covered", template, path=path, reason=entry.reason, explanation=explain(entry.reason)
+        )
+        raise NotFoundError(message, "See `rewind status`.")
+    if not entry or not has_content(entry):
+        message = Message("no-such-file", "The workspace has no file '{path}'.", path=path or b".")
+        raise NotFoundError(message, "Give the path of a file that is there now.")
+    text = read_text(view.batch, entry.oid)
+    if text is None:
+        message = Message("not-text", "{path} is binary, or too large to compare by lines.", path=path)
+        raise InvalidInputError(message, "Use `rewind diff`.")
+    return text
+
+
+def _history_through_renames(view: View, path: bytes, now: State) -> list[PathChange]:
+    first = next((record for record in view.log.records() if record.tree), None)
+    if not first:
+        return []
+    newest_first = []
+    for interval in reversed(intervals_since(view, first, now)):
+        for change in path_histories(view, [interval], [path]).get(path, []):
+            newest_first.append(change)
+            if has_content(change.after) and not change.before:
+                moves, _ = changed_files(view.states, interval.before, interval.after)
                 path = next((move.old_path for move in moves if move.path == path and move.old_path), path)
-    return [(None, path, contents(first.state if first else now)), *reversed(versions)]
+                newest_first[-1] = change._replace(before=view.states.entry(interval.before, path))
+    return newest_first[::-1]
+
+
+def _blame_line(
+    view: View, number: int, text: bytes, author: PathChange | None, turns: dict[str, Record]
+) -> BlameLine:
+    if not author:
+        return BlameLine(number, text, "before")
+    owner = author.owner
+    if not owner.works:
+        return BlameLine(number, text, "no-agent")
+    turn = turns.get(owner.works[0].start)
+    if not turn or not owner.is_certain:
+        return BlameLine(number, text, "uncertain")
+    return BlameLine(number, text, "agent", view.log.name_of(turn.session), turn.turn, turn.id, turn.label)

@@ -1,19 +1,29 @@
-"""What `status` and `doctor` must tell of a history."""
+"""What `status`, `doctor` and a plan must tell of gaps in a history."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator
 
-from .._log.missed import DISK_FULL
+from .._log.log import Log
+from .._message import Message
 from .._state.entries import NO_SPACE
-from .._text import counted, one_line, printable
+from .._text import counted
 from .._transactions.view import View
 from .timeline import Presenter
 
+_CAUSES = {"disk-full": "the ledger's disk was full", "too-late": "a snapshot took longer than hook_timeout"}
 
-def gap_cause(cause: str) -> str:
-    return "the ledger's disk was full" if cause == DISK_FULL else "a snapshot failed"
+
+def gap_message(log: Log, session: str, turn: int, cause: str) -> Message:
+    return Message(
+        "turn-not-recorded",
+        "Turn {turn} of session {session} was not fully recorded: {explanation}. What it changed may be uncertain.",
+        turn=turn or 1,
+        session=log.name_of(session),
+        cause=cause,
+        explanation=_CAUSES.get(cause, "a snapshot failed"),
+    )
 
 
 def recording_notices(view: View, seconds: float) -> Iterator[str]:
@@ -21,15 +31,14 @@ def recording_notices(view: View, seconds: float) -> Iterator[str]:
     log = view.log
     for gap in log.head.gaps:
         if time.time() - gap.time < seconds:
-            what = f"Turn {gap.turn}" if gap.turn else "The first turn"
-            yield (
-                f"{what} of session {one_line(log.name_of(gap.session), 48)} was not fully recorded: "
-                f"{gap_cause(gap.cause)}. Check the plan before you undo it."
-            )
-    if newest := log.newest():
-        skipped = Presenter(log).checkpoint(newest).skipped
-        if paths := [note.path for note in skipped if note.reason == NO_SPACE]:
-            yield (
-                f"The ledger's disk is nearly full, so the newest checkpoint lacks "
-                f"{counted(len(paths), 'large file')}, such as {printable(paths[0])}. Free some space."
-            )
+            yield gap_message(log, gap.session, gap.turn, gap.cause)
+    newest = log.newest()
+    skipped = Presenter(log).checkpoint(newest).skipped if newest else ()
+    if paths := [note.path for note in skipped if note.reason == NO_SPACE]:
+        yield Message(
+            "disk-nearly-full",
+            "The ledger's disk is nearly full, so the newest checkpoint lacks {files}, such as {path}.",
+            files=counted(len(paths), "large file"),
+            count=len(paths),
+            path=paths[0],
+        )

@@ -9,34 +9,27 @@ from datetime import UTC, datetime
 
 from .._failures import logged_failures
 from .._log.log import PURGED
-from .._model import Failure, PathNote, Status
-from .._restore.planner import listed_changes
+from .._message import Message
+from .._model import Change, Failure, PathNote, Status
 from .._state.entries import SKIPPED, State, is_unknown
+from .._store.store import Store
 from .._transactions.view import View
+from .changes import listed_changes
 from .notices import recording_notices
 from .timeline import Presenter
 
 _NOTICE_SECONDS = 7 * 86400
 
 
-def status(transaction: View) -> Status:
-    store, log, states = transaction.store, transaction.log, transaction.states
-    snapshot, latest = transaction.scan(store=False), log.newest()
-    base = State() if not latest else latest.state if log.head.journal else latest.outcome
-    drift = [
-        row
-        for row in states.differences(base, snapshot.state)
-        if not is_unknown(row.before) and not is_unknown(row.after)
-    ]
-    reasons = Counter(transaction.scanner.reasons_left_out(snapshot))
-    failure = next(
-        (row for row in logged_failures(store.settings.ledger) if row[1] in ("", store.root)), None
-    )
+def status(view: View) -> Status:
+    store, log = view.store, view.log
+    snapshot, latest = view.look(has_limits=True), log.newest()
+    reasons = Counter(view.scanner.reasons_left_out(snapshot))
     return Status(
         workspace=store.root,
         store=store.path,
         latest=Presenter(log).checkpoint(latest) if latest else None,
-        drift=tuple(listed_changes(sorted(drift, key=lambda row: row.path))),
+        drift=_drift(view, snapshot.state),
         files=snapshot.files,
         bytes=snapshot.size,
         skipped=tuple(PathNote(*row) for row in snapshot.skipped),
@@ -44,17 +37,38 @@ def status(transaction: View) -> Status:
         purged=tuple(sorted(log.paths(PURGED))),
         disk_bytes=store.disk_bytes(),
         running=tuple(map(log.name_of, log.head.open)),
-        notices=tuple(_notices(transaction)),
-        last_failure=Failure(datetime.fromtimestamp(failure[0], UTC), *failure[2:]) if failure else None,
+        notices=tuple(_notices(view)),
+        last_failure=_last_failure(store),
     )
 
 
-def _notices(transaction: View) -> Iterator[str]:
-    head = transaction.log.head
-    if head.journal and transaction.store.is_locked():
-        yield "A restore is under way."
+def _drift(view: View, now: State) -> tuple[Change, ...]:
+    base = State()
+    if latest := view.log.newest():
+        base = latest.state if view.log.head.journal else latest.outcome
+    rows = view.states.differences(base, now)
+    covered = [row for row in rows if not is_unknown(row.before) and not is_unknown(row.after)]
+    return tuple(listed_changes(sorted(covered, key=lambda row: row.path)))
+
+
+def _last_failure(store: Store) -> Failure | None:
+    for row in logged_failures(store.settings.ledger):
+        if row.workspace in ("", store.root):
+            return Failure(
+                datetime.fromtimestamp(row.time, UTC), row.source, row.message, row.code, row.params
+            )
+    return None
+
+
+def _notices(view: View) -> Iterator[str]:
+    head = view.log.head
+    if head.journal and view.store.is_locked():
+        yield Message("restore-under-way", "A restore is under way.")
     elif head.journal:
-        yield "A restore was interrupted. The next command that writes, such as `rewind snap`, rolls it back."
-    yield from recording_notices(transaction, _NOTICE_SECONDS)
+        yield Message(
+            "restore-interrupted",
+            "A restore was interrupted. The next command that writes, such as `rewind snap`, rolls it back.",
+        )
+    yield from recording_notices(view, _NOTICE_SECONDS)
     if head.notice and time.time() - head.notice_time < _NOTICE_SECONDS:
-        yield head.notice
+        yield Message("last-recovery", "{text}", text=head.notice)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import chain
 
 from .._errors import DamagedStoreError
 from .._log.git_view import ref_name
-from .._log.log import PAGE_RECORDS, Log
-from .._sessions.records import Record, Session
+from .._log.log import Log
 from .._model import Branch, Checkpoint, Marker, PathNote, Timeline
+from .._sessions.lineage import Lineage
+from .._sessions.records import PAGE_RECORDS, Record, Session
 from .._state.entries import INCOMPLETE
 from .._state.listing import unpack_lines
 from .._store.trees import EMPTY_TREES
 from .._text import one_line
-from .._sessions.lineage import Lineage, readable_session
 
 
 class Presenter:
@@ -26,23 +28,12 @@ class Presenter:
 
     def lineage(self, key: str) -> Lineage:
         if key not in self._lineages:
-            session = readable_session(self._log, key) or Session(key, key)
+            session = self._log.readable_session(key) or Session(key, key)
             self._lineages[key] = Lineage(self._log, session)
         return self._lineages[key]
 
     def checkpoint(self, record: Record) -> Checkpoint:
         lineage, skipped = self.lineage(record.session), self._read_skipped(record.skipped)
-        is_there = record.tree in EMPTY_TREES or (
-            bool(record.tree) and self._log.batch.objects.has(record.tree)
-        )
-        if record.pruned:
-            condition = "pruned"
-        elif skipped is None or not is_there:
-            condition = "damaged"
-        elif record.stand_in:
-            condition = "missed"
-        else:
-            condition = "partial" if any(note.reason in INCOMPLETE for note in skipped) else "whole"
         return Checkpoint(
             id=record.id,
             session=lineage.session.id,
@@ -62,8 +53,19 @@ class Presenter:
             files=record.files,
             bytes=record.size,
             skipped=skipped or (),
-            condition=condition,
+            condition=self._condition(record, skipped),
         )
+
+    def _condition(self, record: Record, skipped: tuple[PathNote, ...] | None) -> str:
+        if record.pruned:
+            return "pruned"
+        if skipped is None or not record.tree:
+            return "damaged"
+        if record.tree not in EMPTY_TREES and not self._log.batch.objects.has(record.tree):
+            return "damaged"
+        if record.stand_in:
+            return "missed"
+        return "partial" if any(note.reason in INCOMPLETE for note in skipped) else "whole"
 
     def _read_skipped(self, oid: str) -> tuple[PathNote, ...] | None:
         if oid not in self._skipped:
@@ -91,33 +93,14 @@ def timeline(
 ) -> Timeline:
     presenter = Presenter(log)
     own = presenter.lineage(current.key) if current else None
-    every = range(-(-log.head.count // PAGE_RECORDS))
-    pages = sorted(own.pages() if own and not project else every, reverse=True)
-    newest_first = (
-        record for number in pages for record in reversed(_page_or_stand_in(log, number, current))
+    records, has_more = _last_records(
+        _newest_first(log, None if project else own, current), matching, last_turns
     )
-    shown = (
-        row for record in newest_first if project or not own or own.holds(record) for row in matching(record)
-    )
-    records, turns, has_more = [], 0, False
-    for record in shown:
-        if has_more := turns == last_turns:
-            break
-        records.append(record)
-        turns += not record.start
-    records.sort(key=lambda record: (record.time, record.n))
-    keys = dict.fromkeys(record.session for record in records)
-    keys |= dict.fromkeys(member.key for member in reversed(own.members)) if own else {}
-    if project and not has_more:
-        with suppress(DamagedStoreError):
-            keys |= dict.fromkeys(log.session_keys())
-    elif project:
-        keys |= dict.fromkeys(log.head.active)
-    keys |= dict.fromkeys(member.key for key in keys for member in presenter.lineage(key).members)
-    order = {key: place for place, key in enumerate(keys)}
-    lineages = sorted(
-        map(presenter.lineage, keys), key=lambda one: [order[member.key] for member in one.members[::-1]]
-    )
+    lineages = [
+        presenter.lineage(key) for key in _session_keys(log, presenter, records, own, project, has_more)
+    ]
+    order = {lineage.session.key: place for place, lineage in enumerate(lineages)}
+    lineages.sort(key=lambda lineage: [order[member.key] for member in reversed(lineage.members)])
     firsts = {record.session: record.id for record in reversed(records)}
     return Timeline(
         tuple(map(presenter.checkpoint, records)),
@@ -127,7 +110,47 @@ def timeline(
     )
 
 
-def _page_or_stand_in(log: Log, number: int, current: Session | None) -> list[Record]:
+def _newest_first(log: Log, only: Lineage | None, current: Session | None) -> Iterator[Record]:
+    pages = only.pages() if only else range(math.ceil(log.head.count / PAGE_RECORDS))
+    for number in sorted(pages, reverse=True):
+        for record in reversed(_page_or_placeholder(log, number, current)):
+            if not only or only.holds(record):
+                yield record
+
+
+def _last_records(
+    newest_first: Iterable[Record], matching: Callable[[Record], list[Record]], last_turns: int | None
+) -> tuple[list[Record], bool]:
+    """Oldest first, and whether the limit left any out."""
+    records, turns, has_more = [], 0, False
+    for record in chain.from_iterable(map(matching, newest_first)):
+        if turns == last_turns:
+            has_more = True
+            break
+        records.append(record)
+        if not record.start:
+            turns += 1
+    return sorted(records, key=lambda record: record.n), has_more
+
+
+def _session_keys(
+    log: Log, presenter: Presenter, records: list[Record], own: Lineage | None, project: bool, has_more: bool
+) -> list[str]:
+    """The sessions to show, each with its ancestors, in the order in which they first appear."""
+    keys = [record.session for record in records]
+    if own:
+        keys += [member.key for member in reversed(own.members)]
+    if project and has_more:
+        keys += log.head.active
+    elif project:
+        with suppress(DamagedStoreError):
+            keys += log.session_keys()
+    keys = list(dict.fromkeys(keys))
+    ancestors = [member.key for key in keys for member in presenter.lineage(key).members]
+    return list(dict.fromkeys(keys + ancestors))
+
+
+def _page_or_placeholder(log: Log, number: int, current: Session | None) -> list[Record]:
     try:
         return log.page(number)
     except DamagedStoreError:

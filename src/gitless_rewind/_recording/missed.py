@@ -1,4 +1,4 @@
-"""Notes of events that could not be recorded, kept until a later write takes them into the ledger.
+"""Notes of events that could not be recorded, kept until a later write takes them into the log.
 
 A full disk still has room for an empty file. So a note's name says what matters, and its contents add the rest.
 """
@@ -8,74 +8,95 @@ from __future__ import annotations
 import os
 import re
 import time
-from contextlib import suppress
 
 import msgspec
 
+from .._debug import suppress
+from .._sessions import gaps
+from .._sessions.events import Begin, Event, Missed, Step
+from .._sessions.records import END, LONGEST_LABEL, STEP, TURN, session_key
 from .._store.store import Store
 from .._system.files import read_file, write_new
+from .._transactions.view import View
+from .._transactions.write import Write
 
-BEGIN, STEP, END = "begin", "step", "end"
-DISK_FULL, FAILED = "disk-full", "failed"
-_NAME = re.compile(r"\w+\.(\d+)\.(begin|step|end)\.(tools|whole)\.([a-z-]+)\.([a-z0-9-]+)")
+_NAME = re.compile(r"\w+\.(\d+)\.(turn|step|end)\.(tools|whole)\.([a-z-]+)\.([a-z0-9-]+)")
 
 
-class Details(msgspec.Struct, omit_defaults=True):
-    session_id: str = ""
+class _Contents(msgspec.Struct):
+    session: str = ""
     message_id: str = ""
     prompt: str = ""
     token: str = ""
 
 
-class MissedEvent(msgspec.Struct):
-    kind: str
-    session: str
-    """The session's key."""
-    reports_tools: bool
-    details: Details
-    cause: str = FAILED
-    time: float = 0
-    name: str = ""
-
-
-def make_room_for_notes(store: Store) -> None:
-    """A folder cannot be made once the disk is full."""
-    if not os.path.isdir(_folder(store)):
-        with suppress(OSError):
-            os.mkdir(_folder(store), 0o700)
-
-
-def note_missed(store: Store, event: MissedEvent) -> None:
-    """Never raises."""
+def note_missed(store: Store, event: Event, cause: str, token: str) -> None:
+    """`cause` is an error's code. Never raises."""
+    contents = _Contents(event.session, event.message_id, token=token)
+    if isinstance(event, Begin):
+        kind, contents.prompt = TURN, event.prompt[:LONGEST_LABEL]
+    else:
+        kind = STEP if isinstance(event, Step) else END
     reporting = "tools" if event.reports_tools else "whole"
-    name = f"{store.name}.{time.time_ns()}.{event.kind}.{reporting}.{event.cause}.{event.session}"
-    make_room_for_notes(store)
+    # Notes are taken in by the order of their names, even if the clock was set back between two.
+    nanoseconds = max([time.time_ns(), *(int(match[1]) + 1 for match in _note_names(store))])
+    name = f"{store.name}.{nanoseconds}.{kind}.{reporting}.{cause}.{session_key(event.session)}"
+    _make_folder(store)
     with suppress(OSError):
-        write_new(os.path.join(_folder(store), name), msgspec.json.encode(event.details), durable=False)
+        write_new(os.path.join(_folder(store), name), msgspec.json.encode(contents), durable=False)
 
 
-def missed_events(store: Store) -> list[MissedEvent]:
-    """Oldest first."""
+def show_missed(view: View) -> None:
+    """Give a reader the log that the next writer will store."""
+    gaps.take_in(view.log, _missed_events(view.store))
+
+
+def record_missed(write: Write) -> None:
+    _make_folder(write.store)
+    events = _missed_events(write.store)
+    gaps.take_in(write.log, events)
+    if events:
+        write.commit()
+    for event in events:
+        with suppress(OSError):
+            os.unlink(os.path.join(_folder(write.store), event.name))
+
+
+def _missed_events(store: Store) -> list[Missed]:
+    events = []
+    for match in _note_names(store):
+        nanoseconds, kind, reporting, cause, key = match.groups()
+        contents = _Contents()
+        with suppress(OSError, msgspec.DecodeError):
+            contents = msgspec.json.decode(
+                read_file(os.path.join(_folder(store), match[0])) or b"", type=_Contents
+            )
+        event = Missed(
+            name=match[0],
+            kind=kind,
+            session_key=key,
+            reports_tools=reporting == "tools",
+            cause=cause,
+            time=int(nanoseconds) / 1e9,
+            **msgspec.structs.asdict(contents),
+        )
+        events.append(event)
+    return events
+
+
+def _note_names(store: Store) -> list[re.Match[str]]:
     try:
         names = sorted(name for name in os.listdir(_folder(store)) if name.startswith(store.name))
     except OSError:
         return []
-    events = []
-    for match in filter(None, map(_NAME.fullmatch, names)):
-        nanoseconds, kind, reporting, cause, session = match.groups()
-        details = Details()
-        with suppress(OSError, msgspec.DecodeError):
-            data = read_file(os.path.join(_folder(store), match[0]))
-            details = msgspec.json.decode(data or b"", type=Details)
-        seconds = round(int(nanoseconds) / 1e9, 6)
-        events.append(MissedEvent(kind, session, reporting == "tools", details, cause, seconds, match[0]))
-    return events
+    return [match for name in names if (match := _NAME.fullmatch(name))]
 
 
-def forget_missed(store: Store, events: list[MissedEvent]) -> None:
-    for event in events:
+def _make_folder(store: Store) -> None:
+    """It is made ahead of need, because a folder cannot be made once the disk is full."""
+    if not os.path.isdir(_folder(store)):
         with suppress(OSError):
-            os.unlink(os.path.join(_folder(store), event.name))
+            os.mkdir(_folder(store), 0o700)
 
 
 def _folder(store: Store) -> str:

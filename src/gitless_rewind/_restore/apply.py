@@ -1,4 +1,4 @@
-"""Carrying out steps on the disk."""
+"""Carrying out edits on the disk."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from contextlib import suppress
 from functools import partial
 
 from .._errors import StalePlanError, StorageError
+from .._message import Message
 from .._paths import parents, split
 from .._state.entries import LINK, Entry, has_content, is_folder
 from .._state.view import Difference
 from .._store.batch import Batch
 from .._system import files
-from .._text import printable
 from .guard import NO_FOLDER, Guard, is_same
 
 NEW_FOLDER_MODE = 0o700
@@ -37,19 +37,23 @@ class Applier:
         self,
         guard: Guard,
         batch: Batch,
-        steps: list[Difference],
+        edits: list[Difference],
         token: str,
         progress: Callable[[int, int], None],
         *,
         is_lenient: bool = False,
         is_durable: bool = True,
     ) -> None:
-        self._guard, self._batch, self._steps = guard, batch, sorted(steps, key=lambda step: step.path)
-        self._prefix, self._progress, self._is_lenient = staging_prefix(token), progress, is_lenient
-        self._in_bulk = is_durable and len(steps) > _MOST_SINGLE_FLUSHES and files.can_flush_whole_disk()
+        self._guard = guard
+        self._batch = batch
+        self._edits = sorted(edits, key=lambda edit: edit.path)
+        self._prefix = staging_prefix(token)
+        self._progress = progress
+        self._is_lenient = is_lenient
+        self._in_bulk = is_durable and len(edits) > _MOST_SINGLE_FLUSHES and files.can_flush_whole_disk()
         self._flushes_singly = is_durable and not self._in_bulk
         self._new_folders = {
-            path for path, before, after in steps if is_folder(after) and not is_folder(before)
+            path for path, before, after in edits if is_folder(after) and not is_folder(before)
         }
         self._staged: dict[bytes, tuple[bytes, bytes]] = {}
         self._done = 0
@@ -57,34 +61,34 @@ class Applier:
         """When lenient: the paths that were not as expected, or could not be written."""
 
     def run(self, also_flush: Iterable[bytes] = ()) -> None:
-        """`also_flush` names folders that were changed earlier, and must be durable along with these steps."""
+        """`also_flush` names folders that were changed earlier, and must be durable along with these edits."""
         try:
-            self._each(self._stage, self._steps)
+            self._each(self._stage, self._edits)
             self._flush_in_bulk()
-            self._each(self._remove, reversed(self._steps))
-            self._each(self._create, self._steps)
-            self._each(self._verify, self._steps)
+            self._each(self._remove, reversed(self._edits))
+            self._each(self._create, self._edits)
+            self._each(self._verify, self._edits)
         finally:
             for folder, name in self._staged.values():
                 with suppress(OSError):
                     self._guard.folder(folder).remove_file(name)
-        modes = {path: after.mode for path, _, after in self._steps if after and is_folder(after)}
+        modes = {path: after.mode for path, _, after in self._edits if after and is_folder(after)}
         modes = self._guard.unlocked | {
             path: mode for path, mode in modes.items() if path not in self.passed_over
         }
-        folders = {split(step.path)[0] for step in self._steps}.union(modes, also_flush)
+        folders = {split(edit.path)[0] for edit in self._edits}.union(modes, also_flush)
         # Innermost first, since a folder's mode may bar the way to what is in it.
         for path in sorted(folders, reverse=True):
             self._attempt(path, partial(self._finish_folder, path, modes.get(path)))
         self._flush_in_bulk()
         self._guard.unlocked.clear()
 
-    def _each(self, act: Callable[[Difference], None], steps: Iterable[Difference]) -> None:
-        for step in steps:
-            if step.path not in self.passed_over:
-                self._attempt(step.path, partial(act, step))
+    def _each(self, act: Callable[[Difference], None], edits: Iterable[Difference]) -> None:
+        for edit in edits:
+            if edit.path not in self.passed_over:
+                self._attempt(edit.path, partial(act, edit))
             self._done += 1
-            self._progress(self._done, 4 * len(self._steps))
+            self._progress(self._done, 4 * len(self._edits))
 
     def _attempt(self, path: bytes, act: Callable[[], None]) -> None:
         try:
@@ -100,8 +104,8 @@ class Applier:
                 raise
             self.passed_over.add(path)
 
-    def _stage(self, step: Difference) -> None:
-        path, before, after = step
+    def _stage(self, edit: Difference) -> None:
+        path, before, after = edit
         if not after or not has_content(after):
             return
         home = next(parent for parent in parents(path) if parent not in self._new_folders)
@@ -123,8 +127,8 @@ class Applier:
         finally:
             os.close(fd)
 
-    def _remove(self, step: Difference) -> None:
-        path, before, after = step
+    def _remove(self, edit: Difference) -> None:
+        path, before, after = edit
         if before and (not after or is_folder(before) != is_folder(after)):
             self._guard.writable(split(path)[0])
             self._expect(path, before)
@@ -135,8 +139,8 @@ class Applier:
             else:
                 folder.remove_file(name)
 
-    def _create(self, step: Difference) -> None:
-        path, before, after = step
+    def _create(self, edit: Difference) -> None:
+        path, before, after = edit
         if not after or (is_folder(before) and is_folder(after)):
             return
         self._guard.writable(split(path)[0])
@@ -151,16 +155,19 @@ class Applier:
             folder.move_in(self._guard.above(home), temporary, name)
             del self._staged[path]
 
-    def _verify(self, step: Difference) -> None:
+    def _verify(self, edit: Difference) -> None:
         # Modes are not compared, since some file systems keep none. A file's place may have gone to
         # another spelling of its name, so deletions are not either.
-        if step.after and (step.after.mode & 0o400 or step.after.kind == LINK):
-            found = self._guard.observe(step.path)
-            if not found or (found.kind, found.oid) != (step.after.kind, step.after.oid):
+        if edit.after and (edit.after.mode & 0o400 or edit.after.kind == LINK):
+            found = self._guard.observe(edit.path)
+            if not found or (found.kind, found.oid) != (edit.after.kind, edit.after.oid):
                 if self._is_lenient:
-                    raise _changed(step.path)
+                    raise _changed(edit.path)
                 hint = "Stop whatever else writes to it, or check the disk, then try again."
-                raise StorageError(f"{printable(step.path)} did not read back as it was written.", hint)
+                message = Message(
+                    "not-read-back", "{path} did not read back as it was written.", path=edit.path
+                )
+                raise StorageError(message, hint)
 
     def _finish_folder(self, path: bytes, mode: int | None) -> None:
         """The flush comes last, because a power cut can lose a mode as it can a name."""
@@ -185,5 +192,8 @@ def is_disk_fault(error: Exception) -> bool:
 
 def _changed(path: bytes) -> StalePlanError:
     return StalePlanError(
-        f"{printable(path)} changed during the restore, so nothing was restored.", "Try again."
+        Message(
+            "changed-during-restore", "{path} changed during the restore, so nothing was restored.", path=path
+        ),
+        "Try again.",
     )

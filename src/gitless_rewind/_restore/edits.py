@@ -5,11 +5,12 @@ from __future__ import annotations
 from .._capture.rules import Coverage
 from .._model import Conflict
 from .._paths import is_forbidden, join, split, way_down
+from .._sessions.records import WORKSPACE
 from .._state.entries import FOLDER, FORBIDDEN_NAME, LINK, Entry, State, is_folder, is_unknown
 from .._state.view import Difference, States
 from .._system.names import is_safe_name
-from .intent import WORKSPACE, Intent
 from .goals import Goals
+from .intent import Intent
 
 IN_THE_WAY = "in-the-way"
 NOT_EMPTY = "not-empty"
@@ -52,7 +53,7 @@ def _drop_unwritable(states: States, goals: Goals, now: State) -> None:
 
 
 def _provide_parents(states: States, intent: Intent, goals: Goals, now: State, may_overrule: bool) -> None:
-    """Wish for the folders above each wanted path. Give up on a path that cannot have them."""
+    """Ask for the folders above each wanted path. Give up on a path that cannot have them."""
     will_be_folder = {b"": True}
     for path in sorted(path for path, wanted in goals.entries.items() if wanted):
         folder = split(path)[0]

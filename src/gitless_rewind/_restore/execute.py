@@ -2,156 +2,105 @@
 
 from __future__ import annotations
 
+import time
 import uuid
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from .._errors import ConflictError, DamagedStoreError, RewindError, StalePlanError
-from .._queries.forks import start_fork
-from .._queries.timeline import Presenter
-from .._queries.turns import prompt_of
+from .._debug import suppress
+from .._errors import ConflictError, RewindError, StalePlanError
 from .._log.log import log_root
-from .._sessions.records import MANUAL, RESCUE, TURN, Record, Restored
+from .._message import Message
 from .._model import Conversation, ConversationForker, ForkPoint, Plan, Restore
-from .._state.view import Difference
-from .._text import counted, one_line, printable, well_formed
-from .._transactions.view import View
+from .._queries.timeline import Presenter
+from .._sessions import stacks
+from .._sessions.checkpoints import touch
+from .._sessions.forks import start_fork
+from .._sessions.records import TURN, Record
+from .._text import counted, one_line, well_formed
+from .._transactions.write import Write
 from .apply import Applier
-from .intent import WORKSPACE, Intent, understand
-from .planner import plan_restore
+from .intent import Intent
+from .journal import open_journal
+from .planner import Draft, plan_restore
 from .recovery import roll_back, workspace_guard
 
-_DEEPEST_REDO = 200
 
-
-def restore(
-    transaction: View, request: Restore, digest: str | None, forker: ConversationForker | None
-) -> Plan:
-    intent = understand(transaction.log, request)
-    draft = plan_restore(transaction, intent)
-    plan, steps = draft.plan, draft.steps
-    if digest is not None and digest.strip().lower() != plan.plan:
-        raise StalePlanError(
-            "The plan is no longer the one that was previewed, so it was not applied.", "Preview it again."
-        )
-    if plan.blocked:
-        raise _conflict(plan)
+def restore(write: Write, request: Restore, digest: str | None, forker: ConversationForker | None) -> Plan:
+    draft = plan_restore(write, request)
+    _check_allowed(draft.plan, request, digest)
     if not request.files:
-        plan = _fork(transaction, intent, plan, _ask_host(transaction, intent, forker))
-        transaction.commit()
+        plan = _fork(write, draft, _ask_host(write, draft.intent, forker))
+        write.commit()
         return plan
-    _keep_only_merges(transaction, steps)
-    rescue = _open_journal(transaction, intent, steps)
-    root = transaction.log.root
+    rescue = open_journal(write, draft)
+    root, plan = write.log.root, draft.plan
     try:
-        with workspace_guard(transaction) as guard:
+        with workspace_guard(write) as guard:
             Applier(
-                guard,
-                transaction.batch,
-                steps,
-                rescue.id,
-                partial(transaction.listener.progress, "Restoring"),
+                guard, write.batch, draft.edits, rescue.id, partial(write.listener.progress, "Restoring")
             ).run()
-        conversation = _ask_host(transaction, intent, forker) if request.fork else None
-        _move_stacks(transaction, intent, rescue)
-        plan = _fork(transaction, intent, plan, conversation) if conversation else plan
-        transaction.log.head.journal = ""
-        transaction.commit()
+        plan = _close_journal(write, draft, rescue, forker)
+        write.commit()
     except BaseException as error:
-        if log_root(transaction.store.refs) == root:
+        if log_root(write.store.refs) == root:
             # If this fails too, the journal stays open and the next writer takes over.
             with suppress(OSError, RewindError):
-                transaction.go_back_to(root)
-                roll_back(transaction, rescue)
+                write.go_back_to(root)
+                roll_back(write, rescue)
             raise
         if not isinstance(error, OSError):
             raise
-        # The ledger already says that it is done, and a failing disk may not let that be taken back.
-        transaction.listener.notice(
-            f"The restore is done, but could not be flushed to disk: {error.strerror}."
-        )
-        transaction.leave_unsealed()
+        # The log already says that it is done, and a failing disk may not let that be taken back.
+        template = "The restore is done, but could not be flushed to disk: {cause}."
+        write.listener.notice(Message("restore-not-flushed", template, cause=error.strerror))
+        write.leave_unsealed()
     return replace(plan, rescue=rescue.id)
 
 
-def _conflict(plan: Plan) -> ConflictError:
-    hint = "Use --force to take the checkpoint's version, or --skip-conflicts to leave those paths alone."
-    if not all(conflict.can_force for conflict in plan.conflicts):
-        hint = "Move aside what is in the way or make it readable, or use --skip-conflicts."
-    return ConflictError(f"{counted(len(plan.conflicts), 'conflict')}, so nothing was changed.", hint, plan)
-
-
-def _keep_only_merges(transaction: View, steps: list[Difference]) -> None:
-    """Drop what planning made, and check that all that will be written reads back."""
-    batch, needed = (
-        transaction.batch,
-        {step.after.oid: step.path for step in steps if step.after and step.after.oid},
-    )
-    batch.unsaved = {oid: value for oid, value in batch.unsaved.items() if oid in needed}
-    batch.in_workspace = {}
-    for number, (oid, path) in enumerate(needed.items()):
-        transaction.listener.progress("Checking", number, len(needed))
-        if oid not in batch.unsaved and not batch.objects.is_sound(oid):
-            raise DamagedStoreError(
-                f"The stored copy of {printable(path)} is missing or corrupt, so nothing was changed."
-            )
-
-
-def _open_journal(transaction: View, intent: Intent, steps: list[Difference]) -> Record:
-    states, target = transaction.states, intent.target
-    snapshot = transaction.scan(
-        store=True, forced=frozenset(step.path for step in steps), has_limits=False, look_again=False
-    )
-    if moved := [step.path for step in steps if states.entry(snapshot.state, step.path) != step.before]:
-        transaction.scanner.distrust(moved)
-        transaction.scanner.save()
-        raise StalePlanError(
-            f"{printable(moved[0])} changed just now, so nothing was restored.", "Try again."
+def _check_allowed(plan: Plan, request: Restore, digest: str | None) -> None:
+    if digest is not None and digest.strip().lower() != plan.plan:
+        message = Message(
+            "stale-plan", "The plan is no longer the one that was previewed, so it was not applied."
         )
-    what = f"turn {target.turn}" if target.kind == TURN else target.id
-    action = intent.request.action
-    label = (
-        "before redo"
-        if action == "redo"
-        else f"before {action} {'to' if action == 'restore' else 'of'} {what}"
-    )
-    rescue = transaction.draft(intent.session, RESCUE, snapshot, label)
-    outcome = states.edit(snapshot.state, {step.path: step.after for step in steps})
-    rescue.restored = Restored(action, target.id, intent.scope, *outcome)
-    rescue.restored.by_hand = (
-        target.kind == MANUAL and not intent.request.session and intent.scope == WORKSPACE
-    )
-    transaction.add(rescue, intent.session)
-    transaction.log.head.journal = rescue.id
-    transaction.commit()
-    return rescue
+        raise StalePlanError(message, "Preview it again.")
+    if plan.blocked:
+        hint = "Use --force to take the checkpoint's version, or --skip-conflicts to leave those paths alone."
+        if not all(conflict.can_force for conflict in plan.conflicts):
+            hint = "Move aside what is in the way or make it readable, or use --skip-conflicts."
+        count = len(plan.conflicts)
+        template = "{conflicts}, so nothing was changed."
+        raise ConflictError(
+            Message("conflicts", template, conflicts=counted(count, "conflict"), count=count), hint, plan
+        )
+    if request.strict and not plan.complete:
+        message = Message("incomplete", "Some of the session's work would stay, so nothing was changed.")
+        raise ConflictError(message, "Leave out --strict to reverse what can be reversed.", plan)
 
 
-def _move_stacks(transaction: View, intent: Intent, rescue: Record) -> None:
-    session, request, target = intent.session, intent.request, intent.target
+def _close_journal(write: Write, draft: Draft, rescue: Record, forker: ConversationForker | None) -> Plan:
+    intent, log = draft.intent, write.log
+    request, session = intent.request, intent.session
+    conversation = _ask_host(write, intent, forker) if request.fork else None
     if request.action != "redo":
-        session.redo = [*session.redo, rescue.id][-_DEEPEST_REDO:]
+        stacks.note_restore(intent.lineage, request, intent.target, rescue)
     elif not request.paths:
-        session.redo = session.redo[:-1]
-    # Some files, or one turn out of many, leave the session where it is.
-    if request.action != "revert" and not request.paths and intent.lineage.reaches(target):
-        session.cursor = target.cursor
-    elif request.action == "redo" and not request.paths:  # the turns that the fork dropped are back on disk
-        session.cursor = session.fork_point
-    transaction.log.head.notice = ""
-    transaction.touch(session)
+        session = stacks.note_redo(log, session, intent.target, time.time())
+    touch(log, session, time.time())
+    log.head.notice = ""
+    log.head.journal = ""
+    return _fork(write, draft, conversation) if conversation else draft.plan
 
 
-def _ask_host(transaction: View, intent: Intent, forker: ConversationForker | None) -> Conversation:
+def _ask_host(write: Write, intent: Intent, forker: ConversationForker | None) -> Conversation:
     start = intent.lineage.find(intent.target.start) or intent.target
     point = ForkPoint(
-        workspace=transaction.store.root,
+        workspace=write.store.root,
         session=intent.session.id,
         host=intent.session.host or None,
-        turn=Presenter(transaction.log).checkpoint(start),
+        turn=Presenter(write.log).checkpoint(start),
         keeps_turn=intent.target.kind != TURN,
-        prompt=prompt_of(transaction, start),
+        prompt=write.log.prompt_of(start),
         details=start.details,
     )
     conversation = forker(point) if forker else None
@@ -160,12 +109,15 @@ def _ask_host(transaction: View, intent: Intent, forker: ConversationForker | No
     )
 
 
-def _fork(transaction: View, intent: Intent, plan: Plan, conversation: Conversation) -> Plan:
+def _fork(write: Write, draft: Draft, conversation: Conversation) -> Plan:
+    intent = draft.intent
     child = start_fork(
-        transaction,
+        write.log,
         intent.session,
         intent.target,
         well_formed(conversation.session),
         with_files=intent.request.files,
+        archives=write.store.settings.archive_original,
     )
-    return replace(plan, session=child.id, open_command=conversation.open_command)
+    touch(write.log, child, time.time())
+    return replace(draft.plan, session=child.id, open_command=conversation.open_command)

@@ -7,28 +7,33 @@ from functools import partial
 
 from .._errors import RefusedError
 from .._locate import inside
+from .._message import Message
 from .._state.entries import State, is_unknown
 from .._transactions.view import View
 from .apply import Applier
 from .guard import Guard
 
 
-def export(transaction: View, state: State, folder: str) -> None:
+def export(view: View, state: State, folder: str) -> None:
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
         raise RefusedError(
-            f"{folder} exists and is not an empty folder.", "Give a new folder, or an empty one."
+            Message("folder-not-empty", "{folder} exists and is not an empty folder.", folder=folder),
+            "Give a new folder, or an empty one.",
         )
     real = os.path.realpath(folder)
     if (
         ".git" in real.lower().split(os.sep)
-        or inside(os.path.realpath(transaction.store.settings.ledger), real) is not None
+        or inside(os.path.realpath(view.store.settings.ledger), real) is not None
     ):
-        raise RefusedError(f"{folder} is inside a .git folder or the ledger.", "Give a folder elsewhere.")
-    steps = [step for step in transaction.states.differences(State(), state) if not is_unknown(step.after)]
+        raise RefusedError(
+            Message("inside-git-or-ledger", "{folder} is inside a .git folder or the ledger.", folder=folder),
+            "Give a folder elsewhere.",
+        )
+    edits = [edit for edit in view.states.differences(State(), state) if not is_unknown(edit.after)]
     os.makedirs(folder, exist_ok=True)
-    store, progress = transaction.store, partial(transaction.listener.progress, "Exporting")
+    store, progress = view.store, partial(view.listener.progress, "Exporting")
     with Guard(os.fsencode(real), store.settings.ledger, store.objects.algorithm) as guard:
-        Applier(guard, transaction.batch, steps, "export", progress, is_durable=False).run()
+        Applier(guard, view.batch, edits, "export", progress, is_durable=False).run()
 
 
 def repoint_links(copy: str, root: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._model import Conflict
+from .._sessions.temporary_files import work_with_temporary
 from .._state.entries import Entry, State, is_unknown
 from .._state.view import States
 from .intent import Intent
@@ -14,7 +15,7 @@ from .intent import Intent
 class Goals:
     entries: dict[bytes, Entry | None] = field(default_factory=dict)
     merged: set[bytes] = field(default_factory=set)
-    vouched: set[bytes] = field(default_factory=set)
+    known_new: set[bytes] = field(default_factory=set)
     """Paths whose absence was looked for and recorded, so they may go even though a rule ignores them."""
     conflicts: dict[bytes, Conflict] = field(default_factory=dict)
     kept: dict[bytes, str] = field(default_factory=dict)
@@ -31,7 +32,8 @@ class Goals:
 
 
 def whole_workspace(states: States, intent: Intent, now: State) -> Goals:
-    goals = Goals()
-    for path, found, wanted in states.differences(now, intent.target.state, intent.request.paths):
-        goals.want(path, found, wanted)
+    goals, target = Goals(), intent.target
+    for path, found, wanted in states.differences(now, target.state, intent.request.paths):
+        is_temporary = work_with_temporary(target.during, path) is not None
+        goals.want(path, found, None if is_temporary else wanted)
     return goals

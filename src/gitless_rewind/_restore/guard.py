@@ -8,12 +8,12 @@ import stat
 from contextlib import suppress
 
 from .._errors import RefusedError
+from .._message import Message
 from .._paths import split
 from .._state.entries import FILE, FOLDER, LINK, SPECIAL, Entry, unknown
 from .._store.packing import BLOB, CHUNK_BYTES, hasher, object_id
 from .._system.files import READ_FLAGS, OpenFolder, allow_open_files, is_real_folder, is_same_mode
 from .._system.names import is_safe_name
-from .._text import printable
 
 _DEEP = 64
 NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -124,6 +124,10 @@ def is_same(found: Entry | None, expected: Entry | None) -> bool:
 
 def _refusal(path: bytes) -> RefusedError:
     return RefusedError(
-        f"{printable(path)} would lead out of the workspace, or into git's or rewind's own data.",
+        Message(
+            "unsafe-path",
+            "{path} would lead out of the workspace, or into git's or rewind's own data.",
+            path=path,
+        ),
         "Run `rewind fsck --repair` to remove it from the checkpoint.",
     )

@@ -2,92 +2,158 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .._errors import AmbiguousError, InvalidInputError, NotFoundError, RefusedError
-from .._queries import addresses
-from .._queries.forks import check_fork_point
-from .._sessions.lineage import Lineage
 from .._log.log import Log
-from .._sessions.records import MANUAL, RESCUE, Record, Session
+from .._message import Message
 from .._model import Restore
+from .._queries import addresses
+from .._queries.sessions import has_turns, latest_session, named_session, session_of
+from .._sessions import stacks
+from .._sessions.claims import Claim
+from .._sessions.forks import check_fork_point
+from .._sessions.lineage import Lineage
+from .._sessions.records import MANUAL, RESCUE, SESSION, WORKSPACE, Record, Session
 from .._system.processes import is_alive
-from .._text import one_line
-
-SESSION, WORKSPACE = "session", "workspace"
 
 
 @dataclass(frozen=True)
 class Intent:
     request: Restore
-    target: Record
-    lineage: Lineage
+    claim: Claim
     scope: str
+    only_if_needed: bool = False
+    """It gives way to the next reading of the request, unless it has something to do."""
+
+    @property
+    def target(self) -> Record:
+        return self.claim.target
+
+    @property
+    def lineage(self) -> Lineage:
+        return self.claim.lineage
 
     @property
     def session(self) -> Session:
         return self.lineage.session
 
-    @property
-    def is_one_restore(self) -> bool:
-        """Whether it reverses the restore that followed the target, and nothing else."""
-        return self.request.action in ("redo", "revert") and self.target.kind == RESCUE
 
-
-def understand(log: Log, request: Restore) -> Intent:
+def readings(log: Log, request: Restore) -> Iterator[Intent]:
+    """What the request may mean, likeliest first. Raises when there is no further reading."""
     request.check()
-    session = addresses.named_session(log, request.session) if request.session else None
-    if request.action in ("undo", "redo"):
-        target, session = _from_stack(log, request.action, session)
+    session = named_session(log, request.session) if request.session else None
+    if request.action == "undo":
+        yield from _undo_readings(log, request, session)
+    elif request.action == "redo":
+        yield _redo_reading(log, request, session)
     else:
         target, session = addresses.resolve(log, request.checkpoint or "", session, may_guess=False)
-    if request.action == "revert":
-        target = _reverted(log, target)
-    is_whole = request.action == "restore" and target.kind in (MANUAL, RESCUE)
-    scope = request.scope or (WORKSPACE if is_whole else SESSION)
-    lineage = Lineage(log, session or addresses.session_of(log, target))
-    if target.turn and (scope == SESSION or request.fork) and not lineage.reaches(target):
-        raise addresses.outside_lineage(log, f"Checkpoint {target.id}", target, lineage)
-    if request.fork:
-        check_fork_point(target)
-    turn = log.head.open.get(lineage.session.key)
-    if turn and is_alive(turn.process):
-        raise RefusedError(
-            f"Session {one_line(lineage.session.id)} is in the middle of a turn.",
-            "Wait for the turn to end, or stop it, then try again.",
-        )
-    return Intent(request, target, lineage, scope)
+        if request.action == "revert":
+            target = _reverted(log, target)
+        yield _intent(log, request, target, Lineage(log, session or session_of(log, target)))
 
 
 def is_redo_ambiguous(log: Log) -> bool:
     try:
-        addresses.latest_session(log, lambda session: bool(session.redo), may_guess=False)
+        latest_session(log, _can_redo, may_guess=False)
     except AmbiguousError:
         return True
     return False
 
 
-def _from_stack(log: Log, action: str, session: Session | None) -> tuple[Record, Session]:
-    def top(session: Session) -> str:
-        return session.cursor if action == "undo" else "".join(session.redo[-1:])
+def _undo_readings(log: Log, request: Restore, session: Session | None) -> Iterator[Intent]:
+    # A session that is back at its start still counts: one more undo must not move on to another's work.
+    session = session or latest_session(log, has_turns, may_guess=False)
+    if session:
+        lineage, running_turn = Lineage(log, session), _turn_of_caller(log, request, session)
+        turns = stacks.turns_to_undo(lineage, running_turn)
+        # After conflicts were skipped, naming their paths goes on with that turn. So does a lack of other turns.
+        unfinished = _last_undone_turn(lineage)
+        if unfinished and (request.paths or (request.force and not session.cursor)):
+            yield _intent(log, request, unfinished, lineage, running_turn, only_if_needed=True)
+        for turn in turns:
+            yield _intent(log, request, addresses.usable(turn), lineage, running_turn, request.skip_empty)
+    raise _nothing_left(log, session, request)
 
-    # For undo, a session that is back at its start still counts: one more must not move on to another's work.
-    fits = addresses.has_turns if action == "undo" else lambda session: bool(session.redo)
-    session = session or addresses.latest_session(log, fits, may_guess=False)
-    record = Lineage(log, session).find(top(session)) if session else None
-    if not session or not record:
-        whose = f"Session {one_line(session.id)}" if session else "This workspace"
-        what = "no turn left to undo" if action == "undo" else "no restore to redo (a new turn clears them)"
-        hint = "Choose a checkpoint from `rewind list`, and use `rewind restore`."
-        if not log.head.count:
-            hint = "Nothing is recorded here. Run it in the folder where the agent was started, or see `rewind doctor`."
-        raise NotFoundError(f"{whose} has {what}.", hint)
-    return addresses.usable(record), session
+
+def _redo_reading(log: Log, request: Restore, session: Session | None) -> Intent:
+    if not session:
+        session = latest_session(log, _can_redo, may_guess=False)
+    elif session.archived:  # its restores went along to the relative that took over from it
+        root = Lineage(log, session).root.key
+        relative = latest_session(
+            log, lambda other: _can_redo(other) and Lineage(log, other).root.key == root
+        )
+        session = relative or session
+    rescue = stacks.last_restore(Lineage(log, session)) if session else None
+    if not session or not rescue:
+        raise _nothing_left(log, session, request)
+    return _intent(log, request, addresses.usable(rescue), Lineage(log, session))
+
+
+def _intent(
+    log: Log,
+    request: Restore,
+    target: Record,
+    lineage: Lineage,
+    running_turn: str = "",
+    only_if_needed: bool = False,
+) -> Intent:
+    is_whole = request.action == "restore" and target.kind in (MANUAL, RESCUE)
+    scope = request.scope or (WORKSPACE if is_whole else SESSION)
+    if target.turn and (scope == SESSION or request.fork) and not lineage.reaches(target):
+        raise addresses.outside_lineage(log, f"Checkpoint {target.id}", target, lineage)
+    if request.fork:
+        check_fork_point(target)
+    session = lineage.session
+    turn = log.head.open.get(session.key)
+    if turn and is_alive(turn.process) and request.caller != session.id:
+        message = Message("turn-running", "Session {session} is in the middle of a turn.", session=session.id)
+        raise RefusedError(message, "Wait for the turn to end, or stop it, then try again.")
+    return Intent(request, Claim(request.action, target, lineage, running_turn), scope, only_if_needed)
+
+
+def _turn_of_caller(log: Log, request: Restore, session: Session) -> str:
+    turn = log.head.open.get(session.key)
+    if not turn or turn.has_ended or request.caller != session.id:
+        return ""
+    return turn.start if turn.tools or not turn.reports_tools else ""
+
+
+def _last_undone_turn(lineage: Lineage) -> Record | None:
+    rescue = stacks.last_restore(lineage)
+    if not rescue or not rescue.restored or rescue.restored.action != "undo":
+        return None
+    turn = lineage.find(rescue.restored.target)
+    return turn if turn and turn.tree and lineage.reaches(turn) else None
+
+
+def _can_redo(session: Session) -> bool:
+    return bool(session.redo) and not session.archived
+
+
+def _nothing_left(log: Log, session: Session | None, request: Restore) -> NotFoundError:
+    name = session.id if session else None
+    whose = "Session {session}" if session else "This workspace"
+    if request.action == "redo":
+        template = whose + " has no restore to redo (a new turn clears them)."
+        message = Message("nothing-to-redo", template, session=name)
+    elif request.skip_empty:
+        message = Message("nothing-to-undo", whose + " has no turn left that changed a file.", session=name)
+    else:
+        message = Message("nothing-to-undo", whose + " has no turn left to undo.", session=name)
+    if not log.head.count:
+        hint = "Nothing is recorded here. Run it in the folder where the agent was started, or see `rewind doctor`."
+        return NotFoundError(message, hint)
+    return NotFoundError(message, "Choose a checkpoint from `rewind list`, and use `rewind restore`.")
 
 
 def _reverted(log: Log, record: Record) -> Record:
     if record.kind == MANUAL:
-        raise InvalidInputError(
-            f"{record.id} is a manual checkpoint, not a turn.", f"Use `rewind restore {record.id}`."
+        message = Message(
+            "not-a-turn", "{checkpoint} is a manual checkpoint, not a turn.", checkpoint=record.id
         )
+        raise InvalidInputError(message, f"Use `rewind restore {record.id}`.")
     return addresses.usable(log.find(record.start) or record)

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from .._capture.scanner import Snapshot
 from .._errors import NotFoundError
-from .._queries.turns import prompt_of
-from .._sessions.records import TURN
-from .._model import Change, PathNote, Plan
-from .._paths import parents, split, with_parents
+from .._message import Message
+from .._model import Change, Conflict, PathNote, Plan, Restore
+from .._paths import parents, with_parents
+from .._queries.changes import listed_changes
+from .._sessions.records import TURN, WORKSPACE
 from .._state import entries
-from .._state.entries import State, is_folder
+from .._state.entries import State
 from .._state.view import Difference
-from .._text import printable
 from .._transactions.view import View
-from .intent import WORKSPACE, Intent
-from .reversal import Reversal
+from . import remains, warnings
 from .edits import settle
-from .warnings import ignored_changes, warnings_for
 from .goals import Goals, whole_workspace
+from .intent import Intent, readings
+from .reversal import Reversal
+from .uncovered import UncoveredChanges
 
 _READABLE = {entries.IGNORED, entries.REWINDIGNORE, entries.DEPENDENCIES, entries.CACHE, entries.TOO_LARGE}
 """Left out by a rule, which a restore may look past."""
@@ -28,114 +30,146 @@ _READABLE = {entries.IGNORED, entries.REWINDIGNORE, entries.DEPENDENCIES, entrie
 
 @dataclass(frozen=True)
 class Draft:
+    intent: Intent
     plan: Plan
-    steps: list[Difference]
+    edits: list[Difference]
 
 
-def plan_restore(transaction: View, intent: Intent) -> Draft:
+def plan_restore(view: View, request: Restore) -> Draft:
+    for intent in readings(view.log, request):
+        draft = _plan(view, intent)
+        if not intent.only_if_needed or not is_empty(draft.plan):
+            break
+    _check_paths(view, draft)
+    return draft
+
+
+def is_empty(plan: Plan) -> bool:
+    return plan.complete and not plan.changes and not plan.conflicts
+
+
+def _plan(view: View, intent: Intent) -> Draft:
     if not intent.request.files:
-        return Draft(_describe(transaction, intent, Goals(), [], ()), [])
-    states, seen = transaction.states, transaction.scan(store=False, has_limits=False)
-    reversal = None if intent.scope == WORKSPACE else Reversal(transaction, intent, seen.state)
-
-    def wishes_for(now: State) -> Goals:
-        return reversal.goals(now) if reversal else whole_workspace(states, intent, now)
-
-    now, goals = seen.state, wishes_for(seen.state)
-    hidden = frozenset(
-        path
-        for path, wanted in goals.entries.items()
-        if (wanted or path in goals.known_new)
-        and (found := states.entry(now, path))
-        and found.reason in _READABLE
+        return Draft(intent, _describe(view, intent, Goals(), []), [])
+    seen = view.look()
+    reversal = None if intent.scope == WORKSPACE else Reversal(view, intent, seen.state)
+    now, goals = _goals(view, intent, reversal, seen)
+    edits = settle(view.states, intent, goals, seen.state, now)
+    uncovered = UncoveredChanges(view, intent, seen, now, edits)
+    is_complete = remains.is_all_reversed(intent, goals) and not uncovered.may_be_sessions()
+    plan = replace(
+        _describe(view, intent, goals, edits),
+        left=tuple(remains.left_by_others(view, intent, reversal, goals, edits)) if reversal else (),
+        complete=is_complete and not remains.has_unrecorded_work(view, intent),
     )
+    notes = (
+        *warnings.about_checkpoint(view, intent, seen.git_head),
+        *warnings.about_running_turns(view, intent),
+        *warnings.about_edits(view, now, edits),
+        *uncovered.warnings(),
+        *_about_plan(intent, plan, edits),
+    )
+    return Draft(intent, replace(plan, warnings=notes), edits)
+
+
+def _goals(view: View, intent: Intent, reversal: Reversal | None, seen: Snapshot) -> tuple[State, Goals]:
+    """The goals, and the workspace as it is once the uncovered paths that they touch have been read too."""
+
+    def goals_for(now: State) -> Goals:
+        return reversal.goals(now) if reversal else whole_workspace(view.states, intent, now)
+
+    now, goals = seen.state, goals_for(seen.state)
+    hidden = set()
+    for path, wanted in goals.entries.items():
+        found = view.states.entry(now, path)
+        if found and found.reason in _READABLE and (wanted or path in goals.known_new):
+            hidden.add(path)
     if hidden:
-        now = transaction.scan(store=False, forced=hidden, has_limits=False, look_again=False).state
-        goals = wishes_for(now)
+        now = view.look(forced=frozenset(hidden), look_again=False).state
+        goals = goals_for(now)
     for path in filter(None, intent.request.paths):
-        found, original = states.entry(now, path), states.entry(intent.target.state, path)
-        if not found and not original and path not in goals.entries:
-            hint = (
-                f"Paths are literal, with no wildcards. See `rewind diff {intent.target.id} --name-status`."
-            )
-            raise NotFoundError(f"{printable(path)} is in neither the checkpoint nor the workspace.", hint)
+        found, original = view.states.entry(now, path), view.states.entry(intent.target.state, path)
         if found and original and found.reason and original.reason:
             goals.kept[path] = original.reason
-    steps = settle(states, intent, goals, seen.state, now)
-    warnings = (
-        *warnings_for(transaction, intent, seen.git_head),
-        *ignored_changes(transaction, intent, now, steps),
-    )
-    return Draft(_describe(transaction, intent, goals, steps, warnings), steps)
+    return now, goals
 
 
-def listed_changes(steps: list[Difference], merged: frozenset[bytes] = frozenset()) -> Iterator[Change]:
-    """A folder is listed only where no file in it already says that it comes or goes."""
-    implied = {split(step.path)[0] for step in steps}
-    for path, before, after in steps:
-        if is_folder(before) != is_folder(after):
-            if before and not is_folder(before):
-                yield Change(path, "delete")
-            if path not in implied:
-                yield Change(path + b"/", "create" if is_folder(after) else "delete")
-            if after and not is_folder(after):
-                yield Change(path, "create")
-        elif not before or not after:
-            yield Change(path, "create" if after else "delete")
-        elif (before.kind, before.oid) == (after.kind, after.oid):
-            yield Change(path + b"/" * is_folder(after), "mode")
-        else:
-            yield Change(path, "merge" if path in merged else "modify")
+def _check_paths(view: View, draft: Draft) -> None:
+    target, planned = draft.intent.target, {edit.path for edit in draft.edits}
+    planned.update(conflict.path for conflict in draft.plan.conflicts)
+    for path in filter(None, draft.intent.request.paths):
+        if path in planned or view.states.entry(target.state, path):
+            continue
+        if view.states.entry(view.look(look_again=False).state, path):
+            continue
+        hint = f"Paths are literal, with no wildcards. See `rewind diff {target.id} --name-status`."
+        if path.isdigit() and draft.intent.request.action in ("undo", "redo"):
+            number = path.decode()
+            hint = f"To go back to before turn {number}: `rewind restore {number}`. To go back further, repeat `undo`."
+        message = Message("no-such-path", "{path} is in neither the checkpoint nor the workspace.", path=path)
+        raise NotFoundError(message, hint)
 
 
-def _describe(
-    transaction: View,
-    intent: Intent,
-    goals: Goals,
-    steps: list[Difference],
-    warnings: tuple[str, ...],
-) -> Plan:
+def _about_plan(intent: Intent, plan: Plan, edits: list[Difference]) -> Iterator[Message]:
+    request = intent.request
+    if plan.unrestorable and any(edit.before and edit.before.oid and not edit.after for edit in edits):
+        template = "If a file that is gone was only renamed to one that is deleted here, only the rescue will hold it."
+        yield Message("rename-only-in-rescue", template)
+    if request.action == "undo" and not request.paths and is_empty(plan):
+        template = "Turn {turn} has no changes to reverse. `rewind undo --skip-empty` goes back over the last that has."
+        yield Message("empty-turn", template, turn=intent.target.turn)
+
+
+def _describe(view: View, intent: Intent, goals: Goals, edits: list[Difference]) -> Plan:
     request, target = intent.request, intent.target
-    conflicts = tuple(
-        conflict
-        for path, conflict in sorted(goals.conflicts.items())
-        if not any(
-            parent in goals.conflicts and not goals.conflicts[parent].can_force for parent in parents(path)
-        )
-    )
-    digest = hashlib.sha256(
-        repr((request.action, target.id, intent.scope, intent.session.key, conflicts)).encode()
-    )
-    for step in steps:
-        digest.update(repr(step).encode())
-    if goals.unrestorable and any(step.before and step.before.oid and not step.after for step in steps):
-        warnings += (
-            "If a file that is gone was only renamed to one that is deleted here, only the rescue will hold it.",
-        )
-    entered = with_parents(step.path for step in steps)
-    is_settled = request.skip_conflicts or (
-        request.force and all(conflict.can_force for conflict in conflicts)
-    )
+    conflicts = _outermost_conflicts(goals.conflicts)
+    can_force_all = all(conflict.can_force for conflict in conflicts)
+    entered = with_parents(edit.path for edit in edits)
+    prompt = None
+    if request.fork:
+        prompt = view.log.prompt_of(target) if target.kind == TURN else ""
     return Plan(
         action=request.action,
         checkpoint=target.id,
         label=target.label,
         scope=intent.scope,
         session=intent.session.id,
-        plan=digest.hexdigest()[:16],
-        changes=tuple(listed_changes(steps, frozenset(goals.merged))),
+        plan=_digest(intent, conflicts, edits),
+        changes=_deletions_first(list(listed_changes(edits, goals.merged))),
         conflicts=conflicts,
-        blocked=bool(conflicts) and not is_settled,
-        kept=_topmost({path: why for path, why in goals.kept.items() if path not in entered}),
-        unrestorable=_topmost(goals.unrestorable),
-        warnings=warnings,
-        prompt=(prompt_of(transaction, target) if target.kind == TURN else "") if request.fork else None,
+        blocked=bool(conflicts) and not request.skip_conflicts and not (request.force and can_force_all),
+        kept=_outermost_notes({path: why for path, why in goals.kept.items() if path not in entered}),
+        unrestorable=_outermost_notes(goals.unrestorable),
+        warnings=(),
+        prompt=prompt,
     )
 
 
-def _topmost(reasons: Mapping[bytes, str]) -> tuple[PathNote, ...]:
+def _deletions_first(changes: list[Change]) -> tuple[Change, ...]:
+    return tuple(sorted(changes, key=lambda change: change.action != "delete"))
+
+
+def _digest(intent: Intent, conflicts: tuple[Conflict, ...], edits: list[Difference]) -> str:
+    facts = (intent.request.action, intent.target.id, intent.scope, intent.session.key, conflicts)
+    digest = hashlib.sha256(repr(facts).encode())
+    for edit in edits:
+        digest.update(repr(edit).encode())
+    return digest.hexdigest()[:16]
+
+
+def _outermost_conflicts(conflicts: Mapping[bytes, Conflict]) -> tuple[Conflict, ...]:
+    """Below a path that cannot be replaced, there is nothing more to say."""
+    fixed = {path for path, conflict in conflicts.items() if not conflict.can_force}
+    return tuple(
+        conflict
+        for path, conflict in sorted(conflicts.items())
+        if not fixed or fixed.isdisjoint(parents(path))
+    )
+
+
+def _outermost_notes(reasons: Mapping[bytes, str]) -> tuple[PathNote, ...]:
     return tuple(
         PathNote(path, reason)
         for path, reason in sorted(reasons.items())
-        if not any(parent in reasons for parent in parents(path))
+        if reasons.keys().isdisjoint(parents(path))
     )

@@ -5,70 +5,83 @@ from __future__ import annotations
 import os
 import stat
 import time
-from contextlib import suppress
 from functools import partial
 
-from .._sessions.records import RESCUE, Record, Session
+from .._debug import debug, suppress
+from .._message import Message
 from .._paths import split, with_parents
+from .._sessions import checkpoints
+from .._sessions.records import RESCUE, Record, Session
 from .._state.entries import Entry, has_content, is_folder
 from .._state.view import Difference
 from .._text import counted
 from .._transactions.view import View
+from .._transactions.write import Write
 from .apply import NEW_FOLDER_MODE, Applier, is_disk_fault, staging_prefix
 from .guard import Guard, is_same
 
 
-def workspace_guard(transaction: View) -> Guard:
-    store = transaction.store
+def workspace_guard(view: View) -> Guard:
+    store = view.store
     return Guard(os.fsencode(store.root), store.settings.ledger, store.objects.algorithm)
 
 
-def recover(transaction: View) -> None:
+def recover(write: Write) -> None:
     """Days may have passed, so what is there now is saved first."""
-    log = transaction.log
+    log = write.log
     rescue = log.find(log.head.journal)
     if not rescue or not rescue.restored:
         log.head.journal = ""
-        transaction.commit()
+        write.commit()
         return
-    transaction.check_workspace()
-    with workspace_guard(transaction) as guard:
-        steps = _journal_steps(transaction, rescue)
-        _remove_staged_files(guard, rescue, steps)
-    snapshot = transaction.scan(store=True, forced=frozenset(step.path for step in steps), has_limits=False)
-    session = log.session(rescue.session) or Session(rescue.session, rescue.session)
-    record = transaction.draft(session, RESCUE, snapshot, "before rolling back an interrupted restore")
+    write.check_workspace()
+    edits = _journal_edits(write, rescue)
+    with workspace_guard(write) as guard:
+        _remove_staged_files(guard, rescue, edits)
+    saved = _save_as_found(write, rescue, edits)
+    notice = _rollback_notice(saved, _reverse_edits(write, rescue, edits, saved))
+    log.head.notice = str(notice)
+    log.head.notice_time = time.time()
+    _close(write, rescue)
+    write.listener.notice(notice)
+
+
+def roll_back(write: Write, rescue: Record) -> None:
+    _reverse_edits(write, rescue, _journal_edits(write, rescue), None)
+    _close(write, rescue)
+
+
+def _save_as_found(write: Write, rescue: Record, edits: list[Difference]) -> Record:
+    seen = write.observe(write.snapshot(forced=frozenset(edit.path for edit in edits), has_limits=False))
+    session = write.log.session(rescue.session) or Session(rescue.session, rescue.session)
+    record = checkpoints.draft(write.log, session, RESCUE, seen, "before rolling back an interrupted restore")
     record.transient = True
-    transaction.add(record, session)
-    transaction.commit()
-    left = _undo_steps(transaction, rescue, steps, record)
-    text = (
-        f"An interrupted restore was rolled back. Checkpoint {record.id} holds the files as they were found."
+    checkpoints.add(write.log, record, session, seen.time)
+    write.commit()
+    return record
+
+
+def _rollback_notice(saved: Record, left: int) -> Message:
+    template = (
+        "An interrupted restore was rolled back. Checkpoint {checkpoint} holds the files as they were found."
     )
     if left:
-        text += f" {counted(left, 'path')} changed since, or could not be written, and stayed as found."
-    log.head.notice, log.head.notice_time = text, time.time()
-    _close(transaction, rescue)
-    transaction.listener.notice(text)
+        template += " {paths} changed since, or could not be written, and stayed as found."
+    return Message("rolled-back", template, checkpoint=saved.id, paths=counted(left, "path"), count=left)
 
 
-def roll_back(transaction: View, rescue: Record) -> None:
-    _undo_steps(transaction, rescue, _journal_steps(transaction, rescue), None)
-    _close(transaction, rescue)
-
-
-def _journal_steps(transaction: View, rescue: Record) -> list[Difference]:
-    steps = list(transaction.states.differences(rescue.state, rescue.outcome))
-    # A read-only folder above a step may have been left writable.
-    for path in with_parents(split(step.path)[0] for step in steps) - {b"", *(step.path for step in steps)}:
-        entry = transaction.states.entry(rescue.state, path)
+def _journal_edits(view: View, rescue: Record) -> list[Difference]:
+    edits = list(view.states.differences(rescue.state, rescue.outcome))
+    # A read-only folder above an edit may have been left writable.
+    for path in with_parents(split(edit.path)[0] for edit in edits) - {b"", *(edit.path for edit in edits)}:
+        entry = view.states.entry(rescue.state, path)
         if entry and entry.mode & stat.S_IRWXU != stat.S_IRWXU:
-            steps.append(Difference(path, entry, entry))
-    return steps
+            edits.append(Difference(path, entry, entry))
+    return edits
 
 
-def _remove_staged_files(guard: Guard, rescue: Record, steps: list[Difference]) -> None:
-    for path in sorted(with_parents(split(step.path)[0] for step in steps)):
+def _remove_staged_files(guard: Guard, rescue: Record, edits: list[Difference]) -> None:
+    for path in sorted(with_parents(split(edit.path)[0] for edit in edits)):
         with suppress(OSError):
             if guard.has_folder(path):
                 folder = guard.folder(path)
@@ -77,56 +90,57 @@ def _remove_staged_files(guard: Guard, rescue: Record, steps: list[Difference]) 
                         folder.remove_file(name)
 
 
-def _undo_steps(
-    transaction: View, rescue: Record, steps: list[Difference], saved: Record | None
-) -> int:
+def _reverse_edits(write: Write, rescue: Record, edits: list[Difference], saved: Record | None) -> int:
     """Gives the number of paths that had to be left as they are."""
     back, left = [], 0
-    with workspace_guard(transaction) as guard:
-        for path, before, after in steps:
+    with workspace_guard(write) as guard:
+        for edit in edits:
             try:
-                found = guard.observe(path)
+                found = guard.observe(edit.path)
             except OSError as error:
                 if is_disk_fault(error):
                     raise
+                debug("not rolled back: %r", error)
                 left += 1
                 continue
-            if is_same(found, before):
+            if is_same(found, edit.before):
                 continue
-            is_saved = (
-                not saved
-                or not has_content(found)
-                or is_same(found, transaction.states.entry(saved.state, path))
-            )
-            is_readable = not before or not before.oid or transaction.store.objects.is_sound(before.oid)
-            if _was_left_by_restore(found, before, after) and is_saved and is_readable:
-                back.append(Difference(path, found, before))
+            if _can_go_back(write, edit, found, saved):
+                back.append(Difference(edit.path, found, edit.before))
             else:
                 left += 1
-        progress = partial(transaction.listener.progress, "Rolling back")
-        applier = Applier(guard, transaction.batch, back, rescue.id + "-back", progress, is_lenient=True)
+        progress = partial(write.listener.progress, "Rolling back")
+        applier = Applier(guard, write.batch, back, rescue.id + "-back", progress, is_lenient=True)
         # Staged files were removed from these, and an earlier rollback may have been killed before its flush.
-        applier.run(also_flush=_touched_folders(steps))
-    return left + len(applier.passed_over & {step.path for step in back})
+        applier.run(also_flush=_touched_folders(edits))
+    return left + len(applier.passed_over & {edit.path for edit in back})
 
 
-def _touched_folders(steps: list[Difference]) -> set[bytes]:
-    parents = {split(step.path)[0] for step in steps}
-    return parents | {step.path for step in steps if is_folder(step.before)}
+def _can_go_back(view: View, edit: Difference, found: Entry | None, saved: Record | None) -> bool:
+    if saved and has_content(found) and not is_same(found, view.states.entry(saved.state, edit.path)):
+        return False  # there is no copy of it
+    if edit.before and edit.before.oid and not view.store.objects.is_sound(edit.before.oid):
+        return False
+    return _was_left_by_restore(found, edit.before, edit.after)
+
+
+def _touched_folders(edits: list[Difference]) -> set[bytes]:
+    parents = {split(edit.path)[0] for edit in edits}
+    return parents | {edit.path for edit in edits if is_folder(edit.before)}
 
 
 def _was_left_by_restore(found: Entry | None, before: Entry | None, after: Entry | None) -> bool:
-    if found and is_folder(found):
-        modes = [entry.mode for entry in (before, after) if entry and is_folder(entry)]
-        halfway = [NEW_FOLDER_MODE, NEW_FOLDER_MODE | stat.S_ISGID, *(mode | stat.S_IRWXU for mode in modes)]
-        return bool(modes) and found.mode in modes + halfway
     if not found:
         return not after or is_folder(before) != is_folder(after)
-    return is_same(found, after)
+    if not is_folder(found):
+        return is_same(found, after)
+    modes = [entry.mode for entry in (before, after) if entry and is_folder(entry)]
+    halfway = [NEW_FOLDER_MODE, NEW_FOLDER_MODE | stat.S_ISGID, *(mode | stat.S_IRWXU for mode in modes)]
+    return bool(modes) and found.mode in modes + halfway
 
 
-def _close(transaction: View, rescue: Record) -> None:
+def _close(write: Write, rescue: Record) -> None:
     rescue.restored = None
-    transaction.log.put(rescue)
-    transaction.log.head.journal = ""
-    transaction.commit()
+    write.log.put(rescue)
+    write.log.head.journal = ""
+    write.commit()

@@ -3,71 +3,116 @@
 from __future__ import annotations
 
 import os
-import stat
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 
-from .._queries.attribution import running_turns
-from .._queries.notices import gap_cause
+from .._capture.rules import Coverage
+from .._message import Message
+from .._paths import is_within, split
+from .._queries.notices import gap_message
 from .._queries.timeline import Presenter
-from .._paths import join, split
-from .._state.entries import IGNORED, State, is_unknown
+from .._sessions.checkpoints import ACTIVE_SECONDS
+from .._sessions.records import WORKSPACE
+from .._state.entries import DEPENDENCIES, FILE, IGNORED, State, is_unknown
 from .._state.view import Difference
-from .._system.files import changed_ns
+from .._system.disk import folder_identity
 from .._system.processes import is_alive
-from .._text import one_line, printable
-from .._transaction import ACTIVE_SECONDS, View
-from .intent import WORKSPACE, Intent
+from .._transactions.view import View
+from .intent import Intent
 
-_MOST_STEPS = 100
 _MOST_NAMES = 5
+_LOCK_FILES = frozenset(
+    b"package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb deno.lock uv.lock poetry.lock "
+    b"Pipfile.lock pdm.lock pixi.lock pylock.toml Gemfile.lock composer.lock Podfile.lock mix.lock".split()
+)
+"""Of the tools that do not bring the installed packages into line at the next build."""
 
 
-def warnings_for(transaction: View, intent: Intent, git_head: str) -> Iterator[str]:
-    log, target = transaction.log, intent.target
+def first_names(paths: list[bytes]) -> list[bytes]:
+    shown = sorted(paths)[:_MOST_NAMES]
+    return [*shown, "…".encode()] if len(paths) > _MOST_NAMES else shown
+
+
+def about_checkpoint(view: View, intent: Intent, git_head: str) -> Iterator[Message]:
+    log, target = view.log, intent.target
     if log.head.journal:
-        yield "An earlier restore has not finished. Once it is rolled back, this plan will be different."
+        template = "An earlier restore has not finished. Once it is rolled back, this plan will be different."
+        yield Message("restore-unfinished", template)
+    if target.folder_id and target.folder_id != folder_identity(view.store.root):
+        template = (
+            "This folder was replaced since the checkpoint, so it may be another project. Check the plan."
+        )
+        yield Message("folder-replaced", template)
     if target.git_head != git_head:
-        heads = f"from {target.git_head[:10] or 'no commit'} to {git_head[:10] or 'no commit'}"
-        yield f"Your git HEAD has moved since this checkpoint, {heads}. .git is never restored."
-    for start in log.records(target.n):
-        if start.gap:
-            yield (
-                f"Turn {start.turn} of session {one_line(log.name_of(start.session), 48)} was not fully recorded: "
-                f"{gap_cause(start.gap)}. What changed in the gap is uncertain."
-            )
+        template = (
+            "Your git HEAD has moved since this checkpoint, from {old} to {new}. .git is never restored."
+        )
+        yield Message(
+            "head-moved", template, old=target.git_head[:10] or "no commit", new=git_head[:10] or "no commit"
+        )
     if target.late:
-        yield "This checkpoint was late, so a tool may have run before it. To reverse that too, restore an earlier one."
-    if (own := log.head.open.get(intent.session.key)) and own.start in running_turns(transaction):
-        yield "A tool of this session may still be running."
-    for key, turn in log.head.open.items():
-        if key != intent.session.key and (
-            is_alive(turn.process) if turn.process else time.time() - turn.time < ACTIVE_SECONDS
-        ):
-            yield f"Session {one_line(log.name_of(key))} is in the middle of a turn in this folder."
-            if not turn.reports_tools and intent.scope != WORKSPACE:
-                yield "Until it ends, what it changed during this session's turns may count as this session's."
+        template = (
+            "This checkpoint was late: a tool may have run before it, so what changed then is uncertain."
+        )
+        yield Message("late-checkpoint", template)
+    for turn in log.records(target.n):
+        if turn.gap:
+            yield gap_message(log, turn.session, turn.turn, turn.gap)
     if Presenter(log).checkpoint(target).condition == "partial":
-        yield f"The checkpoint is partial: some files could not be saved. See `rewind show {target.id}`."
+        template = "The checkpoint is partial: some files could not be saved. See `rewind show {checkpoint}`."
+        yield Message("partial-checkpoint", template, checkpoint=target.id)
 
 
-def ignored_changes(
-    transaction: View, intent: Intent, now: State, steps: list[Difference]
-) -> Iterator[str]:
-    """Looks only in the top folder and beside the changes, so that a preview costs what it changes."""
-    states, target, root = transaction.states, intent.target, os.fsencode(transaction.store.root)
-    folders = (
-        {b"", *(split(step.path)[0] for step in steps[:_MOST_STEPS])} if not intent.request.paths else ()
-    )
-    changed = []
-    for folder in sorted(folders):
-        for name, entry in states.folder(now, folder).entries.items():
-            if entry.reason == IGNORED and is_unknown(states.entry(target.state, path := join(folder, name))):
-                with suppress(OSError):
-                    status = os.lstat(os.path.join(root, path))
-                    if stat.S_ISREG(status.st_mode) and changed_ns(status) / 1e9 > target.time:
-                        changed.append(printable(path))
-    if changed:
-        names = ", ".join(sorted(changed)[:_MOST_NAMES]) + ", …" * (len(changed) > _MOST_NAMES)
-        yield f"Changed since, but ignored, so not restored: {names}. To cover one, put !NAME in .rewindignore."
+def about_running_turns(view: View, intent: Intent) -> Iterator[Message]:
+    for key, turn in view.log.head.open.items():
+        if key == intent.session.key:
+            if turn.start in view.running_turns() and intent.request.caller != intent.session.id:
+                yield Message("tool-running", "A tool of this session may still be running.")
+            continue
+        is_going = is_alive(turn.process) if turn.process else time.time() - turn.time < ACTIVE_SECONDS
+        if not is_going:
+            continue
+        template = "Session {session} is in the middle of a turn in this folder."
+        yield Message("other-session-running", template, session=view.log.name_of(key))
+        if not turn.reports_tools and intent.scope != WORKSPACE:
+            template = (
+                "Until it ends, what it changed during this session's turns may count as this session's."
+            )
+            yield Message("other-session-unreported", template)
+
+
+def about_edits(view: View, now: State, edits: list[Difference]) -> Iterator[Message]:
+    if exposed := _no_longer_ignored(view, now, edits):
+        template = "These stay, and will no longer be ignored, so take care not to commit them: {paths}."
+        yield Message("no-longer-ignored", template, paths=first_names(exposed))
+    lock_files = [edit.path for edit in edits if split(edit.path)[1] in _LOCK_FILES]
+    if stale := [path for path in lock_files if _has_installed_packages(view, now, split(path)[0])]:
+        template = "{paths} goes back, but the installed packages do not. Install them again."
+        yield Message("packages-not-restored", template, paths=first_names(stale))
+
+
+def _no_longer_ignored(view: View, now: State, edits: list[Difference]) -> list[bytes]:
+    texts = {
+        path: view.batch.read(after.oid) if after and after.kind == FILE else b""
+        for path, _, after in edits
+        if split(path)[1] == b".gitignore"
+    }
+    if not texts:
+        return []
+    afterwards = Coverage(view.states, now, texts)
+    edited = {edit.path for edit in edits}
+    exposed = []
+    for path, entry in view.states.walk(now, {split(path)[0] for path in texts}):
+        if entry.reason == IGNORED and not is_within(path, edited):
+            is_a_folder = os.path.isdir(os.path.join(os.fsencode(view.store.root), path))
+            if not afterwards.reason_left_out(path, is_a_folder):
+                exposed.append(path)
+    return exposed
+
+
+def _has_installed_packages(view: View, now: State, folder: bytes) -> bool:
+    for name, entry in view.states.folder(now, folder).entries.items():
+        is_usual_place = name in (b".venv", b"venv", b".pixi", b"vendor", b"Pods", b"deps")
+        if entry.reason == DEPENDENCIES or (is_unknown(entry) and is_usual_place):
+            return True
+    return False

@@ -138,7 +138,7 @@ class Residents:
     def warm_up(self, root: str, settings: Settings) -> None:
         """Load the cache and start the watcher ahead of the first command, if there is a history."""
         with suppress(RewindError), self.lent(root, settings, Listener()) as workspace:
-            workspace._engine.read(lambda view: view.scan(store=False) if view.log.root else None)
+            workspace._engine.read(lambda view: view.look(has_limits=True) if view.log.root else None)
 
     def do_chores(self, idle_seconds: float) -> None:
         """Call it several times a second. It passes over a workspace that is in use."""

@@ -2,74 +2,82 @@
 
 from __future__ import annotations
 
-from .._log import missed
-from .._log.missed import MissedEvent
-from .._sessions.records import TURN, Gap, OpenTurn, Record, Session, Work, new_id
-from .._transactions.view import View
+from dataclasses import replace
+
+from .events import Begin, Event, Missed, Observation
+from .records import END, MISSED, STEP, TURN, Gap, Record, Session, Work
+from .session_log import SessionLog
+from .turns import bare_begin, known_turn, last_turn, open_turn, unrecorded_begin
 
 _REMEMBERED_GAPS = 8
 
 
-def take_in_missed(transaction: View) -> list[MissedEvent]:
-    """Edits the ledger in memory, and gives the events that it now accounts for."""
-    head, events = transaction.log.head, missed.missed_events(transaction.store)
+def take_in(log: SessionLog, events: list[Missed]) -> None:
+    """Passes over those that were taken in before, or that another process recorded after all."""
     for event in events:
-        if event.name not in head.missed and event.details.token not in head.tokens:
-            _take_in(transaction, event)
-    head.missed = [event.name for event in events]
-    return events
+        if event.name not in log.head.missed and event.token not in log.head.tokens:
+            _take_in(log, event)
+    log.head.missed = [event.name for event in events]
 
 
-def _take_in(transaction: View, event: MissedEvent) -> None:
-    log, head = transaction.log, transaction.log.head
-    session = log.session(event.session) or Session(
-        event.session, event.details.session_id or event.session
-    )
-    start = log.find(session.recent[-1][0], session.pages) if session.recent else None
-    is_known = bool(event.details.message_id) and any(
-        message_id == event.details.message_id for _, message_id, _ in session.recent
-    )
-    if event.kind == missed.BEGIN and is_known:
+def _take_in(log: SessionLog, event: Missed) -> None:
+    key = event.session_key
+    session = log.session(key) or Session(key, event.session or key)
+    if _is_repeat(log, session, event):
         return
-    if event.kind == missed.END and session.key not in head.open and not session.waiting:
-        return
-    if event.kind == missed.BEGIN or not start or (session.waiting and not session.waiting.is_queued):
-        start = _begin_with_stand_in(transaction, session, event)
-    gaps = [gap for gap in head.gaps if (gap.session, gap.turn) != (session.key, session.turns)]
-    head.gaps = [*gaps, Gap(session.key, session.turns, event.time, event.cause)][-_REMEMBERED_GAPS:]
+    begin = _unrecorded_begin(log, session, event)
+    start = _open_with_stand_in(log, session, begin, event) if begin else last_turn(log, session)
+    gaps = [gap for gap in log.head.gaps if (gap.session, gap.turn) != (key, session.turns)]
+    log.head.gaps = [*gaps, Gap(key, session.turns, event.time, event.cause)][-_REMEMBERED_GAPS:]
     if not start:
         return
     start.gap = event.cause
     log.put(start)
-    turn = head.open.get(session.key)
-    if event.kind == missed.STEP or (turn and (turn.tools or not turn.reports_tools)):
-        work = Work(session.key, start.id, doubtful=True, missed=True)
-        if work not in head.unseen:
-            head.unseen.append(work)
-    if turn and event.kind == missed.STEP:
+    turn = log.head.open.get(key)
+    if event.kind == STEP or (turn and (turn.tools or not turn.reports_tools)):
+        _note_unseen_work(log, key, start.id)
+    if turn and event.kind == STEP:
         for tool in turn.tools:  # the event may have been the end of any of them
             tool.overtaken = True
-    if event.kind == missed.END:
-        head.open.pop(session.key, None)
+    if event.kind == END:
+        log.head.open.pop(key, None)
 
 
-def _begin_with_stand_in(transaction: View, session: Session, event: MissedEvent) -> Record | None:
+def _is_repeat(log: SessionLog, session: Session, event: Missed) -> bool:
+    if event.kind == TURN:
+        return known_turn(log, session, event.message_id, None) is not None
+    return event.kind == END and session.key not in log.head.open and not session.waiting
+
+
+def _unrecorded_begin(log: SessionLog, session: Session, missed: Missed) -> Begin | None:
+    event = Event(session=session.id, message_id=missed.message_id, reports_tools=missed.reports_tools)
+    if missed.kind == TURN:
+        return replace(bare_begin(event), prompt=missed.prompt)
+    return unrecorded_begin(log, session, event) or (None if session.recent else bare_begin(event))
+
+
+def _open_with_stand_in(log: SessionLog, session: Session, begin: Begin, event: Missed) -> Record | None:
     """The last state that was seen stands in for the one before the turn."""
-    head, last = transaction.log.head, transaction.log.newest()
+    last = log.newest()
     if not last:
         return None
-    record = Record(
-        new_id(event.name), head.count, session.key, TURN, max(event.time, head.time + 1e-6), *last.outcome
+    # The stand-in ends no interval, so the next checkpoint must still answer for the turn that it replaces.
+    earlier = log.head.open.get(session.key)
+    if earlier and (earlier.tools or not earlier.reports_tools):
+        _note_unseen_work(log, session.key, earlier.start)
+    seen = Observation(
+        seed=event.name,
+        time=event.time,
+        state=last.outcome,
+        files=last.files,
+        size=last.size,
+        git_head=last.git_head,
+        folder_id=last.folder_id,
     )
-    record.files, record.size, record.git_head = last.files, last.size, last.git_head
-    record.cursor, record.stand_in, record.message_id = session.cursor, True, event.details.message_id
-    transaction.set_label(record, event.details.prompt or (session.waiting.text if session.waiting else ""))
-    record.turn = session.turns = session.turns + 1
-    session.recent = [*session.recent, (record.id, record.message_id, None)][-16:]
-    session.cursor, session.redo, session.archived, session.waiting = record.id, [], False, None
-    session.steps, session.reports_tools = 0, event.reports_tools
-    # No checkpoint closes the interval here, so whoever was at work in it is remembered for the next.
-    head.unseen += [work for work in transaction.at_work() if work.session == session.key and not work.missed]
-    head.open[session.key] = OpenTurn(record.id, record.time, event.reports_tools)
-    transaction.add(record, session)
-    return record
+    return open_turn(log, session, begin, seen, stand_in=True)
+
+
+def _note_unseen_work(log: SessionLog, session: str, start: str) -> None:
+    work = Work(session, start, doubtful=True, doubt=MISSED)
+    if work not in log.head.unseen:
+        log.head.unseen.append(work)

@@ -5,23 +5,25 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from .._errors import DamagedStoreError
-from .._log.log import PAGE_RECORDS, Log
-from .._sessions.records import TURN, Record, Session
+from .records import PAGE_RECORDS, TURN, Record, Session
+from .session_log import SessionLog
 
 
 class Lineage:
-    def __init__(self, log: Log, session: Session) -> None:
+    def __init__(self, log: SessionLog, session: Session) -> None:
         self._log = log
         self.session = session
         self.members = [session]
         """The session first, its root last."""
         self._cuts = {session.key: sys.maxsize}
+        """For each member, the place in the log before which its checkpoints are inherited."""
         self._owned_until = {session.key: sys.maxsize}
-        while session.parent not in self._cuts and (parent := readable_session(log, session.parent)):
-            self._cuts[parent.key] = min(self._cuts[session.key], session.cut)
-            self._owned_until[parent.key] = session.born
-            self.members.append(session := parent)
+        child = session
+        while child.parent not in self._cuts and (parent := log.readable_session(child.parent)):
+            self._cuts[parent.key] = min(self._cuts[child.key], child.cut)
+            self._owned_until[parent.key] = child.born
+            self.members.append(parent)
+            child = parent
 
     @property
     def root(self) -> Session:
@@ -54,10 +56,3 @@ class Lineage:
 
     def find(self, checkpoint: str) -> Record | None:
         return self._log.find(checkpoint, {page for member in self.members for page in member.pages})
-
-
-def readable_session(log: Log, key: str) -> Session | None:
-    try:
-        return log.session(key) if key else None
-    except DamagedStoreError:
-        return None

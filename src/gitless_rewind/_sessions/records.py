@@ -1,25 +1,34 @@
-"""The ledger's rows: see "The ledger" in docs/format.md. Field names are part of the format."""
+"""The log's rows: see "The log" in docs/format.md. Field names and these words are part of the format."""
 
 from __future__ import annotations
 
 import hashlib
-import os
 import re
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from .._state.entries import State
 
 FORMAT = 2
+PAGE_RECORDS = 32
 TURN, STEP, END, MANUAL, RESCUE = "turn", "step", "end", "manual", "rescue"
+SESSION, WORKSPACE = "session", "workspace"
 LONGEST_LABEL = 500
 # No digit and no hex letter, so an id is never taken for a turn number or a commit.
 ID_LETTERS = "klmnopqrstuvwxyz"
 _ID_LENGTH = 10
 
+# Why it is in doubt whether a session made the changes of an interval.
+AWAITED_APPROVAL = "awaited-approval"
+START_UNREPORTED = "start-unreported"
+LATE = "late"
+MISSED = "missed"
+CLOCK_SET_BACK = "clock-set-back"
+ADOPTED = "adopted"
+
 
 class Work(Struct, omit_defaults=True, gc=False):
-    """A session that was at work between two checkpoints."""
+    """A session that was at work between two checkpoints: with one tool, or for its whole turn."""
 
     session: str
     start: str = ""
@@ -27,11 +36,18 @@ class Work(Struct, omit_defaults=True, gc=False):
     named: list[bytes] = []
     doubtful: bool = False
     only_named: bool = False
-    """Its tools write nothing but what they name."""
+    """The tool writes nothing but what it names."""
     spared: list[bytes] = []
-    """Changed while its tool was still waiting for approval."""
-    missed: bool = False
-    """It is known to have been at work, from an event that could not be recorded."""
+    """Changed while the tool was still waiting for approval."""
+    doubt: str = ""
+    """Why it is doubtful, where that is known."""
+    tool: str = ""
+    """The step at which the tool started."""
+    unsure: list[bytes] = []
+    """Changed after the tool had ended, but before the snapshot was taken."""
+
+    def cast_doubt(self, reason: str) -> None:
+        self.doubtful, self.doubt = True, reason
 
 
 class Restored(Struct, omit_defaults=True, gc=False):
@@ -44,6 +60,10 @@ class Restored(Struct, omit_defaults=True, gc=False):
     meta: str = ""
     by_hand: bool = False
     """Back to a manual checkpoint, with no session named: the user's own change."""
+    forced: bool = False
+    running_turn: str = ""
+    """The turn that ran this undo, and whose own changes it left out."""
+    some_paths: bool = False
 
     @property
     def state(self) -> State:
@@ -90,6 +110,10 @@ class Record(Struct, omit_defaults=True, gc=False):
     """On a turn's first checkpoint: why one of the turn's events could not be recorded."""
     stand_in: bool = False
     """The turn's beginning was missed, so this only repeats the state of the checkpoint before it."""
+    finishes: list[str] = []
+    """The tools that are known to have run until now, by the steps at which they started."""
+    folder_id: str = ""
+    """Tells the workspace's folder from another that takes its place."""
 
     @property
     def state(self) -> State:
@@ -146,6 +170,11 @@ class Tool(Struct, omit_defaults=True):
     """A later tool has finished, so this one may have been refused and never report back."""
     only_paths: bool = False
     awaits_approval: bool = False
+    start: str = ""
+    """The step at which it started. Empty in format 1."""
+    time: float = 0
+    uptime: float = 0
+    """When it started, by the wall clock and by one that cannot be set."""
 
 
 class OpenTurn(Struct, omit_defaults=True):
@@ -179,7 +208,7 @@ class Head(Struct, omit_defaults=True):
     """The latest sessions and when each was last heard from, oldest first."""
     tokens: dict[str, str] = {}
     """The last few runs of the command, and the checkpoint that each took."""
-    is_adopted: bool = False
+    is_adopted: bool = field(default=False, name="is_elsewhere")
     """The newest checkpoint was adopted, so what differs from it is not all the work of the open turns."""
     notice: str = ""
     notice_time: float = 0
@@ -191,10 +220,9 @@ class Head(Struct, omit_defaults=True):
     """The notes of missed events that were taken in last, in case a kill kept them from being deleted."""
 
 
-def new_id(seed: str = "") -> str:
-    """Random or, with a seed, the same each time."""
-    data = hashlib.sha256(seed.encode()).digest() if seed else os.urandom(_ID_LENGTH)
-    return "".join(ID_LETTERS[byte % 16] for byte in data[:_ID_LENGTH])
+def checkpoint_id(seed: str) -> str:
+    digest = hashlib.sha256(seed.encode()).digest()
+    return "".join(ID_LETTERS[byte % 16] for byte in digest[:_ID_LENGTH])
 
 
 def session_key(session_id: str) -> str:

@@ -1,248 +1,172 @@
-"""Recording a turn's events. Hosts drop, repeat and reorder them."""
+"""What a turn's events do to the log. Hosts drop, repeat and reorder them."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from .._capture.scanner import Snapshot
-from .._errors import NotFoundError, RefusedError, RewindError
-from .._log.log import NAMED
-from .._sessions.records import END, MANUAL, STEP, TURN, OpenTurn, Record, Session, Tool, WaitingPrompt
+from .._errors import NotFoundError
+from .._message import Message
 from .._model import SessionInfo
-from .._state.entries import explain
-from .._text import counted, one_line, printable
-from .._transactions.view import View
+from .._text import one_line
+from .checkpoints import add, draft, session_named, set_label, touch
+from .delays import doubt_if_delayed
+from .events import Begin, End, Event, Evidence, Observation, Step
 from .forks import link_host_fork
 from .lineage import Lineage
+from .records import END, STEP, TURN, OpenTurn, Record, Session, WaitingPrompt
+from .session_log import SessionLog
 from .tools import finish_tool, start_tool
 
 _REMEMBERED_TURNS = 16
 
 
-class TooLateError(RefusedError):
-    pass
-
-
-@dataclass(frozen=True, kw_only=True)
-class Event:
-    session: str
-    message_id: str = ""
-    info: SessionInfo | None = None
-    reports_tools: bool = False
-    deadline: float | None = None
-    """When the host stops waiting. A later snapshot would no longer show the state before its work."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Begin(Event):
-    prompt: str = ""
-    seq: int | None = None
-    number: int = 0
-    continues: bool = False
-    process: str = ""
-    details: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Step(Event):
-    tool: Tool
-    after: bool = False
-    ran_since: float | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class End(Event):
-    in_background: bool = False
-    is_late: bool = False
-
-
-def snap(transaction: View, session: Session, label: str, strict: bool) -> Record:
-    snapshot = transaction.scan(store=True)
-    if strict and snapshot.skipped:
-        path, reason = snapshot.skipped[0]
-        raise RefusedError(
-            f"{counted(len(snapshot.skipped), 'path')} would be skipped, so no checkpoint was stored. "
-            f"The first is {printable(path)} ({explain(reason)}).",
-            "See them all with `rewind status`. List them in .rewindignore, or leave out --strict.",
-        )
-    record = transaction.draft(session, MANUAL, snapshot, label)
-    transaction.add(record, session)
-    transaction.commit(snapshot)
-    return record
-
-
-def begin(transaction: View, event: Begin) -> Record:
-    session = described_session(transaction, event.session, event.info)
-    if repeated := _known_turn(transaction, session, event.message_id, event.seq):
-        if event.prompt and not repeated.label:  # one of its steps got here first
-            transaction.set_label(repeated, event.prompt)
-            repeated.seq, repeated.details = event.seq, dict(event.details)
-            transaction.log.put(repeated)
-            transaction.commit()
-        elif (
-            event.message_id
-            and not event.continues
-            and event.prompt not in ("", prompt_of(transaction, repeated))
-        ):
-            _keep_waiting(
-                transaction, session, WaitingPrompt(event.prompt, dict(event.details), is_queued=True)
-            )
-        return repeated
-    last = _last_turn(transaction, session)
-    if event.continues and last:
-        session.recent = [*session.recent, (last.id, event.message_id, None)][-_REMEMBERED_TURNS:]
-        transaction.touch(session)
-        transaction.commit()
-        return last
-    try:
-        snapshot = _scan_in_time(transaction, event)
-    except TooLateError:
-        if not last or last.time < (event.deadline or 0):  # or a later turn has begun
-            waiting = WaitingPrompt(
-                event.prompt, dict(event.details), event.message_id, event.seq, event.number
-            )
-            _keep_waiting(transaction, session, waiting)
-        raise
-    is_fresh = session.key in transaction.log.head.open and not session.steps
-    has_ids = bool(event.message_id) or event.seq is not None or bool(event.process)
-    if (
-        last
-        and is_fresh
-        and not has_ids
-        and (prompt_of(transaction, last), last.state) == (event.prompt, snapshot.state)
-    ):
-        transaction.batch.discard()
-        return last
-    record = _open_turn(transaction, session, snapshot, event)
-    transaction.commit(snapshot)
-    return record
-
-
-def step(transaction: View, event: Step) -> Record:
-    log, session = transaction.log, described_session(transaction, event.session, event.info)
-    named, tool = log.paths(NAMED), event.tool
-    if not named.issuperset(tool.paths):
-        log.set_paths(NAMED, named.union(tool.paths))
-    snapshot = _scan_in_time(transaction, event)
-    start = _last_turn(transaction, session)
-    missed = _missed_begin(transaction, session, event, start)
-    if missed or not start:
-        start = _open_turn(
-            transaction, session, snapshot, missed or _bare_begin(event), tool.name, event.after
-        )
-    elif event.message_id and session.waiting and session.waiting.is_queued:
-        session.waiting = None
-    record = _draft_in_turn(transaction, session, STEP, snapshot, start)
-    record.tool = tool.name
-    turn = log.head.open.get(session.key) or OpenTurn(start.id, 0, session.reports_tools, has_ended=True)
-    if event.after:
-        finish_tool(transaction, turn, tool, record, event.ran_since)
-    else:
-        start_tool(turn, tool)
-    turn.time = record.time
-    log.head.open[session.key] = turn
-    if turn.has_ended and not turn.tools:
-        del log.head.open[session.key]
-    transaction.add(record, session)
-    transaction.commit(snapshot)
-    return record
-
-
-def end(transaction: View, event: End) -> Record:
-    log, session = transaction.log, described_session(transaction, event.session, event.info)
-    start, snapshot = _last_turn(transaction, session), None
-    if session.waiting and (missed := _missed_begin(transaction, session, event, start)):
-        snapshot = _scan_in_time(transaction, event)
-        start = _open_turn(transaction, session, snapshot, missed, late=not session.waiting.is_queued)
-    if not start:
-        raise NotFoundError(
-            f"Session {one_line(event.session)} has begun no turn.",
-            "Run `rewind turn begin` before the agent works.",
-        )
-    meant = _known_turn(transaction, session, event.message_id, None) or start
-    turn = log.head.open.get(session.key)
-    if meant.id != start.id or not turn:
-        own = Lineage(log, session).newest_first()
-        ended = next(record for record in own if record.id == meant.id or record.start == meant.id)
-        if meant.id != start.id or ended.kind == END:
-            return ended
-    try:
-        snapshot = snapshot or _scan_in_time(transaction, event)
-    except RewindError:
-        if turn and turn.process:  # or the turn that broke a limit could not be undone while its host lives
-            turn.process = ""
-            transaction.batch.discard()
-            transaction.commit()
-        raise
-    record = _draft_in_turn(transaction, session, END, snapshot, start)
-    for work in record.during:
-        work.doubtful |= event.is_late and work.session == session.key
-    if turn and turn.reports_tools and turn.tools and event.in_background:
-        turn.has_ended, turn.process = True, ""
-    else:
-        log.head.open.pop(session.key, None)
-    transaction.add(record, session)
-    transaction.commit(snapshot)
-    return record
-
-
-def describe(transaction: View, session_id: str, info: SessionInfo | None) -> None:
-    known = transaction.session(session_id)
-    before = (known.host, known.title) if known.time else None
-    session = described_session(transaction, session_id, info)
-    if (session.host, session.title) != before:
-        transaction.check_workspace()
-        transaction.touch(session)
-        transaction.commit()
-
-
-def described_session(transaction: View, session_id: str, info: SessionInfo | None) -> Session:
-    session = transaction.session(session_id)
+def described_session(log: SessionLog, session_id: str, info: SessionInfo | None) -> Session:
+    session = session_named(log, session_id)
     if info:
         if info.parent and info.parent != session_id and not session.time:
-            link_host_fork(transaction, session, info)
-        session.host, session.title = info.host or session.host, info.title or session.title
+            link_host_fork(log, session, info)
+        session.host = info.host or session.host
+        session.title = info.title or session.title
     return session
 
 
-def prompt_of(transaction: View, record: Record) -> str:
-    return transaction.batch.read(record.prompt).decode() if record.prompt else record.label
+def begin_without_snapshot(log: SessionLog, session: Session, event: Begin, now: float) -> Record | None:
+    """The turn that the event belongs to, unless it begins a new one."""
+    if repeated := known_turn(log, session, event.message_id, event.seq):
+        _repeat_begin(log, session, event, repeated, now)
+        return repeated
+    last = last_turn(log, session)
+    if event.continues and last:
+        _remember_turn(session, last.id, event.message_id, None)
+        touch(log, session, now)
+        return last
+    return None
 
 
-def _scan_in_time(transaction: View, event: Event) -> Snapshot:
-    snapshot = transaction.scan(store=True)
-    if event.deadline is not None and time.time() > event.deadline:
-        transaction.batch.publish()
-        transaction.scanner.keep(snapshot)
-        raise TooLateError(
-            "The snapshot took longer than hook_timeout, so the agent went on without a checkpoint.",
-            "The next one will be quicker. If this repeats, raise REWIND_HOOK_TIMEOUT.",
+def begin(log: SessionLog, session: Session, event: Begin, seen: Observation) -> Record:
+    last = last_turn(log, session)
+    has_ids = bool(event.message_id or event.process) or event.seq is not None
+    has_just_begun = session.key in log.head.open and not session.steps
+    # With no id to go by, an event is a repeat if nothing has happened since the same prompt began a turn.
+    if (
+        last
+        and has_just_begun
+        and not has_ids
+        and (log.prompt_of(last), last.state) == (event.prompt, seen.state)
+    ):
+        return last
+    return open_turn(log, session, event, seen)
+
+
+def postpone_begin(log: SessionLog, session: Session, event: Begin, now: float) -> None:
+    """Its snapshot came too late. The turn's next event takes another, unless a later turn has begun."""
+    last = last_turn(log, session)
+    if not last or last.time < (event.deadline or 0):
+        session.waiting = WaitingPrompt(
+            event.prompt, dict(event.details), event.message_id, event.seq, event.number
         )
-    return snapshot
+        touch(log, session, now)
 
 
-def _keep_waiting(transaction: View, session: Session, prompt: WaitingPrompt) -> None:
-    session.waiting = prompt
-    transaction.touch(session)
-    transaction.commit()
+def step(log: SessionLog, session: Session, event: Step, seen: Observation, evidence: Evidence) -> Record:
+    start = _turn_of_step(log, session, event, seen)
+    record = _draft_in_turn(log, session, STEP, seen, start)
+    record.tool = event.tool.name
+    turn = log.head.open.get(session.key) or OpenTurn(start.id, 0, session.reports_tools, has_ended=True)
+    if event.after:
+        finish_tool(log, turn, event, record, seen, evidence)
+        doubt_if_delayed(log, event, record, seen, evidence)
+    else:
+        start_tool(turn, event.tool, record, seen)
+    turn.time = record.time
+    if turn.has_ended and not turn.tools:
+        log.head.open.pop(session.key, None)
+    else:
+        log.head.open[session.key] = turn
+    add(log, record, session, seen.time)
+    return record
 
 
-def _missed_begin(
-    transaction: View, session: Session, event: Event, last: Record | None
-) -> Begin | None:
-    """Where the event belongs to a turn that has no checkpoint yet, what is known of its beginning."""
-    if _known_turn(transaction, session, event.message_id, None):
+def end_without_snapshot(log: SessionLog, session: Session, event: End) -> Record | None:
+    """The last checkpoint of the turn that the event means, if that turn is over already."""
+    if _waiting_begin(log, session, event):
         return None
-    waiting = session.waiting
-    is_new = bool(event.message_id and last and last.message_id)
+    start = _last_turn_or_fail(log, session)
+    meant = known_turn(log, session, event.message_id, None) or start
+    if meant.id == start.id and session.key in log.head.open:
+        return None
+    own = Lineage(log, session).newest_first()
+    last = next(record for record in own if meant.id in (record.id, record.start))
+    return last if meant.id != start.id or last.kind == END else None
+
+
+def end(log: SessionLog, session: Session, event: End, seen: Observation, evidence: Evidence) -> Record:
+    if session.waiting and (waiting := _waiting_begin(log, session, event)):
+        is_late = not session.waiting.is_queued
+        open_turn(log, session, waiting, seen).late = is_late
+    record = _draft_in_turn(log, session, END, seen, _last_turn_or_fail(log, session))
+    doubt_if_delayed(log, event, record, seen, evidence)
+    turn = log.head.open.get(session.key)
+    if turn and turn.reports_tools and turn.tools and event.in_background:
+        turn.has_ended = True
+        turn.process = ""
+    elif turn:
+        if event.interrupted:
+            record.finishes = [tool.start for tool in turn.tools if tool.start and not tool.overtaken]
+        del log.head.open[session.key]
+    add(log, record, session, seen.time)
+    return record
+
+
+def open_turn(
+    log: SessionLog, session: Session, event: Begin, seen: Observation, *, stand_in: bool = False
+) -> Record:
+    record = draft(log, session, TURN, seen, event.prompt)
+    record.turn = max(session.turns + 1, event.number)
+    record.seq = event.seq
+    record.message_id = event.message_id
+    record.details = dict(event.details)
+    record.stand_in = stand_in
+    _start_session_turn(session, record, event)
+    earlier = log.head.open.get(session.key)
+    background = earlier.tools if earlier and earlier.has_ended and event.reports_tools else []
+    for work in record.during:
+        if background and work.session == session.key:  # its tool will report back in this turn
+            work.start = record.id
+    log.head.open[session.key] = OpenTurn(
+        record.id, record.time, event.reports_tools, background, event.process
+    )
+    add(log, record, session, seen.time)
+    return record
+
+
+def last_turn(log: SessionLog, session: Session) -> Record | None:
+    return log.find(session.recent[-1][0], session.pages) if session.recent else None
+
+
+def known_turn(log: SessionLog, session: Session, message_id: str, seq: int | None) -> Record | None:
+    for checkpoint, known_id, known_seq in session.recent:
+        if known_id and message_id:
+            is_same = known_id == message_id
+        else:
+            is_same = seq is not None and known_seq == seq
+        if is_same:
+            return log.find(checkpoint, session.pages)
+    return None
+
+
+def unrecorded_begin(log: SessionLog, session: Session, event: Event) -> Begin | None:
+    """Where the event belongs to a turn that has no checkpoint yet, what is known of its beginning."""
+    if known_turn(log, session, event.message_id, None):
+        return None
+    last, waiting = last_turn(log, session), session.waiting
+    has_new_id = bool(event.message_id and last and last.message_id)
     if not waiting or (event.message_id and waiting.message_id not in ("", event.message_id)):
-        return _bare_begin(event) if is_new else None
-    if waiting.is_queued and not is_new:
+        return bare_begin(event) if has_new_id else None
+    if waiting.is_queued and not has_new_id:
         return None
     return replace(
-        _bare_begin(event),
+        bare_begin(event),
         prompt=waiting.text,
         details=waiting.details,
         message_id=event.message_id or waiting.message_id,
@@ -251,56 +175,69 @@ def _missed_begin(
     )
 
 
-def _bare_begin(event: Event) -> Begin:
+def bare_begin(event: Event) -> Begin:
     return Begin(session=event.session, message_id=event.message_id, reports_tools=event.reports_tools)
 
 
-def _open_turn(
-    transaction: View,
-    session: Session,
-    snapshot: Snapshot,
-    event: Begin,
-    tool: str = "",
-    late: bool = False,
-) -> Record:
-    record = transaction.draft(session, TURN, snapshot, event.prompt)
-    record.turn = session.turns = max(session.turns + 1, event.number)
-    record.seq, record.message_id, record.details = event.seq, event.message_id, dict(event.details)
-    record.tool, record.late, session.waiting = tool, late, None
-    session.recent = [*session.recent, (record.id, event.message_id, event.seq)][-_REMEMBERED_TURNS:]
-    session.cursor, session.redo, session.archived = record.id, [], False
-    session.steps, session.reports_tools = 0, event.reports_tools
+def _repeat_begin(log: SessionLog, session: Session, event: Begin, turn: Record, now: float) -> None:
+    if not event.prompt:
+        return
+    if not turn.label:  # one of its steps got here first
+        set_label(log, turn, event.prompt)
+        turn.seq = event.seq
+        turn.details = dict(event.details)
+        log.put(turn)
+    elif event.message_id and not event.continues and event.prompt != log.prompt_of(turn):
+        session.waiting = WaitingPrompt(event.prompt, dict(event.details), is_queued=True)
+        touch(log, session, now)
+
+
+def _turn_of_step(log: SessionLog, session: Session, event: Step, seen: Observation) -> Record:
+    """The turn's first checkpoint, which is taken now if there is none."""
+    start, unrecorded = last_turn(log, session), unrecorded_begin(log, session, event)
+    if unrecorded or not start:
+        start = open_turn(log, session, unrecorded or bare_begin(event), seen)
+        start.tool = event.tool.name
+        start.late = event.after
+    elif event.message_id and session.waiting and session.waiting.is_queued:
+        session.waiting = None  # the running turn has taken that prompt in
+    return start
+
+
+def _waiting_begin(log: SessionLog, session: Session, event: End) -> Begin | None:
+    return unrecorded_begin(log, session, event) if session.waiting else None
+
+
+def _last_turn_or_fail(log: SessionLog, session: Session) -> Record:
+    if start := last_turn(log, session):
+        return start
+    message = Message("no-turn-begun", "Session {session} has begun no turn.", session=session.id)
+    raise NotFoundError(message, "Run `rewind turn begin` before the agent works.")
+
+
+def _start_session_turn(session: Session, record: Record, event: Begin) -> None:
+    _remember_turn(session, record.id, event.message_id, event.seq)
+    session.turns = record.turn
+    session.steps = 0
+    session.cursor = record.id
+    session.redo = []
+    session.archived = False
+    session.waiting = None
+    session.reports_tools = event.reports_tools
     session.title = session.title or one_line(event.prompt)
-    earlier = transaction.log.head.open.get(session.key)
-    background = earlier.tools if earlier and earlier.has_ended and event.reports_tools else []
-    for work in record.during:
-        if background and work.session == session.key:  # its tool will report back in this turn
-            work.start = record.id
-    transaction.log.head.open[session.key] = OpenTurn(
-        record.id, record.time, event.reports_tools, background, event.process
-    )
-    transaction.add(record, session)
-    return record
 
 
-def _draft_in_turn(
-    transaction: View, session: Session, kind: str, snapshot: Snapshot, start: Record
-) -> Record:
-    record = transaction.draft(session, kind, snapshot, start.label)
+def _remember_turn(session: Session, checkpoint: str, message_id: str, seq: int | None) -> None:
+    session.recent = [*session.recent, (checkpoint, message_id, seq)][-_REMEMBERED_TURNS:]
+
+
+def _draft_in_turn(log: SessionLog, session: Session, kind: str, seen: Observation, start: Record) -> Record:
+    record = draft(log, session, kind, seen, start.label)
     session.steps += 1
-    record.turn, record.step, record.start, record.prompt = start.turn, session.steps, start.id, start.prompt
-    record.seq, record.message_id = start.seq, start.message_id
+    record.step = session.steps
+    record.turn = start.turn
+    record.start = start.id
+    record.prompt = start.prompt
+    record.seq = start.seq
+    record.message_id = start.message_id
     return record
-
-
-def _last_turn(transaction: View, session: Session) -> Record | None:
-    return transaction.log.find(session.recent[-1][0], session.pages) if session.recent else None
-
-
-def _known_turn(
-    transaction: View, session: Session, message_id: str, seq: int | None
-) -> Record | None:
-    for checkpoint, known_id, known_seq in session.recent:
-        if known_id == message_id if known_id and message_id else seq is not None and known_seq == seq:
-            return transaction.log.find(checkpoint, session.pages)
-    return None

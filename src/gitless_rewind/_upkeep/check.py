@@ -10,10 +10,10 @@ from .._capture.cache import CACHE_FILE, load_cache
 from .._capture.scanner import Scanner
 from .._engine import Engine, new_epoch
 from .._errors import DamagedStoreError, NotFoundError, RefusedError
+from .._locate import inside
 from .._log import git_view
 from .._log.log import LOG_REF, NAMED, PURGED
 from .._sessions.records import TURN, Record
-from .._locate import inside
 from .._state.entries import LOST, State
 from .._state.listing import pack_lines, unpack_lines, with_top_tree
 from .._store.objects import Objects
@@ -21,6 +21,7 @@ from .._store.pack import Pack
 from .._store.packing import BLOB
 from .._store.store import Store
 from .._transactions.view import View
+from .._transactions.write import Write
 from .history import History, doubted, foreign_refs
 from .mending import NAME, NOTES, OBJECT, Mender
 from .purge import Eraser
@@ -89,7 +90,7 @@ def _repair(engine: Engine) -> list[Problem]:
         store.sweep()
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(store.local, CACHE_FILE))
-        transaction = View(store, Scanner(store), engine.listener, new_epoch(), root="")
+        transaction = Write(store, Scanner(store), engine.listener, new_epoch(), root="")
         store.refs.clear_way_to(LOG_REF)
         found = salvage(store, transaction.batch)
         history = found.history
@@ -130,15 +131,15 @@ def _all_places(objects: Objects) -> list[str]:
     return [*objects.unreadable_packs, *(pack.stem for pack in objects.packs), *folders]
 
 
-def _heal_from_workspace(transaction: View, history: History, paths: frozenset[bytes]) -> None:
+def _heal_from_workspace(transaction: Write, history: History, paths: frozenset[bytes]) -> None:
     """A snapshot with no cache stores again whatever the workspace has and the store has no sound copy of."""
     transaction.log.set_paths(NAMED, history.named)
     transaction.log.set_paths(PURGED, history.purged)
     try:
         with suppress(NotFoundError, RefusedError):
-            transaction.scan(store=True, has_limits=False)
+            transaction.snapshot(has_limits=False)
             transaction.batch.publish()
-            transaction.scan(store=True, forced=paths, has_limits=False)
+            transaction.snapshot(forced=paths, has_limits=False)
         with_top_tree(transaction.batch, State())
         transaction.batch.publish()
     finally:

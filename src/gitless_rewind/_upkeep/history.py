@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .._log import git_view
-from .._log.log import LOG_REF, NAMED, PAGE_RECORDS, PURGED, Log
-from .._sessions.records import FORMAT, Head, Record, Session, Work
+from .._log.log import LOG_REF, NAMED, PURGED, Log
+from .._sessions.records import FORMAT, PAGE_RECORDS, Head, Record, Session, Work
 from .._store.batch import Batch
 from .._store.store import Store
 from .strays import check_nothing_lost

@@ -55,6 +55,7 @@ class Eraser:
                 record.skipped = states.batch.put(BLOB, pack_lines(rest)) if rest else ""
             for work in record.during:
                 work.named = [path for path in work.named if not is_within(path, self._paths)]
+                work.unsure = [path for path in work.unsure if not is_within(path, self._paths)]
                 work.spared = [path for path in work.spared if not is_within(path, self._paths)]
         history.named = frozenset(path for path in history.named if not is_within(path, self._paths))
         history.purged |= self._paths

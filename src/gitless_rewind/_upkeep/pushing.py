@@ -13,8 +13,8 @@ from dulwich.pack import UnpackedObject
 from .._capture.user_git import enclosing_git_folder, git_folder
 from .._engine import Engine
 from .._errors import DamagedStoreError, NotFoundError, RefusedError, StorageError
-from .._log.log import LOG_REF
 from .._locate import inside
+from .._log.log import LOG_REF
 from .._store.packing import TREE
 from .._store.store import Store
 from .._system.files import read_file

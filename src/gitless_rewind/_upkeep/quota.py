@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from .._sessions.records import Record
 from .._paths import join
+from .._sessions.records import Record
 from .._store import trees
 from .._store.batch import Batch
 from .._store.objects import Objects

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from itertools import pairwise
 
-from .._sessions.lineage import Lineage
 from .._log.log import Log
+from .._sessions.lineage import Lineage
 from .._sessions.records import MANUAL, RESCUE, TURN, Record
 from .._settings import Settings
 from .._system.processes import is_alive

@@ -154,9 +154,7 @@ def revise_store(
     return sorted(compaction.stuck)
 
 
-def _commit_revision(
-    engine: Engine, revise: Callable[[View, History], None], compaction: Compaction
-) -> None:
+def _commit_revision(engine: Engine, revise: Callable[[View, History], None], compaction: Compaction) -> None:
     """Make the revised ledger the store's own, which takes little room: all that it keeps stays where it is.
 
     If a snapshot was taken meanwhile, `revise` runs again under the write lock.

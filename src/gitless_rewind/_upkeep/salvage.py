@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from .._errors import DamagedStoreError
 from .._log.git_view import CommitNote, check_not_stale, is_ours, read_note, ref_name, stored_notes
-from .._log.log import NAMED, PAGE_RECORDS, PURGED, Log, log_root
-from .._sessions.records import FORMAT, TURN, Head, Record, Session
+from .._log.log import NAMED, PURGED, Log, log_root
 from .._paths import join
+from .._sessions.records import FORMAT, PAGE_RECORDS, TURN, Head, Record, Session
 from .._state import entries
 from .._state.listing import Listing, read_listing
 from .._store.batch import Batch

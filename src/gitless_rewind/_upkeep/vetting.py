@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from .._errors import DamagedStoreError
-from .._sessions.records import END, MANUAL, RESCUE, STEP, TURN
 from .._paths import is_forbidden
+from .._sessions.records import END, MANUAL, RESCUE, STEP, TURN
 from .._store import trees
 from .._store.batch import Batch
 from .._text import printable

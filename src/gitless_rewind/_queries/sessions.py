@@ -1,0 +1,84 @@
+"""Finding the session that a user means."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from .._errors import AmbiguousError, NotFoundError
+from .._log.log import Log
+from .._message import Message
+from .._sessions.checkpoints import ACTIVE_SECONDS
+from .._sessions.lineage import Lineage
+from .._sessions.records import Record, Session, session_key
+from .._text import one_line, well_formed
+
+SEE_LIST = "See `rewind list --project`."
+_SHORTEST_PREFIX = 4
+_LEAST_LEFT_OUT = 16
+_MOST_NAMED = 8
+
+
+def named_session(log: Log, session_id: str) -> Session:
+    """By its id, the start of a long one, or the short form that listings show, which ends with an ellipsis."""
+    session_id = well_formed(session_id)
+    if session := log.session(session_key(session_id)):
+        return session
+    prefix = session_id.removesuffix("…")
+    close = [other for other in _all_sessions(log) if other.id.startswith(prefix)]
+    if prefix == session_id:  # `job-1` must never stand for `job-12`
+        close = [
+            other for other in close if _SHORTEST_PREFIX <= len(prefix) <= len(other.id) - _LEAST_LEFT_OUT
+        ]
+    if not close:
+        message = Message("no-such-session", "This workspace has no session {session}.", session=session_id)
+        raise NotFoundError(message, SEE_LIST)
+    if len(close) > 1:
+        template = "Several sessions begin with {prefix}: {sessions}."
+        raise _ambiguous(Message("ambiguous-session", template, prefix=prefix, sessions=_names(close)), close)
+    return close[0]
+
+
+def latest_session(
+    log: Log, fits: Callable[[Session], bool] = lambda _: True, *, may_guess: bool = True
+) -> Session | None:
+    """The latest session that fits, and that is not archived if there is such a one."""
+    recent = [session for key in reversed(log.head.active) if (session := log.readable_session(key))]
+    fitting = list(filter(fits, recent))
+    if not fitting:
+        fitting = sorted(filter(fits, _all_sessions(log)), key=lambda session: -session.time)
+    fitting = [session for session in fitting if not session.archived] or fitting
+    active = [session for session in fitting if time.time() - session.time < ACTIVE_SECONDS]
+    if len(active) > 1 and not may_guess:
+        template = "Several sessions were active in the last hour: {sessions}."
+        raise _ambiguous(Message("several-sessions-active", template, sessions=_names(active)), active)
+    return fitting[0] if fitting else None
+
+
+def session_of(log: Log, record: Record) -> Session:
+    """A checkpoint's own session or, if that is archived, the live fork that took over from it."""
+    own = log.session(record.session) or Session(record.session, record.session)
+    if not own.archived:
+        return own
+
+    def is_heir(session: Session) -> bool:
+        return not session.archived and Lineage(log, session).reaches(record)
+
+    return latest_session(log, is_heir, may_guess=False) or own
+
+
+def has_turns(session: Session) -> bool:
+    return session.turns > 0 or bool(session.parent)
+
+
+def _all_sessions(log: Log) -> list[Session]:
+    return [session for key in log.session_keys() if (session := log.readable_session(key))]
+
+
+def _names(sessions: list[Session]) -> list[str]:
+    return [one_line(session.id, 48) for session in sessions[:_MOST_NAMED]]
+
+
+def _ambiguous(message: Message, sessions: list[Session]) -> AmbiguousError:
+    choices = tuple(session.id for session in sessions)
+    return AmbiguousError(message, f"Say which with --session. {SEE_LIST}", choices)

@@ -1,0 +1,1 @@
+"""Taking checkpoints: a scan, then the rules in `_sessions`, then a commit."""

@@ -1,0 +1,43 @@
+"""Checking the texts that callers pass, and making them fit to store."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._errors import InvalidInputError
+from .._message import Message
+from .._model import SessionInfo
+from .._text import well_formed
+
+_LONGEST_TEXT = 16 * 2**20
+_LONGEST_NAME = 1000
+
+
+def text(given: str) -> str:
+    if len(given) > _LONGEST_TEXT:
+        message = Message("text-too-long", "A prompt, label or id is longer than 16 Mi characters.")
+        raise InvalidInputError(message, "Shorten it.")
+    return well_formed(given)
+
+
+def name(given: str) -> str:
+    return well_formed(given[:_LONGEST_NAME])
+
+
+def session_id(given: str) -> str:
+    if not given:
+        message = Message("empty-session-id", "The session's id is empty.")
+        raise InvalidInputError(message, "Give any text that stays the same for a conversation.")
+    return text(given)
+
+
+def session_info(given: SessionInfo | None) -> SessionInfo | None:
+    if not given:
+        return None
+    return replace(given, host=name(given.host), title=name(given.title), parent=text(given.parent))
+
+
+def check_numbers(*numbers: int | None) -> None:
+    if not all(0 <= (number or 0) < 2**53 for number in numbers):
+        message = Message("number-out-of-range", "A seq or turn number is out of range.")
+        raise InvalidInputError(message, "Give a whole number from 0 to 2^53.")

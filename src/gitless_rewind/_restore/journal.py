@@ -1,0 +1,74 @@
+"""Saving all that a restore will touch, before it touches anything."""
+
+from __future__ import annotations
+
+import time
+
+from .._errors import DamagedStoreError, StalePlanError
+from .._message import Message
+from .._sessions import checkpoints
+from .._sessions.records import MANUAL, RESCUE, TURN, WORKSPACE, Record, Restored
+from .._state.entries import State
+from .._state.view import Difference
+from .._transactions.write import Write
+from .intent import Intent
+from .planner import Draft
+
+
+def open_journal(write: Write, draft: Draft) -> Record:
+    """Commit a rescue checkpoint that holds the states before and after. Their difference is the journal."""
+    intent, edits = draft.intent, draft.edits
+    _keep_only_merges(write, edits)
+    snapshot = write.snapshot(
+        forced=frozenset(edit.path for edit in edits), has_limits=False, look_again=False
+    )
+    _check_unchanged(write, snapshot.state, edits)
+    rescue = checkpoints.draft(write.log, intent.session, RESCUE, write.observe(snapshot), _label(intent))
+    outcome = write.states.edit(snapshot.state, {edit.path: edit.after for edit in edits})
+    request = intent.request
+    rescue.restored = Restored(
+        request.action,
+        intent.target.id,
+        intent.scope,
+        outcome.tree,
+        outcome.meta,
+        by_hand=intent.target.kind == MANUAL and not request.session and intent.scope == WORKSPACE,
+        forced=request.force and bool(draft.plan.conflicts),
+        running_turn=intent.claim.running_turn,
+        some_paths=bool(request.paths),
+    )
+    checkpoints.add(write.log, rescue, intent.session, time.time())
+    write.log.head.journal = rescue.id
+    write.commit()
+    return rescue
+
+
+def _keep_only_merges(write: Write, edits: list[Difference]) -> None:
+    """Drop what planning made, and check that all that will be written reads back."""
+    batch = write.batch
+    needed = {edit.after.oid: edit.path for edit in edits if edit.after and edit.after.oid}
+    batch.unsaved = {oid: value for oid, value in batch.unsaved.items() if oid in needed}
+    batch.in_workspace = {}
+    for number, (oid, path) in enumerate(needed.items()):
+        write.listener.progress("Checking", number, len(needed))
+        if oid not in batch.unsaved and not batch.objects.is_sound(oid):
+            template = "The stored copy of {path} is missing or corrupt, so nothing was changed."
+            raise DamagedStoreError(Message("copy-damaged", template, path=path))
+
+
+def _check_unchanged(write: Write, now: State, edits: list[Difference]) -> None:
+    if changed := [edit.path for edit in edits if write.states.entry(now, edit.path) != edit.before]:
+        write.scanner.distrust(changed)
+        write.scanner.save()
+        message = Message(
+            "changed-just-now", "{path} changed just now, so nothing was restored.", path=changed[0]
+        )
+        raise StalePlanError(message, "Try again.")
+
+
+def _label(intent: Intent) -> str:
+    action, target = intent.request.action, intent.target
+    if action == "redo":
+        return "before redo"
+    what = f"turn {target.turn}" if target.kind == TURN else target.id
+    return f"before restore to {what}" if action == "restore" else f"before {action} of {what}"

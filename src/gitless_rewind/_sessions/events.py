@@ -1,0 +1,91 @@
+"""What hosts report, and what was seen on the disk at that moment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from .._model import SessionInfo
+from .._state.entries import State
+from .records import Tool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    session: str
+    message_id: str = ""
+    info: SessionInfo | None = None
+    reports_tools: bool = False
+    deadline: float | None = None
+    """When the host stops waiting. A later snapshot would no longer show the state before its work."""
+    sent: float | None = None
+    """When the work that it reports had ended."""
+    is_late: bool = False
+    """The work may have ended long before the snapshot."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Begin(Event):
+    prompt: str = ""
+    seq: int | None = None
+    number: int = 0
+    continues: bool = False
+    process: str = ""
+    details: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Event):
+    tool: Tool
+    after: bool = False
+    ran_since: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class End(Event):
+    in_background: bool = False
+    interrupted: bool = False
+    """The turn was cut short, and with it the tools that were running."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Missed:
+    """An event that could not be recorded when it came. A full disk leaves only the first six fields."""
+
+    name: str
+    kind: str
+    """`turn`, `step` or `end`."""
+    session_key: str
+    reports_tools: bool
+    cause: str
+    time: float
+    session: str = ""
+    message_id: str = ""
+    prompt: str = ""
+    token: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """One snapshot of the workspace."""
+
+    seed: str
+    """Random. The ids of its checkpoints are made from it."""
+    time: float
+    state: State
+    uptime: float = 0
+    files: int = 0
+    size: int = 0
+    skipped: str = ""
+    git_head: str = ""
+    folder_id: str = ""
+
+
+class Evidence(Protocol):
+    """Questions about files that only some events raise, and that cost too much to answer beforehand."""
+
+    def has_changed(self, before: State, after: State, paths: list[bytes]) -> bool: ...
+
+    def change_times(self, before: State, after: State) -> dict[bytes, float]:
+        """For each path that differs, when it last changed on the disk."""

@@ -1,0 +1,1 @@
+"""One consistent look at a store, or one change to it."""

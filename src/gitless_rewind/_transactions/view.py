@@ -1,0 +1,79 @@
+"""One consistent look at a store and its workspace. It takes no lock, and what it puts in its batch is never stored."""
+
+from __future__ import annotations
+
+import os
+import time
+from functools import partial
+
+from .._capture.scanner import Request, Scanner, Snapshot
+from .._errors import NotFoundError, RefusedError
+from .._log.log import NAMED, PURGED, Log, log_root
+from .._message import Message
+from .._model import Listener
+from .._sessions.ownership import running_turns
+from .._state.view import States
+from .._store.batch import Batch
+from .._store.store import Store
+from .._system.places import comparable
+from .._system.processes import is_alive
+
+
+class View:
+    def __init__(
+        self, store: Store, scanner: Scanner, listener: Listener, epoch: str, root: str | None = None
+    ) -> None:
+        self.store = store
+        self.scanner = scanner
+        self.listener = listener
+        self.epoch = epoch
+        self.batch = Batch(store.objects)
+        self.states = States(self.batch)
+        self.log = Log(self.batch, log_root(store.refs) if root is None else root)
+
+    def look(
+        self, *, forced: frozenset[bytes] = frozenset(), has_limits: bool = False, look_again: bool = True
+    ) -> Snapshot:
+        """The workspace as it is now. Files are hashed, and not stored."""
+        return self._scan(store=False, forced=forced, has_limits=has_limits, look_again=look_again)
+
+    def running_turns(self) -> frozenset[str]:
+        head = self.log.head
+        alive = [turn.process for turn in head.open.values() if is_alive(turn.process)]
+        return running_turns(head, time.time(), alive)
+
+    def check_workspace(self) -> None:
+        root, settings = self.store.root, self.store.settings
+        if not os.path.isdir(root):
+            hint = "If it was deleted, make it again and restore. If it moved, run `rewind adopt` in the new place."
+            raise NotFoundError(Message("no-such-folder", "There is no folder {path}.", path=root), hint)
+        if _is_inside(settings.home, root) and not settings.allow_home:
+            raise RefusedError(
+                Message(
+                    "home-folder",
+                    "{folder} is your home folder, or holds it, so nothing was stored.",
+                    folder=root,
+                ),
+                "Run rewind in a project's folder, or set allow_home (REWIND_ALLOW_HOME=1).",
+            )
+        if _is_inside(root, settings.ledger) or ".git" in root.lower().split(os.sep):
+            raise RefusedError(
+                Message(
+                    "inside-git-or-ledger", "{folder} is inside a .git folder or the ledger.", folder=root
+                ),
+                "Run rewind in a project's folder.",
+            )
+
+    def _scan(self, *, store: bool, forced: frozenset[bytes], has_limits: bool, look_again: bool) -> Snapshot:
+        self.check_workspace()
+        purged, named = self.log.paths(PURGED), self.log.paths(NAMED)
+        request = Request(self.epoch, purged, named, store, forced, has_limits, look_again)
+        progress = partial(self.listener.progress, "Saving" if store else "Reading")
+        return self.scanner.scan(self.batch, request, progress)
+
+
+def _is_inside(inner: str, outer: str) -> bool:
+    def as_prefix(path: str) -> str:
+        return os.path.join(comparable(os.path.realpath(path)), "")
+
+    return as_prefix(inner).startswith(as_prefix(outer))
