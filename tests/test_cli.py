@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from support import AS_PLAIN_USER, LINES, PATIENCE_SECONDS, REWIND, Terminal, wait_for
+from support import AS_PLAIN_USER, LINES, REWIND, Terminal, wait_for
 
 from gitless_rewind import Settings
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import REWIND, wait_for
+from support import PATIENCE_SECONDS, REWIND, wait_for
 
 from gitless_rewind._daemon import wire
 from gitless_rewind._daemon.client import connect

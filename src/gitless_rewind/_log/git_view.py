@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 import msgspec
 
+from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._sessions.records import END, FORMAT, MANUAL, STEP, TURN, Record, Session
 from .._store.batch import Batch

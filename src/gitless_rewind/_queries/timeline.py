@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain
 
+from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._log.git_view import ref_name
 from .._log.log import Log

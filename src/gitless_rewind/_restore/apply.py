@@ -5,9 +5,9 @@ from __future__ import annotations
 import errno
 import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 
+from .._debug import suppress
 from .._errors import StalePlanError, StorageError
 from .._message import Message
 from .._paths import parents, split

@@ -5,8 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from contextlib import suppress
 
+from .._debug import suppress
 from .._errors import RefusedError
 from .._message import Message
 from .._paths import split

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from weakref import WeakKeyDictionary
 
+from .._debug import suppress
 from .objects import MissingObjectError, Objects
 from .pack import CORRUPTION, Pack
 

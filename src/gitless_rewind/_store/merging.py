@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 
 from isal import isal_zlib
 
+from .._debug import suppress
 from .._system.files import flush_folder, list_folder
 from .objects import Objects
 from .pack import CORRUPTION, Pack

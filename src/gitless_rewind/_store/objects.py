@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 
+from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._system.files import list_folder
 from .content import BlockCache, Content, Inflated

@@ -9,7 +9,7 @@ import weakref
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import NamedTuple, cast
 
 from dulwich.errors import ApplyDeltaError
@@ -18,6 +18,7 @@ from dulwich.objects import RawObjectID
 from dulwich.pack import OFS_DELTA, REF_DELTA, PackData, apply_delta, load_pack_index
 from isal import isal_zlib
 
+from .._debug import suppress
 from .._system.files import write_new
 from .content import BlockCache, Content, Inflated, Patched
 from .delta import read_size

@@ -6,13 +6,13 @@ import hashlib
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from dulwich.object_format import get_object_format
 from dulwich.pack import OFS_DELTA, pack_object_header, write_pack_header, write_pack_index
 from isal import isal_zlib
 
+from .._debug import suppress
 from .._system.files import CREATE_FLAGS, write_all, write_new
 
 COMMIT, TREE, BLOB = 1, 2, 3

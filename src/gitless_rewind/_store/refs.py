@@ -6,8 +6,8 @@ import io
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 
+from .._debug import suppress
 from .._system.files import flush_folder, read_file, write_new
 from .packing import temporary_path
 

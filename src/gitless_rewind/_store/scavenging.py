@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import re
-from contextlib import closing, suppress
+from contextlib import closing
 
+from .._debug import suppress
 from .pack import CORRUPTION, FIRST_ENTRY, UnindexedPack, matches_checksum, rebuild_index, write_index
 from .packing import CHUNK_BYTES, index_bytes
 

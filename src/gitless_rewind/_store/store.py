@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from .._debug import suppress
 from .._errors import DamagedStoreError, StorageError
 from .._settings import Settings
 from .._system import places

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from contextlib import closing, suppress
+from contextlib import closing
 
 from .._capture.cache import CACHE_FILE, load_cache
 from .._capture.scanner import Scanner
+from .._debug import suppress
 from .._engine import Engine, new_epoch
 from .._errors import DamagedStoreError, NotFoundError, RefusedError
 from .._locate import inside

@@ -11,9 +11,10 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 
+from .._debug import suppress
 from .._engine import Engine, new_epoch
 from .._errors import StorageError
 from .._log.log import Log

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
+from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._paths import is_forbidden, join
 from .._state import entries

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
-from contextlib import suppress
 
 from .._capture.cache import CACHE_FILE
+from .._debug import suppress
 from .._engine import Engine
 from .._errors import InvalidInputError, NotFoundError
 from .._log.log import PURGED as PURGED_LIST

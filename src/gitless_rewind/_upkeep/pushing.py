@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 from dulwich.pack import UnpackedObject
 
 from .._capture.user_git import enclosing_git_folder, git_folder
+from .._debug import suppress
 from .._engine import Engine
 from .._errors import DamagedStoreError, NotFoundError, RefusedError, StorageError
 from .._locate import inside

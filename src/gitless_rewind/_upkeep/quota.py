@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
+from .._debug import suppress
 from .._paths import join
 from .._sessions.records import Record
 from .._store import trees

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 
 from dulwich.pack import apply_delta
 from isal import isal_zlib
 
+from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._store.batch import Batch
 from .._store.content import BlockCache, Content, Inflated, Patched

@@ -6,9 +6,10 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 
+from .._debug import suppress
 from .._engine import Engine, new_epoch
 from .._errors import StorageError, storage_error
 from .._log.log import Log

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
+from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._log.git_view import CommitNote, check_not_stale, is_ours, read_note, ref_name, stored_notes
 from .._log.log import NAMED, PURGED, Log, log_root

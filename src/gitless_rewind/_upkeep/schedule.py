@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
+from .._debug import suppress
 from .._engine import Engine
 from .._store.store import Store
 from .._system import processes

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime
 
+from .._debug import suppress
 from .._errors import RefusedError, storage_error
 from .._log.log import LOG_REF
 from .._settings import Settings

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 
+from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._log.git_view import CommitNote, is_ours, stored_notes
 from .._log.log import LOG_REF, NAMED, PURGED, Log

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
-from contextlib import suppress
 
+from .._debug import suppress
 from .._store.store import Store
 from .._system.files import read_file
 
