@@ -246,3 +246,57 @@ def test_the_view_stays_on_its_session_follows_a_running_turn_and_reopens_any_na
     page.reload()
     expect(page.locator(".lines h3")).to_contain_text("二\\xff")
     expect(page.locator(".title")).to_have_text(["mine"])
+
+
+def test_a_warning_and_an_error_from_the_server_are_shown_in_chinese(project, page):
+    with project.turn("A", "work"):
+        project.write("f")
+    project.ws.begin_turn("B", "still going", pid=os.getpid())
+    page.goto(page.address + "#session=A")
+    button(page, "中文").click()
+    button(entry(page, "work"), "回退").last.click()
+    dialog = page.locator("dialog")
+    expect(dialog.locator(".warning").first).to_have_text("会话 B 正在此文件夹中运行。")
+    project.ws.end_turn("B")
+    project.write("f", "saved after the preview")
+    button(dialog, "回退").click()
+    expect(dialog.get_by_role("alert")).to_have_text("预览之后文件又变了\uff0c因此没有执行。请重新确认。")
+
+
+def test_a_sentence_is_translated_by_its_code_and_otherwise_stays_english(page):
+    page.goto(page.address)
+    script = """async ([language, meaning]) => {
+        const { translator } = await import("/strings.js");
+        return translator(language).message("Any wording.", meaning);
+    }"""
+
+    def shown(language, code, **params):
+        return page.evaluate(script, [language, {"code": code, "params": params}])
+
+    assert shown("zh", "other-session-running", session="$& {turn}") == "会话 $& {turn} 正在此文件夹中运行。"
+    assert "a, b, c, d, e, …。" in shown("zh", "ignored-files-changed", paths=list("abcdefg"))
+    assert shown("en", "stale-plan") == "Any wording."
+    assert shown("zh", "a-newer-code") == "Any wording."
+    assert shown("zh", "other-session-running") == "Any wording."  # its parameter is missing
+
+
+def test_folders_and_long_lists_unfold_on_demand_and_a_tick_keeps_the_place(project, page):
+    with project.turn("A", "work"):
+        project.write("a/deep/first")
+        project.write("top")
+        for number in range(210):
+            project.write(f"many/{number:03}")
+    page.goto(page.address)
+    button(page, "work").click()
+    expect(page.locator(".tree .name")).to_have_text(["a/", "deep/", "first", "many/", "top"])
+    page.locator(".tree summary", has_text="many/").click()
+    button(page, "Show more (10 left)").click()
+    page.locator(".file", has_text="209").click()
+    expect(page.locator('.file[aria-current="true"] .name')).to_have_text("209")
+
+    button(entry(page, "work"), "Rewind").last.click()
+    dialog = page.locator("dialog")
+    dialog.locator("li .link").click()
+    untick(dialog, "many/209")
+    expect(dialog.locator('[data-key="file many/209"]')).not_to_be_checked()
+    expect(dialog.locator('[data-key="file many/209"]')).to_be_in_viewport()

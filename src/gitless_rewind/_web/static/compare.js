@@ -1,122 +1,251 @@
 // Two checkpoints: a tree of the files that differ, and one file's lines.
-import { choice, counts, fill, h, keepingFocus, paged, problem, visible } from "./dom.js";
+/** @import { View } from "./view.js" */
+import { diffTable, fileHeading, loadDiffLibrary } from "./diff.js";
+import { choice, fill, h, hint, keepingFocus, lineCounts, paged, problem, visible } from "./dom.js";
 
-const LINK = "120000";
-const LINE_TYPES = { same: ["context", " "], added: ["insert", "+"], removed: ["delete", "-"] };
-let library;
-const diff2html = () =>
-  (library ??= new Promise((done, fail) => {
-    const src = new URL("vendor/diff2html.min.js", import.meta.url);
-    document.head.append(h("script", { src, onload: () => done(globalThis.Diff2Html), onerror: () => fail(new Error(`${src} did not load`)) }));
-  }));
+const MOST_FILES_UNFOLDED = 100;
+const MOST_NAMES_IN_TOOLTIP = 20;
+const STATUS_LETTERS = { added: "A", deleted: "D", modified: "M", renamed: "R", retyped: "T" };
 
-export function createCompare(view, root) {
-  const [head, tree, lines] = [h(".range"), h("nav.tree"), h(".lines", { tabIndex: 0 })];
-  const node = h("section.compare", {}, head, h(".panes", {}, tree, lines));
-  let summary, shown, ticket = 0;
+/**
+ * @typedef {object} Comparison
+ * @property {Pick<ViewState, "from" | "to" | "session">} range What was asked for.
+ * @property {Summary} summary
+ */
 
-  async function update(isStale) {
-    const { t, state } = view;
-    const mine = ++ticket;
-    node.classList.toggle("idle", !state.from);
-    node.ariaLabel = t("changes");
-    if (!state.from) return fill(head, h("p.hint", {}, t("pick")));
-    const ends = { from: state.from, to: state.to, session: state.session };
+export class ComparePane {
+  #view;
+  #root;
+  #head = h(".range");
+  #tree = h("nav.tree");
+  #lines = h(".lines", { tabIndex: 0 });
+  node = h("section.compare", {}, this.#head, h(".panes", {}, this.#tree, this.#lines));
+
+  /** @type {Comparison | null} */
+  #shown = null;
+  /** Answers may come out of order. Only that of the latest update is shown. */
+  #latestUpdate = 0;
+
+  /**
+   * @param {View} view
+   * @param {ShadowRoot} root
+   */
+  constructor(view, root) {
+    this.#view = view;
+    this.#root = root;
+  }
+
+  /** Shows what the view's state names. `reload` asks for the files even if the range is the same. */
+  async update({ reload = false } = {}) {
+    const { t, state } = this.#view;
+    this.#latestUpdate += 1;
+    const thisUpdate = this.#latestUpdate;
+    const isOutdated = () => thisUpdate !== this.#latestUpdate;
+    this.node.classList.toggle("idle", !state.from);
+    this.node.ariaLabel = t("changes");
+    if (!state.from) {
+      fill(this.#head, hint(t("pick")));
+      return;
+    }
+    if (reload || this.#shown?.range.from !== state.from || this.#shown.range.to !== state.to) {
+      this.#shown = null;
+    }
     try {
-      const isNew = isStale || shown !== `${state.from} ${state.to}`;
-      if (isNew) {
-        fill(tree, h("p.hint", {}, t("loading")));
-        fill(lines);
-        shown = null;
-        const found = await view.api.get("summary", ends);
-        if (mine !== ticket) return;
-        [summary, shown] = [found, `${state.from} ${state.to}`];
-      }
-      const file = summary.files.find((one) => one.path === state.path) ?? summary.files[0];
-      keepingFocus(root, drawHead);
-      if (isNew) fill(tree, file ? folder(summary.files, 0, file.path) : h("p.hint", {}, t("noChanges")));
-      for (const button of tree.querySelectorAll(".file")) button.ariaCurrent = button.path === file.path;
-      const page = file && (await part(ends, file, 0));
-      if (mine === ticket) fill(lines, page).scrollTo(0, 0);
+      await this.#show(state, isOutdated);
     } catch (error) {
-      if (mine === ticket) fill(shown ? lines : tree, problem(error));
+      if (!isOutdated()) fill(this.#shown ? this.#lines : this.#tree, problem(error));
     }
   }
 
-  function drawHead() {
-    const { t, state } = view;
-    fill(
-      head,
-      h(".ends", {}, h("span", {}, view.describe(summary.from)), "→", h("span", {}, summary.to ? view.describe(summary.to) : t("workspace"))),
-      h("span.stat", {}, t.files(summary.totals.files), counts(summary.totals)),
-      summary.not_compared.length > 0 && h("span.mark", { title: summary.not_compared.slice(0, 20).map((row) => visible(row.path)).join("\n") }, t("notCompared", summary.not_compared.length)),
-      summary.to && h("button", { "data-key": "workspace", onclick: () => view.choose({ to: null }) }, t("toWorkspace")),
-      choice(t("layout"), { unified: t("unified"), split: t("split") }, state.layout ?? "unified", (layout) => view.choose({ layout })),
-    );
-  }
-
-  // A folder's rows are made when it is opened, so thousands of files cost nothing until then.
-  function folder(files, depth, chosen) {
-    const groups = new Map();
-    for (const file of files) {
-      const names = file.path.split("/");
-      const name = names[depth] + (names.length > depth + 1 ? "/" : "");
-      groups.has(name) ? groups.get(name).push(file) : groups.set(name, [file]);
+  /**
+   * @param {ViewState} state
+   * @param {() => boolean} isOutdated
+   */
+  async #show({ from, to, session, path }, isOutdated) {
+    const range = { from, to, session };
+    let summary = this.#shown?.summary;
+    if (!summary) {
+      fill(this.#tree, hint(this.#view.t("loading")));
+      fill(this.#lines);
+      summary = await this.#view.api.get("summary", range);
+      if (isOutdated()) return;
+      this.#drawTree(summary, chosenFile(summary, path));
     }
-    const row = ([name, inside]) => {
-      if (!name.endsWith("/")) return h("li", {}, fileButton(name, inside[0], chosen));
-      const total = (key) => inside.reduce((sum, file) => sum + file[key], 0);
-      const details = h("details", {}, h("summary", {}, h("span.name", {}, visible(name)), h("span.stat", {}, `(${inside.length})`, counts({ added: total("added"), removed: total("removed") }))));
-      details.ontoggle = () => details.children.length === 1 && details.append(folder(inside, depth + 1, chosen));
-      details.open = summary.files.length <= 100 || chosen.startsWith(inside[0].path.split("/", depth + 1).join("/") + "/");
-      return h("li", {}, details);
-    };
-    const rows = [...groups].sort(([one], [other]) => other.endsWith("/") - one.endsWith("/"));
-    return h("ul", {}, paged(rows, row, (left) => view.t("more", left)));
+    const comparison = { range, summary };
+    this.#shown = comparison;
+    keepingFocus(this.#root, () => this.#drawHead(comparison.summary));
+
+    const file = chosenFile(summary, path);
+    for (const button of this.#tree.querySelectorAll(".file")) {
+      button.ariaCurrent = String(button.getAttribute("data-path") === file?.path);
+    }
+    const page = file ? await this.#pageOfLines(comparison, file, 0) : [];
+    if (isOutdated()) return;
+    fill(this.#lines, page);
+    this.#lines.scrollTo(0, 0);
   }
 
-  function fileButton(name, file, chosen) {
-    const properties = { path: file.path, title: visible(file.path), ariaCurrent: file.path === chosen, onclick: () => view.choose({ path: file.path }) };
-    const letter = h(`span.status.${file.status}`, { title: view.t(file.status) }, file.status === "retyped" ? "T" : file.status[0].toUpperCase());
-    return h("button.file", properties, letter, h("span.name", {}, visible(name)), h("span.stat", {}, counts(file)));
-  }
-
-  async function part(ends, { path, old_path }, offset) {
+  /** @param {Summary} summary */
+  #drawHead({ from, to, totals, not_compared }) {
+    const view = this.#view;
     const { t, state } = view;
-    const [page, renderer] = await Promise.all([view.api.get("file-diff", { ...ends, path, old_path, offset }), diff2html()]);
-    const { file } = page;
-    const notes = [
-      file.status === "renamed" ? t("renamedFrom", visible(file.old_path)) : t(file.status),
-      [file.old_mode, file.new_mode].includes(LINK) && t("link"),
-      file.status !== "retyped" && file.old_mode && file.new_mode && file.old_mode !== file.new_mode && t("mode", `${file.old_mode.slice(2)} → ${file.new_mode.slice(2)}`),
-      file.binary && t("binary"),
+    const newer = to ? view.describe(to) : t("workspace");
+    /** @type {Child[]} */
+    const parts = [
+      h(".ends", {}, h("span", {}, view.describe(from)), "→", h("span", {}, newer)),
+      h("span.stat", {}, t.files(totals.files), lineCounts(totals)),
     ];
-    const table = h(".table");
-    const outputFormat = state.layout === "split" ? "side-by-side" : "line-by-line";
-    // The one place where markup is set. diff2html escapes each line, and is given no name.
-    if (page.lines.length) table.innerHTML = renderer.html([asDiff2html(page, t)], { drawFileList: false, outputFormat });
-    const loadNext = () => part(ends, file, page.next_offset).then((nodes) => next.replaceWith(...nodes), (error) => next.replaceWith(problem(error)));
-    const next = page.next_offset && h("button.link", { onclick: loadNext }, t("cut"));
-    return [
-      !offset && h("h3", {}, h("span", {}, visible(path)), notes.filter(Boolean).map((note) => h("span.mark", {}, note))),
-      page.lines.some((line) => line.cut) && h("p.warning", {}, t("longLines", `rewind diff ${summary.from} ${summary.to ?? ""}`)),
-      table,
-      next,
-    ].filter(Boolean);
+    if (not_compared.length > 0) {
+      const names = not_compared.slice(0, MOST_NAMES_IN_TOOLTIP).map(({ path }) => visible(path));
+      parts.push(h("span.mark", { title: names.join("\n") }, t("notCompared", not_compared.length)));
+    }
+    if (to) {
+      const onclick = () => view.choose({ to: null });
+      parts.push(h("button", { "data-key": "workspace", onclick }, t("toWorkspace")));
+    }
+    const layouts = { unified: t("unified"), split: t("split") };
+    parts.push(choice(t("layout"), layouts, state.layout ?? "unified", (layout) => view.choose({ layout })));
+    fill(this.#head, parts);
   }
 
-  return { node, update };
+  /**
+   * @param {Summary} summary
+   * @param {FileChange} [chosen]
+   */
+  #drawTree({ files }, chosen) {
+    if (!chosen) {
+      fill(this.#tree, hint(this.#view.t("noChanges")));
+      return;
+    }
+    fill(this.#tree, this.#folderList("", files, chosen.path, files.length <= MOST_FILES_UNFOLDED));
+  }
+
+  /**
+   * @param {string} folder its path, ending with a slash; empty for the top
+   * @param {FileChange[]} files all that are below it
+   * @param {string} chosenPath
+   * @param {boolean} unfoldsAll
+   * @returns {HTMLElement}
+   */
+  #folderList(folder, files, chosenPath, unfoldsAll) {
+    /** @param {[string, FileChange[]]} entry */
+    const row = ([name, inside]) => {
+      if (!name.endsWith("/")) return this.#fileRow(name, inside[0], chosenPath);
+      const path = folder + name;
+      const isOpen = unfoldsAll || chosenPath.startsWith(path);
+      return folderRow(name, inside, isOpen, () => this.#folderList(path, inside, chosenPath, unfoldsAll));
+    };
+    return h("ul", {}, paged(entriesOf(folder, files), row, this.#view.t));
+  }
+
+  /**
+   * @param {string} name
+   * @param {FileChange} file
+   * @param {string} chosenPath
+   */
+  #fileRow(name, file, chosenPath) {
+    const { path, status } = file;
+    const button = h(
+      "button.file",
+      {
+        "data-path": path,
+        title: visible(path),
+        ariaCurrent: String(path === chosenPath),
+        onclick: () => this.#view.choose({ path }),
+      },
+      h(`span.status.${status}`, { title: this.#view.t(status) }, STATUS_LETTERS[status]),
+      h("span.name", {}, visible(name)),
+      h("span.stat", {}, lineCounts(file)),
+    );
+    return h("li", {}, button);
+  }
+
+  /**
+   * @param {Comparison} comparison
+   * @param {FileChange} file
+   * @param {number} offset
+   * @returns {Promise<HTMLElement[]>}
+   */
+  async #pageOfLines(comparison, { path, old_path }, offset) {
+    const { api, t, state } = this.#view;
+    const { range, summary } = comparison;
+    const request = api.get("file-diff", { ...range, path, old_path, offset });
+    const [page] = await Promise.all([request, loadDiffLibrary()]);
+
+    const parts = [];
+    if (offset === 0) parts.push(fileHeading(path, page.file, t));
+    if (page.lines.some((line) => line.cut)) {
+      parts.push(h("p.warning", {}, t("longLines", `rewind diff ${summary.from} ${summary.to ?? ""}`)));
+    }
+    parts.push(diffTable(page, state.layout, t));
+    if (page.next_offset) parts.push(this.#nextPageButton(comparison, page.file, page.next_offset));
+    return parts;
+  }
+
+  /**
+   * @param {Comparison} comparison
+   * @param {FileChange} file
+   * @param {number} offset
+   */
+  #nextPageButton(comparison, file, offset) {
+    const button = h("button.link", {}, this.#view.t("cut"));
+    button.onclick = async () => {
+      try {
+        const page = await this.#pageOfLines(comparison, file, offset);
+        button.replaceWith(...page);
+      } catch (error) {
+        button.replaceWith(problem(error));
+      }
+    };
+    return button;
+  }
 }
 
-function asDiff2html({ file, lines }, t) {
-  const blocks = [];
-  for (const line of lines) {
-    if (line.kind === "hunk" || !blocks.length) blocks.push({ header: line.kind === "hunk" ? t("fromLine", line.new) : "…", lines: [] });
-    if (line.kind === "hunk") continue;
-    const [type, prefix] = LINE_TYPES[line.kind];
-    const ending = line.cut ? " …" : line.text.endsWith("\n") || [file.old_mode, file.new_mode].includes(LINK) ? "" : `  ⟨${t("noNewline")}⟩`;
-    const text = visible(line.text.replace(/\r\n$/, line.kind === "same" ? "" : "␍").replace(/\n$/, ""));
-    blocks.at(-1).lines.push({ type, content: prefix + text + ending, oldNumber: line.old ?? undefined, newNumber: line.new ?? undefined });
+/**
+ * @param {Summary} summary
+ * @param {ViewState["path"]} path
+ */
+function chosenFile({ files }, path) {
+  return files.find((file) => file.path === path) ?? files.at(0);
+}
+
+/**
+ * Each name in a folder, with the files that it stands for. Folders come first, and end with a slash.
+ * @param {string} folder
+ * @param {FileChange[]} files
+ */
+function entriesOf(folder, files) {
+  /** @type {Map<string, FileChange[]>} */
+  const groups = new Map();
+  for (const file of files) {
+    const rest = file.path.slice(folder.length);
+    const slash = rest.indexOf("/");
+    const name = slash < 0 ? rest : rest.slice(0, slash + 1);
+    const group = groups.get(name) ?? [];
+    group.push(file);
+    groups.set(name, group);
   }
-  return { oldName: "file", newName: "file", language: "", addedLines: 0, deletedLines: 0, isCombined: false, isGitDiff: true, blocks };
+  const folders = [...groups].filter(([name]) => name.endsWith("/"));
+  const others = [...groups].filter(([name]) => !name.endsWith("/"));
+  return [...folders, ...others];
+}
+
+/**
+ * A folder's list is made when it is opened, so thousands of files cost nothing until then.
+ * @param {string} name
+ * @param {FileChange[]} files
+ * @param {boolean} isOpen
+ * @param {() => HTMLElement} makeList
+ */
+function folderRow(name, files, isOpen, makeList) {
+  const totals = { added: 0, removed: 0 };
+  for (const file of files) {
+    totals.added += file.added ?? 0;
+    totals.removed += file.removed ?? 0;
+  }
+  const stat = h("span.stat", {}, `(${files.length})`, lineCounts(totals));
+  const details = h("details", {}, h("summary", {}, h("span.name", {}, visible(name)), stat));
+  details.addEventListener("toggle", () => details.append(makeList()), { once: true });
+  details.open = isOpen;
+  return h("li", {}, details);
 }

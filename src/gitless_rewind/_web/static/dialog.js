@@ -1,157 +1,428 @@
 // The rewind dialog. It applies exactly the plan that it last showed.
-import { choice, fill, h, keepingFocus, oneLine, paged, problem, styledRoot, visible } from "./dom.js";
+import { ApiError } from "./api.js";
+import { choice, fill, h, hint, keepingFocus, oneLine, paged, problem, styledRoot, visible } from "./dom.js";
 
-export async function openRewind({ api, t, theme, checkpoint, session, canFork, mustFork = false, nameOf = oneLine, onDone = () => false }) {
+/** @param {DialogOptions} options */
+export async function openRewind(options) {
   const { host, root, styled } = styledRoot(document.body);
-  Object.assign(host.dataset, { theme, floating: "" });
-  const dialog = root.appendChild(h("dialog", { lang: t.language, "aria-labelledby": "heading", onclose: () => (isBusy === "applying" ? dialog.showModal() : host.remove()) }));
-  let request = { checkpoint, session, fork: mustFork };
-  let skipped = new Set();
-  let whole, plan, failure, isBusy, resolution = "stop", ticket = 0;
-  dialog.oncancel = (event) => isBusy === "applying" && event.preventDefault();
+  host.dataset.theme = options.theme;
+  host.dataset.floating = "";
+  const dialog = new RewindDialog(root, options);
+  await styled;
+  dialog.open();
+}
 
-  const allPaths = () => [...new Set([...whole.changes, ...whole.conflicts].map((row) => row.path))];
-  const isEmptied = () => skipped.size > 0 && !chosenPaths().length;
+class RewindDialog {
+  #root;
+  #options;
+  #t;
+  #node;
 
-  // A path stands for all that is below it, so one above a skipped path cannot be chosen.
-  function chosenPaths() {
-    const above = new Set([...skipped].flatMap((path) => path.split("/").map((_, depth, names) => names.slice(0, depth + 1).join("/"))));
-    return allPaths().filter((path) => !above.has(path.replace(/\/$/, "")));
+  /** @type {RestoreRequest} What is asked for, apart from the choice of paths. */
+  #request;
+  /** @type {Set<string>} The paths that the user has unticked. */
+  #skipped = new Set();
+  /** What to do about conflicts: "stop", "skip_conflicts" or "force". */
+  #resolution = "stop";
+
+  /** @type {Plan | null} The plan for all paths, so that unticked ones are still listed. */
+  #fullPlan = null;
+  /** @type {Plan | null} The plan for the ticked paths. This is the one that is applied. */
+  #plan = null;
+  /** @type {unknown} */
+  #failure = null;
+  /** @type {"idle" | "previewing" | "applying"} */
+  #activity = "idle";
+  /** Answers may come out of order. Only that of the latest preview is shown. */
+  #latestPreview = 0;
+
+  /**
+   * @param {ShadowRoot} root
+   * @param {DialogOptions} options
+   */
+  constructor(root, options) {
+    this.#root = root;
+    this.#options = options;
+    this.#t = options.t;
+    this.#request = { checkpoint: options.checkpoint, session: options.session, fork: options.mustFork };
+    this.#node = root.appendChild(h("dialog", { lang: options.t.language, "aria-labelledby": "heading" }));
+    // It stays open while files are being written. A second Escape cannot be cancelled, so then it reopens.
+    this.#node.oncancel = (event) => {
+      if (this.#activity === "applying") event.preventDefault();
+    };
+    this.#node.onclose = () => {
+      if (this.#activity === "applying") this.#node.showModal();
+      else root.host.remove();
+    };
   }
 
-  function fields() {
-    const chosen = skipped.size ? chosenPaths() : [];
-    const paths = !skipped.size ? {} : chosen.length < skipped.size ? { path: chosen } : { skip: [...skipped] };
-    return { ...request, ...paths };
+  open() {
+    this.#preview();
+    this.#node.showModal();
   }
 
-  async function preview(changes, keptFailure) {
-    const mine = ++ticket;
-    [request, failure, isBusy] = [{ ...request, ...changes }, keptFailure, true];
-    draw();
+  // The choice of paths.
+
+  #allPaths() {
+    if (!this.#fullPlan) return [];
+    const rows = [...this.#fullPlan.changes, ...this.#fullPlan.conflicts];
+    return [...new Set(rows.map((row) => row.path))];
+  }
+
+  /** A path stands for all that is below it, so one above a skipped path cannot be chosen. */
+  #chosenPaths() {
+    const excluded = new Set([...this.#skipped].flatMap(withParents));
+    return this.#allPaths().filter((path) => !excluded.has(path.replace(/\/$/, "")));
+  }
+
+  #isAllSkipped() {
+    return this.#skipped.size > 0 && this.#chosenPaths().length === 0;
+  }
+
+  /** Names the chosen paths or the skipped ones, whichever are fewer: thousands would not fit an address. */
+  #requestWithPaths() {
+    if (this.#skipped.size === 0) return this.#request;
+    const chosen = this.#chosenPaths();
+    if (chosen.length < this.#skipped.size) return { ...this.#request, path: chosen };
+    return { ...this.#request, skip: [...this.#skipped] };
+  }
+
+  // Talking to the server.
+
+  /**
+   * @param {RestoreRequest} changes
+   * @param {unknown} failure one to go on showing above the new plan
+   */
+  async #preview(changes = {}, failure = null) {
+    const { api } = this.#options;
+    this.#latestPreview += 1;
+    const thisPreview = this.#latestPreview;
+    const isOutdated = () => thisPreview !== this.#latestPreview;
+    this.#request = { ...this.#request, ...changes };
+    this.#failure = failure;
+    this.#activity = "previewing";
+    this.#draw();
     try {
-      const all = await api.get("rewind", request);
-      if (mine !== ticket) return;
-      whole = all;
-      const exact = skipped.size && !isEmptied() ? await api.get("rewind", fields()) : all;
-      if (mine !== ticket) return;
-      plan = exact;
+      let plan = await api.get("rewind", this.#request);
+      if (isOutdated()) return;
+      this.#fullPlan = plan;
+      if (this.#skipped.size > 0 && !this.#isAllSkipped()) {
+        plan = await api.get("rewind", this.#requestWithPaths());
+        if (isOutdated()) return;
+      }
+      this.#plan = plan;
     } catch (error) {
-      if (mine !== ticket) return;
-      [plan, failure] = [null, error];
+      if (isOutdated()) return;
+      this.#plan = null;
+      this.#failure = error;
     }
-    isBusy = false;
-    draw();
+    this.#activity = "idle";
+    this.#draw();
   }
 
-  async function apply() {
-    isBusy = "applying";
-    draw();
+  async #apply() {
+    const { api, onDone } = this.#options;
+    this.#activity = "applying";
+    this.#draw();
     try {
-      const done = await api.post("rewind", { ...fields(), plan: plan.plan });
-      isBusy = false;
-      (await onDone(done)) ? dialog.close() : drawResult(done);
+      const done = await api.post("rewind", { ...this.#requestWithPaths(), plan: this.#plan?.plan });
+      this.#activity = "idle";
+      if (await onDone(done)) this.#node.close();
+      else this.#drawResult(done);
     } catch (error) {
-      preview({}, error);
+      this.#preview({}, error);
     }
   }
 
-  const list = (rows, render) => h("ul", {}, paged(rows, render, (left) => t("more", left)));
-  const section = (title, rows, render, extra) => rows.length > 0 && h("section", {}, h("h3", {}, `${title} (${rows.length})`), list(rows, render), extra);
-  const note = (row) => h("li", {}, h("code", {}, visible(row.path)), h("span.why", {}, t(row.reason)));
-  const box = (key, checked, onchange, ...label) => h("label", {}, h("input", { type: "checkbox", checked, "data-key": key, onchange: (event) => onchange(event.target.checked) }), label);
-
-  function change(row, isPlanned) {
-    const choose = (isChosen) => {
-      isChosen ? skipped.delete(row.path) : skipped.add(row.path);
-      preview();
-    };
-    return h("li", {}, box(`file ${row.path}`, isPlanned, choose, h(`span.action.${row.action}`, {}, t(`do-${row.action}`)), " ", h("code", {}, visible(row.path))));
+  /** @param {Plan} done */
+  #previewRedo(done) {
+    this.#request = { action: "redo", session: done.session };
+    this.#skipped = new Set();
+    this.#resolution = "stop";
+    this.#fullPlan = null;
+    this.#preview();
   }
 
-  function conflict(row) {
-    const reason = t(["binary", "deleted"].includes(row.reason) ? `why-${row.reason}` : row.reason);
-    const who = row.by.length ? t("by", row.by.map(nameOf).join(", ")) : row.can_force && row.reason !== "uncertain" && t("byHand");
-    return h("li", {}, h("code", {}, visible(row.path)), h("span.why", {}, [reason, who].filter(Boolean).join("; ")));
+  // Drawing the preview.
+
+  #isRedo() {
+    return this.#request.action === "redo";
   }
 
-  function changes() {
-    const chooseAll = (isChosen) => {
-      skipped = new Set(isChosen ? [] : allPaths());
-      preview();
-    };
-    const resolve = (chosen) => {
-      resolution = chosen;
-      preview({ force: chosen === "force", skip_conflicts: chosen === "skip_conflicts" });
-    };
-    const ways = choice(t("conflicts"), { stop: t("stop"), skip_conflicts: t("skip_conflicts"), force: t("force") }, resolution, resolve);
-    // The ticks are read from the plan that will be applied, and each of its rows is listed.
-    const exact = isBusy || isEmptied() ? null : plan;
-    const planned = new Set(exact ? exact.changes.map((row) => row.path) : chosenPaths());
-    const listed = (key) => [...new Map([...whole[key], ...(exact?.[key] ?? [])].map((row) => [row.path, row])).values()];
+  /** The plan that the ticks stand for. There is none while the server is working it out. */
+  #settledPlan() {
+    if (this.#activity !== "idle" || this.#isAllSkipped()) return null;
+    return this.#plan;
+  }
+
+  #draw() {
+    const t = this.#t;
+    const plan = this.#settledPlan();
+    const applyButton = h(
+      "button.primary",
+      { disabled: !plan || plan.blocked, "data-key": "apply", onclick: () => this.#apply() },
+      t(this.#isRedo() ? "redo" : "rewind"),
+    );
+    const parts = [
+      h("h2", { id: "heading" }, this.#heading()),
+      h(".body", { ariaBusy: String(this.#activity !== "idle") }, this.#body()),
+      h("footer", {}, this.#closeButton(t("cancel")), applyButton),
+    ];
+    keepingScroll(this.#node, () => keepingFocus(this.#root, () => fill(this.#node, parts)));
+  }
+
+  #heading() {
+    if (this.#isRedo()) return this.#t("redoTitle");
+    return this.#t(this.#options.canFork ? "before" : "rewindHere");
+  }
+
+  /** @returns {Child} */
+  #body() {
+    const fullPlan = this.#fullPlan;
+    const failure = this.#failure ? problem(explain(this.#failure, this.#t)) : null;
+    if (!fullPlan) return failure ?? hint(this.#t("loading"));
+
+    const preview = [failure, this.#planSections(fullPlan)];
+    if (this.#isAllSkipped()) preview.push(hint(this.#t("chooseSome")));
+    if (this.#isRedo()) return preview;
     return [
-      whole.session !== session && (whole.scope === "session" || request.fork) && request.action !== "redo" && h("p", {}, t("ofSession", nameOf(whole.session))),
-      (exact ?? whole).warnings.map((text) => h("p.warning", {}, t.message(visible(text)))),
-      section(t("conflicts"), listed("conflicts"), conflict, ways),
-      section(t("willChange"), listed("changes"), (row) => change(row, planned.has(row.path)), whole.changes.length > 1 && box("all", !skipped.size, chooseAll, t("chooseAll"))),
-      !listed("changes").length && !listed("conflicts").length && h("p", {}, t("nothing")),
-      section(t("kept"), whole.kept, note),
-      section(t("unrestorable"), whole.unrestorable, note),
+      fullPlan.label ? h("blockquote", {}, oneLine(fullPlan.label)) : null,
+      this.#scopeChoice(fullPlan),
+      preview,
+      this.#forkOption(),
     ];
   }
 
-  function draw() {
-    const isRedo = request.action === "redo";
-    const setScope = (scope) => {
-      skipped = new Set();
-      preview({ scope });
-    };
-    const scrolled = [...dialog.querySelectorAll(".body, ul")].map((node) => ({ top: node.scrollTop, rows: node.children.length }));
-    const isReady = plan && !plan.blocked && !isBusy && !isEmptied();
-    keepingFocus(root, () =>
-      fill(
-        dialog,
-        h("h2", { id: "heading" }, t(isRedo ? "redoTitle" : canFork ? "before" : "rewindHere")),
-        h(
-          ".body",
-          { ariaBusy: Boolean(isBusy) },
-          whole?.label && !isRedo && h("blockquote", {}, oneLine(whole.label)),
-          whole && !isRedo && choice(t("reverse"), { session: t("own"), workspace: t("all") }, request.scope ?? whole.scope, setScope),
-          failure && problem({ message: t.message(failure.message) }),
-          whole ? changes() : !failure && h("p.hint", {}, t("loading")),
-          whole && isEmptied() && h("p.hint", {}, t("chooseSome")),
-          whole && mustFork && !isRedo && h("p.hint", {}, t("willFork")),
-          whole && canFork && !mustFork && !isRedo && box("fork", request.fork, (fork) => preview({ fork }), t("alsoFork")),
-        ),
-        h("footer", {}, closeButton("cancel"), h("button.primary", { disabled: !isReady, "data-key": "apply", onclick: apply }, t(isRedo ? "redo" : "rewind"))),
-      ),
-    );
-    dialog.querySelectorAll(".body, ul").forEach((node, place) => {
-      const { top = 0, rows = 0 } = scrolled[place] ?? {};
-      for (let more; node.children.length < rows && (more = node.querySelector(":scope > li > .link")); ) more.click();
-      node.scrollTop = top;
+  /** @param {Plan} fullPlan */
+  #scopeChoice(fullPlan) {
+    const t = this.#t;
+    const scopes = { session: t("own"), workspace: t("all") };
+    return choice(t("reverse"), scopes, this.#request.scope ?? fullPlan.scope, (scope) => {
+      this.#skipped = new Set();
+      this.#preview({ scope });
     });
   }
 
-  function drawResult(done) {
-    const redo = () => {
-      [request, skipped, whole, resolution] = [{ action: "redo", session: done.session }, new Set(), null, "stop"];
-      preview({});
-    };
-    const text = (label, value) => value && h("label.text", {}, t(label), h("textarea", { readOnly: true, value, onfocus: (event) => event.target.select() }));
-    const quoted = (word) => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-    fill(
-      dialog,
-      h("h2", { id: "heading" }, t(done.action === "redo" ? "redone" : "done")),
-      h(".body", {}, h("p", {}, `${t("changed", done.changes.length)} ${t("saved", done.rescue)}`), text("prompt", done.prompt), text("openFork", done.open_command.map(quoted).join(" "))),
-      h("footer", {}, done.action !== "redo" && h("button", { onclick: redo }, t("redo")), closeButton("close")),
-    );
-    dialog.querySelector("footer button:last-child").focus();
+  #forkOption() {
+    if (this.#options.mustFork) return hint(this.#t("willFork"));
+    if (!this.#options.canFork) return null;
+    const isTicked = Boolean(this.#request.fork);
+    return checkbox("fork", isTicked, (fork) => this.#preview({ fork }), this.#t("alsoFork"));
   }
 
-  const closeButton = (label) => h("button", { disabled: isBusy === "applying", autofocus: true, "data-key": "close", onclick: () => dialog.close() }, t(label));
+  /** @param {Plan} fullPlan */
+  #otherSessionNote({ session, scope }) {
+    const sessionMatters = scope === "session" || this.#request.fork;
+    if (!sessionMatters || session === this.#options.session || this.#isRedo()) return null;
+    return h("p", {}, this.#t("ofSession", this.#options.nameOf(session)));
+  }
 
-  await styled;
-  preview({});
-  dialog.showModal();
+  /**
+   * The ticks are read from the plan that will be applied, and each of its rows is listed.
+   * @param {Plan} fullPlan
+   */
+  #planSections(fullPlan) {
+    const t = this.#t;
+    const plan = this.#settledPlan();
+    const conflicts = mergeByPath(fullPlan.conflicts, plan?.conflicts ?? []);
+    const changes = mergeByPath(fullPlan.changes, plan?.changes ?? []);
+    const ticked = new Set(plan ? plan.changes.map((change) => change.path) : this.#chosenPaths());
+    const allFilesBox = fullPlan.changes.length > 1 ? this.#allFilesBox() : null;
+    return [
+      this.#otherSessionNote(fullPlan),
+      warnings(plan ?? fullPlan, t),
+      this.#section(t("conflicts"), conflicts, (row) => this.#conflictRow(row), this.#resolutionChoice()),
+      this.#section(t("willChange"), changes, (row) => this.#changeRow(row, ticked), allFilesBox),
+      changes.length + conflicts.length === 0 ? h("p", {}, t("nothing")) : null,
+      this.#section(t("kept"), fullPlan.kept, (row) => pathRow(row.path, t(row.reason))),
+      this.#section(t("unrestorable"), fullPlan.unrestorable, (row) => pathRow(row.path, t(row.reason))),
+    ];
+  }
+
+  /**
+   * @template Row
+   * @param {string} title
+   * @param {Row[]} rows
+   * @param {(row: Row) => HTMLElement} render
+   * @param {Child} [footer]
+   */
+  #section(title, rows, render, footer) {
+    if (rows.length === 0) return null;
+    const heading = h("h3", {}, `${title} (${rows.length})`);
+    return h("section", {}, heading, h("ul", {}, paged(rows, render, this.#t)), footer);
+  }
+
+  /** @param {Conflict} conflict */
+  #conflictRow({ path, reason, by, can_force }) {
+    const t = this.#t;
+    // These two words also have a text as a file's status.
+    const key = reason === "binary" || reason === "deleted" ? `why-${reason}` : reason;
+    const explanation = [t(key)];
+    if (by.length > 0) {
+      explanation.push(t("by", by.map((session) => this.#options.nameOf(session)).join(", ")));
+    } else if (can_force && reason !== "uncertain") {
+      explanation.push(t("byHand"));
+    }
+    return pathRow(path, explanation.join("; "));
+  }
+
+  #resolutionChoice() {
+    const t = this.#t;
+    const resolutions = { stop: t("stop"), skip_conflicts: t("skip_conflicts"), force: t("force") };
+    return choice(t("conflicts"), resolutions, this.#resolution, (chosen) => {
+      this.#resolution = chosen;
+      this.#preview({ force: chosen === "force", skip_conflicts: chosen === "skip_conflicts" });
+    });
+  }
+
+  /**
+   * @param {Change} change
+   * @param {Set<string>} ticked
+   */
+  #changeRow({ path, action }, ticked) {
+    /** @param {boolean} isTicked */
+    const onChange = (isTicked) => {
+      if (isTicked) this.#skipped.delete(path);
+      else this.#skipped.add(path);
+      this.#preview();
+    };
+    const verb = h(`span.action.${action}`, {}, this.#t(`do-${action}`));
+    const label = [verb, " ", h("code", {}, visible(path))];
+    return h("li", {}, checkbox(`file ${path}`, ticked.has(path), onChange, label));
+  }
+
+  #allFilesBox() {
+    /** @param {boolean} isTicked */
+    const onChange = (isTicked) => {
+      this.#skipped = new Set(isTicked ? [] : this.#allPaths());
+      this.#preview();
+    };
+    return checkbox("all", this.#skipped.size === 0, onChange, this.#t("chooseAll"));
+  }
+
+  /** @param {string} text */
+  #closeButton(text) {
+    const disabled = this.#activity === "applying";
+    const onclick = () => this.#node.close();
+    return h("button", { disabled, autofocus: true, "data-key": "close", onclick }, text);
+  }
+
+  // Drawing the result.
+
+  /** @param {Plan} done */
+  #drawResult(done) {
+    const t = this.#t;
+    const wasRedo = done.action === "redo";
+    const redoButton = wasRedo ? null : h("button", { onclick: () => this.#previewRedo(done) }, t("redo"));
+    const closeButton = this.#closeButton(t("close"));
+    const body = [
+      h("p", {}, `${t("changed", done.changes.length)} ${t("saved", done.rescue)}`),
+      textToCopy(t("prompt"), done.prompt),
+      textToCopy(t("openFork"), done.open_command.map(quoteForShell).join(" ")),
+    ];
+    fill(
+      this.#node,
+      h("h2", { id: "heading" }, t(wasRedo ? "redone" : "done")),
+      h(".body", {}, body),
+      h("footer", {}, redoButton, closeButton),
+    );
+    closeButton.focus();
+  }
+}
+
+/**
+ * "a/b/c" gives "a", "a/b" and "a/b/c".
+ * @param {string} path
+ */
+function withParents(path) {
+  const names = path.split("/");
+  return names.map((_, depth) => names.slice(0, depth + 1).join("/"));
+}
+
+/**
+ * One row for each path. Where both lists have one, the second's is taken.
+ * @template {{ path: string }} Row
+ * @param {Row[]} first
+ * @param {Row[]} second
+ */
+function mergeByPath(first, second) {
+  const byPath = new Map([...first, ...second].map((row) => [row.path, row]));
+  return [...byPath.values()];
+}
+
+/**
+ * @param {Plan} plan
+ * @param {Translator} t
+ */
+function warnings(plan, t) {
+  return plan.warnings.map((english, place) => {
+    const text = t.message(english, plan.warning_codes?.[place]);
+    return h("p.warning", {}, visible(text));
+  });
+}
+
+/**
+ * @param {unknown} error
+ * @param {Translator} t
+ */
+function explain(error, t) {
+  if (!(error instanceof ApiError)) return error;
+  return t.message(error.message, { code: error.code, params: { hint: error.hint, ...error.params } });
+}
+
+/**
+ * @param {string} path
+ * @param {string} explanation
+ */
+function pathRow(path, explanation) {
+  return h("li", {}, h("code", {}, visible(path)), h("span.why", {}, explanation));
+}
+
+/**
+ * @param {string} key
+ * @param {boolean} checked
+ * @param {(checked: boolean) => void} onChange
+ * @param {Child} label
+ */
+function checkbox(key, checked, onChange, label) {
+  const input = h("input", { type: "checkbox", checked, "data-key": key });
+  input.onchange = () => onChange(input.checked);
+  return h("label", {}, input, label);
+}
+
+/**
+ * @param {string} label
+ * @param {string | null} value
+ */
+function textToCopy(label, value) {
+  if (!value) return null;
+  const area = h("textarea", { readOnly: true, value });
+  area.onfocus = () => area.select();
+  return h("label.text", {}, label, area);
+}
+
+/** @param {string} word */
+function quoteForShell(word) {
+  if (/^[\w./=:-]+$/.test(word)) return word;
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/**
+ * After the redraw, each list shows as many rows as before and is scrolled as far.
+ * @param {HTMLElement} dialog
+ * @param {() => void} redraw
+ */
+function keepingScroll(dialog, redraw) {
+  const scrollers = () => [...dialog.querySelectorAll(".body, ul")];
+  const before = scrollers().map((node) => ({ top: node.scrollTop, rows: node.children.length }));
+  redraw();
+  for (const [place, node] of scrollers().entries()) {
+    const { top, rows } = before[place] ?? { top: 0, rows: 0 };
+    while (node.children.length < rows) {
+      const showMore = node.querySelector(":scope > li > .link");
+      if (!(showMore instanceof HTMLElement)) break;
+      showMore.click();
+    }
+    node.scrollTop = top;
+  }
 }

@@ -2,18 +2,32 @@
 import { decodeQuery, encodeQuery } from "./api.js";
 import { mount } from "./view.js";
 
-const linked = () => decodeQuery(location.hash.slice(1));
-const system = { theme: matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light", language: navigator.language };
-const look = () => ({ ...system, ...JSON.parse(localStorage.getItem("look") ?? "{}") });
+const SYSTEM_LOOK = {
+  theme: matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light",
+  language: navigator.language,
+};
 
-const view = mount(document.getElementById("view"), {
+function stateInAddress() {
+  return decodeQuery(location.hash.slice(1));
+}
+
+/** @returns {Look} */
+function currentLook() {
+  const saved = JSON.parse(localStorage.getItem("look") ?? "{}");
+  return { ...SYSTEM_LOOK, ...saved };
+}
+
+const container = /** @type {HTMLElement} */ (document.getElementById("view"));
+const view = mount(container, {
   apiBase: "/api",
-  ...look(),
-  state: linked(),
-  onState: (state) => history.replaceState(null, "", `#${encodeQuery(state)}`),
+  ...currentLook(),
+  state: stateInAddress(),
+  onState(state) {
+    history.replaceState(null, "", `#${encodeQuery(state)}`);
+  },
   onLook(chosen) {
-    localStorage.setItem("look", JSON.stringify({ ...look(), ...chosen }));
-    view.setLook(look());
+    localStorage.setItem("look", JSON.stringify({ ...currentLook(), ...chosen }));
+    view.setLook(currentLook());
   },
 });
-addEventListener("hashchange", () => view.show(linked()));
+addEventListener("hashchange", () => view.show(stateInAddress()));

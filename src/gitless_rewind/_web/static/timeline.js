@@ -1,94 +1,215 @@
-import { counts, fill, h, oneLine } from "./dom.js";
+// The list of turns and other checkpoints.
+/** @import { Layout, Row } from "./graph.js" */
+/** @import { View } from "./view.js" */
+import { fill, h, hint, lineCounts, oneLine } from "./dom.js";
 import { layOut } from "./graph.js";
+import { gutter } from "./gutter.js";
 
-const LANE_WIDTH = 16;
-
-export function createTimeline(view) {
-  const totals = new Map();
-  const opened = new Set();
+export class TimelineList {
+  #view;
+  /** @type {Map<string, Branch>} */
+  #branches = new Map();
+  /** @type {Map<string, Promise<Summary>>} */
+  #totals = new Map();
+  /** @type {Set<string>} The turns whose steps are unfolded. */
+  #unfolded = new Set();
   // Lines are counted only for the turns that come into sight.
-  const sight = new IntersectionObserver((entries) => {
-    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-      sight.unobserve(target);
-      const { from, to } = target.dataset;
-      if (!totals.has(from + to)) totals.set(from + to, view.api.get("summary", { from, to, totals: true }));
-      const show = (summary) => fill(target, view.t.files(summary.totals.files), counts(summary.totals));
-      totals.get(from + to).then(show, () => totals.delete(from + to));
+  #sight = new IntersectionObserver((entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting) this.#showTotals(target);
     }
   });
 
-  function actions(record) {
-    const { t, state } = view;
-    const end = (name, title) =>
-      h("button", { title, "aria-pressed": state[name] === record.id, "data-key": name + record.id, onclick: () => view.choose({ [name]: record.id }) }, t(name));
-    const rewind = { title: t(record.kind === "turn" ? "before" : "rewindHere"), "data-key": `rewind${record.id}`, onclick: () => view.rewind(record) };
-    return isUsable(record) && h(".actions", {}, end("from", t("setFrom")), end("to", t("setTo")), h("button", rewind, t("rewind")));
+  /** @param {View} view */
+  constructor(view) {
+    this.#view = view;
   }
 
-  function checkpoint({ record, later }, branch, colour, namesSession) {
-    const { t, state } = view;
+  /** @param {Timeline} timeline */
+  render(timeline) {
+    const { t, state } = this.#view;
+    const layout = layOut(timeline);
+    this.#branches = new Map(timeline.branches.map((branch) => [branch.session, branch]));
+    this.#sight.disconnect();
+    if (layout.rows.length === 0) return hint(t(state.q ? "noMatch" : "empty"));
+
+    const items = layout.rows.map((row, place) => this.#item(row, place, layout));
+    if (timeline.more) {
+      const onclick = () => this.#view.showOlder();
+      items.push(h("li", {}, h("button.link", { "data-key": "older", onclick }, t("older"))));
+    }
+    return h("ol.rows", {}, items);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {number} place
+   * @param {Layout} layout
+   */
+  #item(row, place, layout) {
+    const colour = layout.colourOf(row.session);
+    const item = h(`li.row.${row.record?.condition ?? ""}`, {}, gutter(row, place, layout));
+    if (row.marker) item.append(this.#marker(row.marker, colour));
+    if (row.record) item.append(this.#checkpoint(row.record, row.later, colour));
+    return item;
+  }
+
+  /**
+   * @param {Marker} marker
+   * @param {string} colour
+   */
+  #marker({ kind, from }, colour) {
+    return h(`.entry.marker.${kind}.${colour}`, {}, this.#view.t(kind, this.#titleOf(from)));
+  }
+
+  /** @param {string} session */
+  #titleOf(session) {
+    return oneLine(this.#branches.get(session)?.title ?? session);
+  }
+
+  /**
+   * @param {Checkpoint} record
+   * @param {Checkpoint[]} later
+   * @param {string} colour
+   */
+  #checkpoint(record, later, colour) {
+    const { t, state } = this.#view;
+    const title = h(
+      "button.title",
+      {
+        title: record.label,
+        disabled: !isUsable(record),
+        "data-key": `row${record.id}`,
+        onclick: () => this.#view.choose({ from: record.id, to: later.at(-1)?.id }),
+      },
+      oneLine(record.label) || t("noLabel"),
+    );
+    const marks = marksOf(record, later, this.#branches.get(record.session));
+    const meta = h(
+      ".meta",
+      {},
+      this.#facts(record, colour),
+      this.#placeForTotals(record, later),
+      marks.map((mark) => h(`span.mark.${mark}`, {}, t(mark))),
+    );
+    const foot = h(".foot", {}, this.#steps(record, later), this.#actions(record));
+    const classes = state.from === record.id ? ".entry.chosen" : ".entry";
+    return h(classes, { "data-id": record.id }, title, meta, foot);
+  }
+
+  /**
+   * @param {Checkpoint} record
+   * @param {string} colour
+   */
+  #facts({ session, turn, host, time }, colour) {
+    const { t } = this.#view;
+    const facts = [];
+    if (this.#branches.size > 1) {
+      facts.push(h(`span.session.${colour}`, { title: session }, this.#titleOf(session)));
+    }
+    if (turn) facts.push(h("span", {}, t("turn", turn)));
+    if (host) facts.push(h("span", {}, oneLine(host)));
+    facts.push(h("span", {}, t.time(time)));
+    return facts;
+  }
+
+  /**
+   * @param {Checkpoint} record
+   * @param {Checkpoint[]} later
+   */
+  #placeForTotals(record, later) {
     const last = later.at(-1);
-    const range = { from: record.id, to: last?.id };
-    const stat = last && isUsable(record) && h("span.stat", { "data-from": range.from, "data-to": range.to });
-    if (stat) sight.observe(stat);
-    const isOpen = record.kind === "turn" && isUsable(record) && !later.some((one) => one.kind === "end");
-    const marks = [record.kind !== "turn" && record.kind, record.condition !== "whole" && record.condition, isOpen && "open", branch?.archived && "archived", branch?.side && "side"];
-    const toggle = ({ target }) => (target.open ? opened.add(record.id) : opened.delete(record.id));
-    const step = (one) => h("li", {}, h("span", {}, `${t(one.kind)} ${oneLine(one.tool ?? "")}`), actions(one));
-    const title = { title: record.label, disabled: !isUsable(record), "data-key": `row${record.id}`, onclick: () => view.choose(range) };
+    if (!last || !isUsable(record)) return null;
+    const place = h("span.stat", { "data-from": record.id, "data-to": last.id });
+    this.#sight.observe(place);
+    return place;
+  }
+
+  /** @param {Element} place */
+  async #showTotals(place) {
+    this.#sight.unobserve(place);
+    const from = place.getAttribute("data-from");
+    const to = place.getAttribute("data-to");
+    const key = `${from} ${to}`;
+    const summary = this.#totals.get(key) ?? this.#view.api.get("summary", { from, to, totals: true });
+    this.#totals.set(key, summary);
+    try {
+      const { totals } = await summary;
+      fill(place, this.#view.t.files(totals.files), lineCounts(totals));
+    } catch {
+      // The next redraw asks again.
+      this.#totals.delete(key);
+    }
+  }
+
+  /**
+   * @param {Checkpoint} record
+   * @param {Checkpoint[]} later
+   */
+  #steps({ id }, later) {
+    if (later.length === 0) return null;
+    const { t } = this.#view;
+    const items = later.map((step) => {
+      const name = `${t(step.kind)} ${oneLine(step.tool ?? "")}`;
+      return h("li", {}, h("span", {}, name), this.#actions(step));
+    });
+    const summary = h("summary", { "data-key": `steps${id}` }, `${t("steps")} (${later.length})`);
+    const details = h("details", { open: this.#unfolded.has(id) }, summary, h("ol.steps", {}, items));
+    details.ontoggle = () => {
+      if (details.open) this.#unfolded.add(id);
+      else this.#unfolded.delete(id);
+    };
+    return details;
+  }
+
+  /** @param {Checkpoint} record */
+  #actions(record) {
+    if (!isUsable(record)) return null;
+    const { t } = this.#view;
+    const rewind = {
+      title: t(record.kind === "turn" ? "before" : "rewindHere"),
+      "data-key": `rewind${record.id}`,
+      onclick: () => this.#view.rewind(record),
+    };
     return h(
-      `.entry.${state.from === record.id ? "chosen" : ""}`,
-      { "data-id": record.id },
-      h("button.title", title, oneLine(record.label) || t("noLabel")),
-      h(
-        ".meta",
-        {},
-        namesSession && h(`span.session.${colour}`, { title: record.session }, oneLine(branch?.title ?? record.session)),
-        [record.turn && t("turn", record.turn), record.host && oneLine(record.host), t.time(record.time)].filter(Boolean).map((text) => h("span", {}, text)),
-        stat,
-        marks.filter(Boolean).map((mark) => h(`span.mark.${mark}`, {}, t(mark))),
-      ),
-      h(".foot", {}, last && h("details", { open: opened.has(record.id), ontoggle: toggle }, h("summary", { "data-key": `steps${record.id}` }, `${t("steps")} (${later.length})`), h("ol.steps", {}, later.map(step))), actions(record)),
+      ".actions",
+      {},
+      this.#rangeButton(record, "from", t("setFrom")),
+      this.#rangeButton(record, "to", t("setTo")),
+      h("button", rewind, t("rewind")),
     );
   }
 
-  return function render(timeline) {
-    const { rows, spans, colour, lanes } = layOut(timeline);
-    const branches = new Map(timeline.branches.map((branch) => [branch.session, branch]));
-    sight.disconnect();
-    const item = (row, place) => {
-      const parent = row.marker && oneLine(branches.get(row.marker.from)?.title ?? row.marker.from);
-      const body = row.marker
-        ? h(`.entry.marker.${row.marker.kind}.${colour(row.session)}`, {}, view.t(row.marker.kind, parent))
-        : checkpoint(row, branches.get(row.session), colour(row.session), branches.size > 1);
-      return h(`li.row.${row.record?.condition ?? ""}`, {}, gutter(row, place, spans, colour, lanes), body);
-    };
-    const older = timeline.more && h("li", {}, h("button.link", { "data-key": "older", onclick: view.showOlder }, view.t("older")));
-    return rows.length ? h("ol.rows", {}, rows.map(item), older) : h("p.hint", {}, view.t(view.state.q ? "noMatch" : "empty"));
-  };
+  /**
+   * @param {Checkpoint} record
+   * @param {"from" | "to"} end
+   * @param {string} title
+   */
+  #rangeButton({ id }, end, title) {
+    const { t, state } = this.#view;
+    const onclick = () => this.#view.choose({ [end]: id });
+    return h("button", { title, "aria-pressed": state[end] === id, "data-key": end + id, onclick }, t(end));
+  }
 }
 
-const isUsable = (record) => ["whole", "partial"].includes(record.condition);
+/** @param {Checkpoint} record */
+function isUsable({ condition }) {
+  return condition === "whole" || condition === "partial";
+}
 
-function gutter(row, place, spans, colour, lanes) {
-  const at = (selector, lane, width) => {
-    const node = h(selector);
-    Object.assign(node.style, { left: `${lane * LANE_WIDTH + 14}px` }, width && { width: `${width * LANE_WIDTH + 2}px` });
-    return node;
-  };
-  const parts = [];
-  for (const [session, { top, bottom, lane }] of spans) {
-    const isBend = session === row.session && row.joins;
-    if (top < place && place <= bottom && !isBend) parts.push(at(`.line.up.${colour(session)}`, lane));
-    if (top <= place && place < bottom) parts.push(at(`.line.down.${colour(session)}`, lane));
-  }
-  const own = spans.get(row.session).lane;
-  if (row.joins) {
-    const parent = spans.get(row.joins).lane;
-    parts.push(at(`.bend.${own > parent ? "right" : "left"}.${colour(row.session)}`, Math.min(own, parent), Math.abs(own - parent)));
-    parts.push(at(`.dot.joint.${colour(row.joins)}`, parent));
-  } else parts.push(at(`.dot.${row.record?.kind ?? "missing"}.${colour(row.session)}`, own));
-  const node = h(".gutter", { "aria-hidden": true }, parts);
-  node.style.width = `${lanes * LANE_WIDTH + 12}px`;
-  return node;
+/**
+ * Each mark is both a class and the key of a text.
+ * @param {Checkpoint} record
+ * @param {Checkpoint[]} later
+ * @param {Branch} [branch]
+ */
+function marksOf(record, later, branch) {
+  const hasEnded = later.some(({ kind }) => kind === "end");
+  const marks = [];
+  if (record.kind !== "turn") marks.push(record.kind);
+  if (record.condition !== "whole") marks.push(record.condition);
+  if (record.kind === "turn" && isUsable(record) && !hasEnded) marks.push("open");
+  if (branch?.archived) marks.push("archived");
+  if (branch?.side) marks.push("side");
+  return marks;
 }
