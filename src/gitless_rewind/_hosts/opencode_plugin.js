@@ -1,71 +1,177 @@
 // Written by `rewind install opencode`, for opencode 1 and 2. Nothing here may throw: the prompt would fail.
+// The installer knows its own file by the sentence above, so that must not change.
 import { spawn, spawnSync } from "node:child_process";
 
+/** @type {{ program: string, timeout: number }} */
+// @ts-expect-error: the installer finds the next line by its text, and fills it in.
 const SETTINGS = {};
+
+// Tools that write nothing themselves. A subagent's own tools are reported one by one.
 const PASSIVE = /^(read|glob|grep|list|webfetch|websearch|todo\w*|task|subagent|question|skill)$/;
+const HOOK_ARGUMENTS = ["hook", "opencode"];
+/** @type {import("node:child_process").SpawnOptions} */
+const SPAWN_OPTIONS = {
+  timeout: SETTINGS.timeout,
+  killSignal: "SIGKILL",
+  stdio: ["pipe", "ignore", "ignore"],
+  windowsHide: true,
+};
 
-function reporter(directory, parentOf) {
-  const running = new Map();
-  let queue = Promise.resolve();
-  const options = { timeout: SETTINGS.timeout, killSignal: "SIGKILL", stdio: ["pipe", "ignore", "ignore"], windowsHide: true };
+function ignoreError() {
+  // A missed event is better than a failed prompt.
+}
 
-  function describe(event, owner, payload) {
-    const call = payload.input?.callID ?? payload.id;
-    if (event.endsWith("before")) running.set(call, owner);
-    if (event.endsWith("after")) running.delete(call);
-    if (event.endsWith("idle")) for (const [other, session] of running) if (session === owner) running.delete(other);
-    return JSON.stringify({ event, directory, owner, payload, isMidTurn: [...running.values()].includes(owner) });
+/** Passes events on to `rewind hook opencode`. */
+class Reporter {
+  #directory;
+  #parentOf;
+  /** @type {Map<string | undefined, string | undefined>} The session of each tool call that is running. */
+  #running = new Map();
+  #queue = Promise.resolve();
+
+  /**
+   * @param {string} directory
+   * @param {(session: string) => string | undefined | Promise<string | undefined>} parentOf
+   */
+  constructor(directory, parentOf) {
+    this.#directory = directory;
+    this.#parentOf = parentOf;
   }
 
-  async function send(event, session, payload) {
-    let owner = session;
-    for (let parent; (parent = await parentOf(owner)); ) owner = parent;
+  /**
+   * Events are sent one at a time. Resolves once this one and all before it have been.
+   * @param {string} event
+   * @param {string} session
+   * @param {OpencodePayload} payload
+   */
+  report(event, session, payload, tool = "") {
+    if (!PASSIVE.test(tool)) {
+      this.#queue = this.#queue.then(() => this.#send(event, session, payload)).catch(ignoreError);
+    }
+    return this.#queue;
+  }
+
+  /**
+   * Blocks, for a handler that opencode 1 does not wait for. It may be about to exit.
+   * @param {string} event
+   * @param {string | undefined} session
+   * @param {OpencodePayload} payload
+   */
+  reportNow(event, session, payload) {
+    try {
+      const input = this.#describe(event, session, payload);
+      spawnSync(SETTINGS.program, HOOK_ARGUMENTS, { ...SPAWN_OPTIONS, input });
+    } catch {
+      ignoreError();
+    }
+  }
+
+  /**
+   * @param {string} event
+   * @param {string} session
+   * @param {OpencodePayload} payload
+   */
+  async #send(event, session, payload) {
+    const owner = await this.#ownerOf(session);
+    // A subagent's tools count, but not its prompt or its end.
     if (owner !== session && !event.includes("execute")) return;
-    await new Promise((done) => {
-      const child = spawn(SETTINGS.program, ["hook", "opencode"], options).on("error", done).on("exit", done);
-      child.stdin.on("error", () => {}).end(describe(event, owner, payload));
+    await new Promise((resolve) => {
+      const child = spawn(SETTINGS.program, HOOK_ARGUMENTS, SPAWN_OPTIONS);
+      child.on("error", resolve);
+      child.on("exit", resolve);
+      child.stdin?.on("error", ignoreError);
+      child.stdin?.end(this.#describe(event, owner, payload));
     });
   }
 
+  /**
+   * The session that the user talks to: this one or, for a subagent, its first ancestor.
+   * @param {string} session
+   * @returns {Promise<string>}
+   */
+  async #ownerOf(session) {
+    const parent = await this.#parentOf(session);
+    return parent ? this.#ownerOf(parent) : session;
+  }
+
+  /**
+   * @param {string} event
+   * @param {string | undefined} owner
+   * @param {OpencodePayload} payload
+   */
+  #describe(event, owner, payload) {
+    const call = payload.input?.callID ?? payload.id;
+    if (event.endsWith("before")) this.#running.set(call, owner);
+    if (event.endsWith("after")) this.#running.delete(call);
+    if (event.endsWith("idle")) this.#forgetCallsOf(owner);
+    const isMidTurn = [...this.#running.values()].includes(owner);
+    return JSON.stringify({ event, directory: this.#directory, owner, payload, isMidTurn });
+  }
+
+  /** @param {string | undefined} owner */
+  #forgetCallsOf(owner) {
+    for (const [call, session] of this.#running) {
+      if (session === owner) this.#running.delete(call);
+    }
+  }
+}
+
+/**
+ * For opencode 1.
+ * @param {{ directory: string }} context
+ * @returns {Promise<Opencode1Hooks>}
+ */
+async function server({ directory }) {
+  /** @type {Map<string | undefined, string>} */
+  const parents = new Map();
+  const reporter = new Reporter(directory, (session) => parents.get(session));
   return {
-    report: (event, session, payload, tool = "") => (PASSIVE.test(tool) ? queue : (queue = queue.then(() => send(event, session, payload)).catch(() => {}))),
-    // opencode 1 does not wait for this handler, and may be about to exit.
-    reportNow(event, session, payload) {
-      try {
-        spawnSync(SETTINGS.program, ["hook", "opencode"], { ...options, input: describe(event, session, payload) });
-      } catch {}
+    "chat.message"(input, output) {
+      return reporter.report("chat.message", input.sessionID, { input, output });
+    },
+    "tool.execute.before"(input, output) {
+      return reporter.report("tool.execute.before", input.sessionID, { input, output }, input.tool);
+    },
+    "tool.execute.after"(input) {
+      return reporter.report("tool.execute.after", input.sessionID, { input }, input.tool);
+    },
+    async event({ event }) {
+      const { sessionID, info } = event.properties ?? {};
+      if (event.type === "session.created" && info?.parentID) parents.set(info.id, info.parentID);
+      if (event.type === "session.idle" && !parents.has(sessionID)) {
+        reporter.reportNow(event.type, sessionID, { event });
+      }
     },
   };
 }
 
-export default {
-  id: "gitless-rewind",
+/**
+ * For opencode 2. opencode 1 calls this too, without these hooks.
+ * @param {Opencode2Context} ctx
+ */
+async function setup(ctx) {
+  if (!ctx?.session?.hook || !ctx.tool?.hook) return;
 
-  async server({ directory }) {
-    const parents = new Map();
-    const { report, reportNow } = reporter(directory, (session) => parents.get(session));
-    return {
-      "chat.message": (input, output) => report("chat.message", input.sessionID, { input, output }),
-      "tool.execute.before": (input, output) => report("tool.execute.before", input.sessionID, { input, output }, input.tool),
-      "tool.execute.after": (input) => report("tool.execute.after", input.sessionID, { input }, input.tool),
-      async event({ event }) {
-        const { sessionID, info } = event.properties ?? {};
-        if (event.type === "session.created" && info?.parentID) parents.set(info.id, info.parentID);
-        if (event.type === "session.idle" && !parents.has(sessionID)) reportNow(event.type, sessionID, { event });
-      },
-    };
-  },
-
-  // opencode 1 calls this too, without these hooks.
-  async setup(ctx) {
-    if (!ctx?.session?.hook || !ctx.tool?.hook) return;
-    async function parentOf(sessionID) {
-      try {
-        return (await ctx.session.get({ sessionID })).parentID;
-      } catch {}
+  /** @param {string} sessionID */
+  async function parentOf(sessionID) {
+    try {
+      const session = await ctx.session.get({ sessionID });
+      return session.parentID;
+    } catch {
+      return undefined;
     }
-    const { report } = reporter(ctx.location.directory, parentOf);
-    for (const event of ["prompt", "experimental.idle"]) await ctx.session.hook(event, (payload) => report(event, payload.sessionID, payload));
-    for (const event of ["execute.before", "execute.after"]) await ctx.tool.hook(event, ({ result, ...payload }) => report(event, payload.sessionID, payload, payload.tool));
-  },
-};
+  }
+
+  const reporter = new Reporter(ctx.location.directory, parentOf);
+  for (const event of ["prompt", "experimental.idle"]) {
+    await ctx.session.hook(event, (payload) => reporter.report(event, payload.sessionID, payload));
+  }
+  for (const event of ["execute.before", "execute.after"]) {
+    // The tool's result is left out: it may be large, and rewind does not read it.
+    await ctx.tool.hook(event, ({ result: _result, ...payload }) =>
+      reporter.report(event, payload.sessionID, payload, payload.tool),
+    );
+  }
+}
+
+export default { id: "gitless-rewind", server, setup };

@@ -1,78 +1,203 @@
 // Reporting turns and tools. Nothing here may throw: dsh would drop the user's message.
+/** @import { Program } from "./program.js" */
 import { resolve } from "node:path";
 import { lineageOf, textOf } from "./sessions.js";
 
 // These write nothing themselves. A subagent's own tools are reported one by one.
-const PASSIVE = /^(read|read_image|glob|grep|web_search|web_fetch|todo_write|skill|working_directory|subagent.*|ask_user.*)$/;
+const PASSIVE_TOOLS = new Set([
+  "read",
+  "read_image",
+  "glob",
+  "grep",
+  "web_search",
+  "web_fetch",
+  "todo_write",
+  "skill",
+  "working_directory",
+]);
+const PASSIVE_PREFIXES = ["subagent", "ask_user"];
+/** @type {Record<string, string>} The argument that names the file which a tool writes. */
 const PATH_ARGUMENT = { write: "file_path", edit: "file_path", str_replace_editor: "path" };
 
-// Gives a function that tells whether a session, or one of its subagents, is at work.
-export function capture(ctx, program) {
-  const owners = new Map();
+/**
+ * @typedef {object} Owner A session that the user talks to. Its subagents' work counts as its own.
+ * @property {string} session
+ * @property {string} folder
+ * @property {Promise<void>} queue Resolves once all of its events so far have been sent.
+ * @property {boolean} [isInTurn]
+ * @property {boolean} [hasSentLineage]
+ * @property {boolean} [hasFailed] Whether the program failed on the last event.
+ */
 
-  function ownerOf({ header }) {
-    if (!owners.has(header.id)) {
-      const parent = header.origin === "subagent" && (owners.get(header.parentSession) ?? ctx.get("agents")?.get(header.parentSession)?.session);
-      owners.set(header.id, parent?.header ? ownerOf(parent) : parent || { session: header.id, folder: header.cwd, queue: Promise.resolve() });
-    }
-    return owners.get(header.id);
+/**
+ * Makes an event when its turn in the queue has come, or null if there is nothing to report.
+ * @callback Describe
+ * @param {Owner} owner
+ * @param {boolean} isSubagent
+ * @returns {HookEvent | null | Promise<HookEvent | null>}
+ */
+
+export class Capture {
+  #ctx;
+  #program;
+  /** @type {Map<string | undefined, Owner>} By the id of each session and subagent. */
+  #owners = new Map();
+
+  /**
+   * @param {DshContext} ctx
+   * @param {Program} program
+   */
+  constructor(ctx, program) {
+    this.#ctx = ctx;
+    this.#program = program;
   }
 
-  // One at a time, so that a queued turn begins after the last one's end. After a failure no tool is held up.
-  function report(session, describe) {
-    try {
-      const owner = ownerOf(session);
-      const send = async () => {
-        const event = await describe(owner, owner.session === session.header.id);
-        if (event && owner.folder && (!owner.hasFailed || event.turn || event.kind === "end")) owner.hasFailed = !(await program.hook({ session: owner.session, folder: owner.folder, ...event }));
-      };
-      return (owner.queue = owner.queue.then(send).catch(() => {}));
-    } catch {}
-  }
-
-  const begin = ({ agent, messages, turn }) =>
-    report(agent.session, async (owner, isOwn) => {
-      if (!isOwn) return;
-      const opening = messages.find((message) => message.source?.kind === "user");
-      const lineage = agent.session.header.parentSession && (!owner.isLinked || owner.hasFailed) ? await lineageOf(ctx, owner.session) : [];
-      [owner.isLinked, owner.isOpen] = [true, true];
-      return { kind: opening ? "begin" : "continue", turn, lineage, pid: process.pid, messageId: opening?.id, prompt: opening ? textOf(opening) : "" };
+  listen() {
+    this.#ctx.on(
+      "agent/pre-step",
+      async (step, next) => {
+        const decision = await next();
+        // dsh rejects a prompt to an archived session.
+        if (step.step === 1 && decision?.kind !== "reject") await this.#reportBegin(step);
+        return decision;
+      },
+      { prepend: true },
+    );
+    this.#ctx.on("agent/turn-stopping", ({ agent }) => this.#reportEnd(agent.session));
+    // A cancelled turn has no stopping event.
+    this.#ctx.on("session/event", (session, event) => {
+      if (event.type === "turn/end") this.#reportEnd(session);
     });
+    this.#ctx.on("tools/execute", async (call, next) => {
+      if (!call.agent || isPassive(call.name)) return next();
+      await this.#reportTool("before", call.agent.session, call);
+      try {
+        return await next();
+      } finally {
+        await this.#reportTool("after", call.agent.session, call);
+      }
+    });
+  }
 
-  const end = (session) =>
-    report(session, (owner, isOwn) => {
-      if (!isOwn || !owner.isOpen) return;
-      owner.isOpen = false;
+  /**
+   * Whether a session, or one of its subagents, is at work.
+   * @param {string} session
+   */
+  isBusy(session) {
+    const agents = this.#ctx.get("agents");
+    if (agents?.get(session)?.status === "running") return true;
+    for (const [id, owner] of this.#owners) {
+      if (owner.session === session && agents?.get(id)?.status === "running") return true;
+    }
+    return false;
+  }
+
+  /** @param {DshStep} step */
+  #reportBegin({ agent, messages, turn }) {
+    return this.#report(agent.session, async (owner, isSubagent) => {
+      if (isSubagent) return null;
+      const opening = messages.find((message) => message.source?.kind === "user");
+      const isFork = Boolean(agent.session.header.parentSession);
+      const needsLineage = isFork && (!owner.hasSentLineage || owner.hasFailed);
+      const lineage = needsLineage ? await lineageOf(this.#ctx, owner.session) : [];
+      owner.hasSentLineage = true;
+      owner.isInTurn = true;
+      const event = { turn, lineage, pid: process.pid };
+      if (!opening) return { kind: "continue", ...event, prompt: "" };
+      return { kind: "begin", ...event, messageId: opening.id, prompt: textOf(opening) };
+    });
+  }
+
+  /** @param {DshSession} session */
+  #reportEnd(session) {
+    return this.#report(session, (owner, isSubagent) => {
+      if (isSubagent || !owner.isInTurn) return null;
+      owner.isInTurn = false;
       return { kind: "end" };
     });
-
-  const step = (kind, { agent, name, callId, arguments: given }) =>
-    report(agent.session, (owner, isOwn) => {
-      const path = kind === "before" && given?.[PATH_ARGUMENT[name]];
-      const base = ctx.get("workingDirectory")?.get(agent.session) ?? agent.session.header.cwd;
-      owner.isOpen ||= isOwn;
-      return { kind, tool: name, call: `${agent.session.header.id} ${callId}`, paths: typeof path === "string" ? [resolve(base, path)] : [] };
-    });
-
-  async function beforeStep(event, next) {
-    const decision = await next();
-    // dsh rejects a prompt to an archived session.
-    if (event.step === 1 && decision?.kind !== "reject") await begin(event);
-    return decision;
   }
 
-  ctx.on("agent/pre-step", beforeStep, { prepend: true });
-  ctx.on("agent/turn-stopping", ({ agent }) => end(agent.session));
-  // A cancelled turn has no stopping event.
-  ctx.on("session/event", (session, event) => void (event.type === "turn/end" && end(session)));
-  ctx.on("tools/execute", async (call, next) => {
-    if (!call.agent || PASSIVE.test(call.name)) return next();
-    await step("before", call);
+  /**
+   * @param {"before" | "after"} kind
+   * @param {DshSession} session
+   * @param {DshToolCall} call
+   */
+  #reportTool(kind, session, call) {
+    return this.#report(session, (owner, isSubagent) => {
+      const paths = kind === "before" ? this.#pathsWrittenBy(call, session) : [];
+      if (!isSubagent) owner.isInTurn = true;
+      return { kind, tool: call.name, call: `${session.header.id} ${call.callId}`, paths };
+    });
+  }
+
+  /**
+   * @param {DshToolCall} call
+   * @param {DshSession} session
+   */
+  #pathsWrittenBy(call, session) {
+    const path = call.arguments?.[PATH_ARGUMENT[call.name]];
+    if (typeof path !== "string") return [];
+    const base = this.#ctx.get("workingDirectory")?.get(session) ?? session.header.cwd;
+    return [resolve(base, path)];
+  }
+
+  /**
+   * One event at a time, so that a queued turn begins after the last one's end.
+   * @param {DshSession} session
+   * @param {Describe} describe
+   */
+  async #report(session, describe) {
     try {
-      return await next();
-    } finally {
-      await step("after", call);
+      const owner = this.#ownerOf(session);
+      const isSubagent = owner.session !== session.header.id;
+      owner.queue = owner.queue.then(() => this.#send(owner, isSubagent, describe));
+      await owner.queue;
+    } catch {
+      // A missed event is better than a dropped message.
     }
-  });
-  return (session) => [session, ...[...owners.keys()].filter((id) => owners.get(id).session === session)].some((id) => ctx.get("agents")?.get(id)?.status === "running");
+  }
+
+  /**
+   * Never rejects, so that the queue goes on.
+   * @param {Owner} owner
+   * @param {boolean} isSubagent
+   * @param {Describe} describe
+   */
+  async #send(owner, isSubagent, describe) {
+    try {
+      const event = await describe(owner, isSubagent);
+      if (!event || !owner.folder) return;
+      // After a failure no tool is held up. The program is tried again when a turn begins or ends.
+      if (owner.hasFailed && !event.turn && event.kind !== "end") return;
+      const worked = await this.#program.hook({ session: owner.session, folder: owner.folder, ...event });
+      owner.hasFailed = !worked;
+    } catch {
+      // A missed event is better than a dropped message.
+    }
+  }
+
+  /**
+   * @param {DshSession} session
+   * @returns {Owner}
+   */
+  #ownerOf({ header }) {
+    let owner = this.#owners.get(header.id);
+    if (!owner && header.origin === "subagent") owner = this.#ownerOfParent(header);
+    owner ??= { session: header.id, folder: header.cwd, queue: Promise.resolve() };
+    this.#owners.set(header.id, owner);
+    return owner;
+  }
+
+  /** @param {DshHeader} header a subagent's */
+  #ownerOfParent({ parentSession }) {
+    const known = this.#owners.get(parentSession);
+    if (known) return known;
+    const parent = this.#ctx.get("agents")?.get(parentSession)?.session;
+    return parent ? this.#ownerOf(parent) : undefined;
+  }
+}
+
+/** @param {string} tool */
+function isPassive(tool) {
+  return PASSIVE_TOOLS.has(tool) || PASSIVE_PREFIXES.some((prefix) => tool.startsWith(prefix));
 }

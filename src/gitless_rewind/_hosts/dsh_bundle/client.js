@@ -1,93 +1,269 @@
 // The browser half: a button on each message, and a tab. Both use the view that `rewind ui` serves.
+// dsh runs this as a plain script, so everything stays inside the factory.
 window.__ModuleLoader__.load({
   id: "gitless-rewind",
   factory(require) {
     const { createElement, useEffect, useRef } = require("react");
-    const apiBase = "/api/rewind";
-    const load = (name) => import(new URL(`${apiBase}/view/${name}.js`, location.href).href);
-    const look = () => ({ theme: document.querySelector("[data-ds-dark-theme]") ? "dark" : "light", language: document.documentElement.lang || "en" });
-    const say = (english, chinese) => (look().language.startsWith("zh") ? chinese : english);
-    const post = (route, id) => fetch(`${apiBase}/${route}?dsh=${encodeURIComponent(id)}`, { method: "POST" });
-    const ICON = "M6 3 2.5 6.5 6 10M3 6.5h6.5a3.5 3.5 0 0 1 0 7H7";
-    const STYLE = `.rewind-view { --rewind-back: var(--dsw-alias-bg-base); --rewind-text: var(--dsw-alias-label-primary); --rewind-dim: var(--dsw-alias-label-secondary); }`;
 
-    function rewindButton(model, onclick) {
-      const label = say("Rewind to before this message", "回退到这条消息之前");
-      const button = Object.assign(document.createElement("button"), { type: "button", className: model.className, title: label, ariaLabel: label, onclick });
-      button.dataset.rewind = "";
-      button.innerHTML = `<svg width="16" height="16" viewBox="0 0 16 16" fill="none" stroke="currentColor" stroke-width="1.3" stroke-linecap="round" stroke-linejoin="round"><path d="${ICON}"/></svg>`;
-      return button;
+    const API_BASE = "/api/rewind";
+    const POLL_MS = 1000;
+    const ICON = [
+      '<svg width="16" height="16" viewBox="0 0 16 16" fill="none" stroke="currentColor"',
+      ' stroke-width="1.3" stroke-linecap="round" stroke-linejoin="round">',
+      '<path d="M6 3 2.5 6.5 6 10M3 6.5h6.5a3.5 3.5 0 0 1 0 7H7"/></svg>',
+    ].join("");
+    const STYLE = `.rewind-view {
+      --rewind-back: var(--dsw-alias-bg-base);
+      --rewind-text: var(--dsw-alias-label-primary);
+      --rewind-dim: var(--dsw-alias-label-secondary);
+    }`;
+
+    /** The forks that the page has already moved to. */
+    const openedForks = new Set();
+    let isOpeningDialog = false;
+
+    /**
+     * @template {keyof ViewModules} Name
+     * @param {Name} name
+     * @returns {Promise<ViewModules[Name]>}
+     */
+    function loadModule(name) {
+      return import(new URL(`${API_BASE}/view/${name}.js`, location.href).href);
     }
 
+    /**
+     * @param {"GET" | "POST"} method
+     * @param {string} route
+     * @param {string} sessionId
+     */
+    function call(method, route, sessionId) {
+      return fetch(`${API_BASE}/${route}?dsh=${encodeURIComponent(sessionId)}`, { method });
+    }
+
+    /** @returns {Look} */
+    function currentLook() {
+      return {
+        theme: document.querySelector("[data-ds-dark-theme]") ? "dark" : "light",
+        language: document.documentElement.lang || "en",
+      };
+    }
+
+    /**
+     * @param {string} english
+     * @param {string} chinese
+     */
+    function say(english, chinese) {
+      return currentLook().language.startsWith("zh") ? chinese : english;
+    }
+
+    /**
+     * After a rewind, by the button or by /rewind: opens the fork with the prompt in its input box.
+     * Resolves to whether there is a fork.
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     */
+    async function handOver(ctx, sessionId) {
+      const response = await call("GET", "handover", sessionId);
+      /** @type {Handover} */
+      const { session: fork, prompt } = await response.json();
+      if (!fork) return false;
+      if (openedForks.has(fork)) return true;
+      openedForks.add(fork);
+
+      await waitUntilListed(ctx, fork);
+      const workspace = ctx.get("uiWorkspace");
+      if (workspace?.openSession) await workspace.openSession(fork);
+      else await ctx.sessions.open(fork);
+      ctx.conversation.input.for(ctx.sessions.scope(fork)).setDraft(prompt);
+      await call("POST", "handover", sessionId);
+      return true;
+    }
+
+    /**
+     * Waits for dsh's page to hear of a new session, for ten seconds at most.
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     */
+    async function waitUntilListed(ctx, sessionId) {
+      for (let tries = 0; tries < 200; tries++) {
+        if (ctx.sessions.list.getSnapshot().byId[sessionId]) return;
+        await new Promise((resolve) => setTimeout(resolve, 50));
+      }
+    }
+
+    /**
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     * @param {string} messageId
+     */
+    async function openDialog(ctx, sessionId, messageId) {
+      const [{ openRewind }, { createApi }, { translator }, { oneLine }] = await Promise.all([
+        loadModule("dialog"),
+        loadModule("api"),
+        loadModule("strings"),
+        loadModule("dom"),
+      ]);
+      const { theme, language } = currentLook();
+      const api = createApi(API_BASE, { dsh: sessionId });
+      /** @type {Branch[]} */
+      let branches = [];
+      /** @type {Promise<void> | undefined} */
+      let prepared;
+
+      async function prepare() {
+        await api.post("sync", {});
+        const timeline = await api.get("timeline", { scope: "project", limit: 200 });
+        branches = timeline.branches;
+      }
+
+      /**
+       * Preparing is part of the first preview, so the dialog opens at once and shows any failure.
+       * @type {Api["get"]}
+       */
+      async function getOncePrepared(route, fields) {
+        prepared ??= prepare();
+        await prepared;
+        return api.get(route, fields);
+      }
+
+      await openRewind({
+        api: { get: getOncePrepared, post: api.post },
+        t: translator(language),
+        theme,
+        checkpoint: `msg:${messageId}`,
+        session: sessionId,
+        canFork: true,
+        mustFork: true,
+        nameOf: (session) => oneLine(branches.find((branch) => branch.session === session)?.title ?? session),
+        onDone: () => handOver(ctx, sessionId),
+      });
+    }
+
+    /**
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     * @param {Element} message
+     */
+    async function onRewindClick(ctx, sessionId, message) {
+      if (isOpeningDialog) return;
+      isOpeningDialog = true;
+      try {
+        const anchor = message.getAttribute("data-chat-anchor-key") ?? "";
+        await openDialog(ctx, sessionId, anchor.replace(/^\d+:input-message/, ""));
+      } finally {
+        isOpeningDialog = false;
+      }
+    }
+
+    /**
+     * dsh has no slot on a message, so the buttons go into its own row of actions.
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     */
+    function addMissingButtons(ctx, sessionId) {
+      const messages = document.querySelectorAll('[data-chat-flow-kind="user"]:not(:has([data-rewind]))');
+      for (const message of messages) {
+        const neighbour = [...message.querySelectorAll("button")].at(-1);
+        if (!neighbour) continue;
+        const button = document.createElement("button");
+        button.type = "button";
+        button.className = neighbour.className;
+        button.title = say("Rewind to before this message", "回退到这条消息之前");
+        button.ariaLabel = button.title;
+        button.dataset.rewind = "";
+        button.innerHTML = ICON;
+        button.onclick = () => onRewindClick(ctx, sessionId, message);
+        neighbour.parentElement?.append(button);
+      }
+    }
+
+    /**
+     * Keeps a button on each message, and watches for a rewind by command. Returns what stops both.
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     */
+    function watchSession(ctx, sessionId) {
+      const observer = new MutationObserver(() => addMissingButtons(ctx, sessionId));
+      observer.observe(document.body, { childList: true, subtree: true });
+      addMissingButtons(ctx, sessionId);
+      const poller = setInterval(() => handOver(ctx, sessionId).catch(() => false), POLL_MS);
+      return () => {
+        observer.disconnect();
+        clearInterval(poller);
+        for (const button of document.querySelectorAll("[data-rewind]")) button.remove();
+      };
+    }
+
+    /**
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     * @param {HTMLElement} container
+     */
+    async function mountView(ctx, sessionId, container) {
+      const [{ mount }] = await Promise.all([loadModule("view"), call("POST", "sync", sessionId)]);
+      return mount(container, {
+        apiBase: API_BASE,
+        apiFields: { dsh: sessionId },
+        state: { session: sessionId },
+        mustFork: (record) => record.host === "dsh",
+        onRewound: () => handOver(ctx, sessionId),
+        ...currentLook(),
+      });
+    }
+
+    /**
+     * Shows the view in dsh's theme and language. Returns what removes it.
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     * @param {HTMLElement} container
+     */
+    function showTimeline(ctx, sessionId, container) {
+      const mounted = mountView(ctx, sessionId, container);
+      const observer = new MutationObserver(() => mounted.then((view) => view.setLook(currentLook())));
+      for (const target of [document.documentElement, document.body]) {
+        observer.observe(target, { attributeFilter: ["data-ds-dark-theme", "lang"] });
+      }
+      return () => {
+        observer.disconnect();
+        mounted.then((view) => view.unmount());
+      };
+    }
+
+    /**
+     * @param {DshClient} ctx
+     * @param {{ name: string, label?: () => string }} slot
+     * @param {SlotComponent} component
+     */
+    function fillSlot(ctx, slot, component) {
+      ctx.slots.inject(slot.name, () => ctx.slots.register({ id: "rewind", order: 50, ...slot }, component));
+    }
+
+    /** @param {DshClient} ctx */
     function apply(ctx) {
-      const style = document.head.appendChild(Object.assign(document.createElement("style"), { textContent: STYLE }));
+      const style = document.createElement("style");
+      style.textContent = STYLE;
+      document.head.append(style);
       ctx.effect(() => () => style.remove());
-      const opened = new Set();
-      let opening;
 
-      // After a rewind, by the button or by /rewind: open the fork with the prompt in its input box.
-      async function handOver(id) {
-        const { session, prompt } = await fetch(`${apiBase}/handover?dsh=${encodeURIComponent(id)}`).then((response) => response.json());
-        if (!session || opened.has(session)) return Boolean(session);
-        opened.add(session);
-        for (let tries = 0; tries < 200 && !ctx.sessions.list.getSnapshot().byId[session]; tries++) await new Promise((done) => setTimeout(done, 50));
-        await (ctx.get("uiWorkspace")?.openSession ? ctx.get("uiWorkspace").openSession(session) : ctx.sessions.open(session));
-        ctx.conversation.input.for(ctx.sessions.scope(session)).setDraft(prompt);
-        await post("handover", id);
-        return true;
-      }
-
-      async function openDialog(id, messageId) {
-        const [{ openRewind }, { createApi }, { translator }, { oneLine }] = await Promise.all(["dialog", "api", "strings", "dom"].map(load));
-        const { theme, language } = look();
-        const direct = createApi(apiBase, { dsh: id });
-        let ready, branches = [];
-        const prepare = async () => (await direct.post("sync", {}), ({ branches } = await direct.get("timeline", { scope: "project", limit: 200 })));
-        // The dialog opens at once, and shows the failure if the program does not answer.
-        const api = { ...direct, get: async (...request) => (await (ready ??= prepare()), direct.get(...request)) };
-        const nameOf = (session) => oneLine(branches.find((branch) => branch.session === session)?.title ?? session);
-        await openRewind({ api, t: translator(language), theme, checkpoint: `msg:${messageId}`, session: id, canFork: true, mustFork: true, nameOf, onDone: () => handOver(id) });
-      }
-
-      // dsh has no slot on a message, so the buttons go into its own row of actions.
+      /** @param {{ sessionId: string }} props */
       function Buttons({ sessionId }) {
-        useEffect(() => {
-          const decorate = () => {
-            for (const row of document.querySelectorAll('[data-chat-flow-kind="user"]:not(:has([data-rewind]))')) {
-              const last = [...row.querySelectorAll("button")].at(-1);
-              const messageId = () => row.dataset.chatAnchorKey.replace(/^\d+:input-message/, "");
-              last?.parentElement.append(rewindButton(last, () => (opening ??= openDialog(sessionId, messageId()).finally(() => (opening = null)))));
-            }
-          };
-          const observer = new MutationObserver(decorate);
-          observer.observe(document.body, { childList: true, subtree: true });
-          decorate();
-          const poller = setInterval(() => handOver(sessionId).catch(() => {}), 1000);
-          return () => {
-            observer.disconnect();
-            clearInterval(poller);
-            for (const button of document.querySelectorAll("[data-rewind]")) button.remove();
-          };
-        }, [sessionId]);
+        useEffect(() => watchSession(ctx, sessionId), [sessionId]);
         return null;
       }
 
-      function Timeline({ sessionId }) {
-        const container = useRef();
+      /** @param {{ sessionId: string }} props */
+      function TimelineTab({ sessionId }) {
+        const container = useRef(/** @type {HTMLElement | null} */ (null));
         useEffect(() => {
-          const options = { apiBase, apiFields: { dsh: sessionId }, state: { session: sessionId }, mustFork: (record) => record.host === "dsh", onRewound: () => handOver(sessionId) };
-          const node = container.current;
-          const view = Promise.all([load("view"), post("sync", sessionId)]).then(([{ mount }]) => mount(node, { ...options, ...look() }));
-          const observer = new MutationObserver(() => view.then(({ setLook }) => setLook(look())));
-          for (const target of [document.documentElement, document.body]) observer.observe(target, { attributeFilter: ["data-ds-dark-theme", "lang"] });
-          return () => (observer.disconnect(), view.then(({ unmount }) => unmount()));
+          if (!container.current) return undefined;
+          return showTimeline(ctx, sessionId, container.current);
         }, [sessionId]);
-        return createElement("div", { ref: container, style: { height: "calc(100dvh - 230px)", minHeight: 320, width: "100%" } });
+        const size = { height: "calc(100dvh - 230px)", minHeight: 320, width: "100%" };
+        return createElement("div", { ref: container, style: size });
       }
 
-      const add = (name, extra, Component) => ctx.slots.inject(name, () => ctx.slots.register({ name, id: "rewind", order: 50, ...extra }, Component));
-      add("conversation.session.header.actions", {}, Buttons);
-      add("conversation.view", { label: () => say("Timeline", "时间线") }, Timeline);
+      fillSlot(ctx, { name: "conversation.session.header.actions" }, Buttons);
+      fillSlot(ctx, { name: "conversation.view", label: () => say("Timeline", "时间线") }, TimelineTab);
     }
 
     return { inject: ["slots", "sessions", "conversation"], apply };

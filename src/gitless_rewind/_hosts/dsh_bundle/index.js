@@ -1,13 +1,19 @@
-// The host half. It only translates between dsh and the `rewind` program.
-import { capture } from "./capture.js";
-import { createProgram } from "./program.js";
+// The half that runs in dsh's server. It only translates between dsh and the `rewind` program.
+import { Capture } from "./capture.js";
+import { Program } from "./program.js";
 import { serveWeb } from "./web.js";
 
-export function apply(ctx, config = {}) {
-  const program = createProgram(config ?? {});
-  ctx.effect(() => program.close);
-  const isBusy = capture(ctx, program);
-  ctx.inject(["connection", "sessionController", "workspaceController", "workspaceRegistry", "agents"], (web) =>
-    serveWeb(web, program, isBusy),
+/**
+ * @param {DshContext} ctx
+ * @param {BundleConfig | null} [config]
+ */
+export function apply(ctx, config) {
+  const program = new Program(config ?? {});
+  ctx.effect(() => () => program.close());
+  const capture = new Capture(ctx, program);
+  capture.listen();
+  ctx.inject(
+    ["connection", "sessionController", "workspaceController", "workspaceRegistry", "agents"],
+    (web) => serveWeb(web, program, capture),
   );
 }

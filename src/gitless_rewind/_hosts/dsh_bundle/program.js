@@ -1,86 +1,224 @@
 // Running `rewind`: a short process for each event, and one that stays for the page and the commands.
+/** @import { ChildProcess } from "node:child_process" */
 import { spawn } from "node:child_process";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { messageOf } from "./errors.js";
 
 export const BUNDLE = dirname(fileURLToPath(import.meta.url));
+const DEFAULT_TIMEOUT_SECONDS = 12;
 const ANSWER_MS = 600_000;
 
-// Where the bundle is used straight from the Python package, the program is in the same environment.
-function programAbove(folder) {
-  const found = ["bin/rewind", "Scripts/rewind.exe"].map((name) => join(folder, name)).find(existsSync);
-  return found ?? (dirname(folder) === folder ? "rewind" : programAbove(dirname(folder)));
-}
+/** @typedef {(point: ForkPoint) => Promise<string>} Fork Forks a conversation, and gives the new id. */
 
-export function createProgram(config) {
-  const installed = existsSync(join(BUNDLE, "installed.json")) ? JSON.parse(readFileSync(join(BUNDLE, "installed.json"), "utf8")) : {};
-  const command = config.program ?? installed.program ?? programAbove(BUNDLE);
-  const dshHome = process.env.DSH_HOME ?? join(homedir(), ".dsh");
-  const ledger = config.ledger?.replace(/^\$DSH_HOME/, () => dshHome).replace(/^~/, homedir);
-  const [archives, timeoutMs] = [config.archiveOriginalSession, (config.timeoutSeconds ?? 12) * 1000];
-  const env = { ...process.env, ...(archives != null && { REWIND_ARCHIVE_ORIGINAL: String(archives) }), ...(ledger && { REWIND_LEDGER: ledger }) };
-  const start = (words, output) => spawn(command, words, { env, cwd: homedir(), stdio: ["pipe", output, "ignore"], windowsHide: true });
-  const waiting = new Map();
-  let bridge, count = 0;
+/**
+ * @typedef {object} Caller Someone who waits for the bridge's answer.
+ * @property {(answer: BridgeAnswer) => void} resolve
+ * @property {(error: Error) => void} reject
+ * @property {Fork} [fork]
+ */
 
-  // `rewind status` reads this log, and a program that cannot run cannot write to it.
-  function logFailure(folder, message) {
-    try {
-      const place = env.REWIND_LEDGER ?? installed.ledger;
-      mkdirSync(place, { recursive: true, mode: 0o700 });
-      appendFileSync(join(place, "failures.log"), JSON.stringify({ time: Date.now() / 1000, workspace: realpathSync(folder), source: "dsh", message }) + "\n");
-    } catch {}
+export class Program {
+  #command;
+  #environment;
+  #ledger;
+  #timeoutMs;
+  /** @type {ChildProcess | null} The process that stays. _hosts/dsh_bridge.py describes what it speaks. */
+  #bridge = null;
+  /** @type {Map<number, Caller>} By the request's id. */
+  #callers = new Map();
+  #lastId = 0;
+
+  /** @param {BundleConfig} config */
+  constructor(config) {
+    const installed = readInstalled();
+    this.#command = config.program ?? installed.program ?? programAbove(BUNDLE);
+    this.#environment = environmentFor(config);
+    this.#ledger = this.#environment.REWIND_LEDGER ?? installed.ledger;
+    this.#timeoutMs = (config.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
   }
 
-  // Resolves to whether the program worked. It never rejects.
-  const hook = (event) =>
-    new Promise((done) => {
-      const child = start(["hook", "dsh"], "ignore");
-      const timer = setTimeout(() => (child.kill("SIGKILL"), done("did not answer in time")), timeoutMs);
-      child.on("error", (error) => (clearTimeout(timer), done(`could not be run (${error.code})`)));
-      child.on("exit", (status) => (clearTimeout(timer), done(status === 0 ? null : `failed with status ${status}`)));
-      child.stdin.on("error", () => {}).end(JSON.stringify(event));
-    })
-      .catch((error) => `could not be run (${error.message})`)
-      .then((problem) => (problem && logFailure(event.folder, `${command} ${problem}.`), !problem));
+  /**
+   * Reports an event. Resolves to whether the program worked, and never rejects.
+   * @param {HookEvent & { session: string, folder: string }} event
+   */
+  async hook(event) {
+    const problem = await this.#runHook(event).catch((error) => `could not be run (${messageOf(error)})`);
+    if (problem) this.logFailure(event.folder, `${this.#command} ${problem}.`);
+    return !problem;
+  }
 
-  function connect() {
-    const child = start(["bridge"], "pipe");
-    const starting = setTimeout(() => (child.kill("SIGKILL"), lost()), timeoutMs);
-    const lost = () => {
-      clearTimeout(starting);
-      if (bridge !== child) return;
-      bridge = null;
-      for (const { fail } of waiting.values()) fail(new Error(`${command} is not working, so there are no checkpoints. Run \`rewind doctor\`.`));
+  /**
+   * Sends a request to the bridge, which is started if it is not running.
+   * @param {object} request
+   * @param {Fork} [fork] for a request that may need one
+   * @returns {Promise<BridgeAnswer>}
+   */
+  async ask(request, fork) {
+    this.#lastId += 1;
+    const id = this.#lastId;
+    let timer;
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#callers.set(id, { resolve, reject, fork });
+        timer = setTimeout(() => reject(new Error(`${this.#command} did not answer.`)), ANSWER_MS);
+        this.#bridge ??= this.#startBridge();
+        this.#bridge.stdin?.write(jsonLine({ id, ...request }));
+      });
+    } finally {
+      clearTimeout(timer);
+      this.#callers.delete(id);
+    }
+  }
+
+  /**
+   * Writes to the log that `rewind status` reads. A program that cannot run cannot do that itself.
+   * @param {string | undefined} folder
+   * @param {string} message
+   */
+  logFailure(folder, message) {
+    if (!this.#ledger || !folder) return;
+    try {
+      mkdirSync(this.#ledger, { recursive: true, mode: 0o700 });
+      const row = { time: Date.now() / 1000, workspace: realpathSync(folder), source: "dsh", message };
+      appendFileSync(join(this.#ledger, "failures.log"), jsonLine(row));
+    } catch {
+      // There is nowhere else to say it.
+    }
+  }
+
+  close() {
+    this.#bridge?.stdin?.end();
+  }
+
+  /**
+   * @param {string[]} words
+   * @param {"pipe" | "ignore"} output
+   */
+  #start(words, output) {
+    return spawn(this.#command, words, {
+      env: this.#environment,
+      cwd: homedir(),
+      stdio: ["pipe", output, "ignore"],
+      windowsHide: true,
+    });
+  }
+
+  /**
+   * @param {HookEvent} event
+   * @returns {Promise<string | null>} what went wrong, if anything
+   */
+  #runHook(event) {
+    return new Promise((resolve) => {
+      const child = this.#start(["hook", "dsh"], "ignore");
+      const timer = setTimeout(() => {
+        child.kill("SIGKILL");
+        resolve("did not answer in time");
+      }, this.#timeoutMs);
+      child.on("error", (/** @type {NodeJS.ErrnoException} */ error) => {
+        clearTimeout(timer);
+        resolve(`could not be run (${error.code})`);
+      });
+      child.on("exit", (status) => {
+        clearTimeout(timer);
+        resolve(status === 0 ? null : `failed with status ${status}`);
+      });
+      child.stdin?.on("error", () => {
+        // It has stopped reading. Its exit status will say why.
+      });
+      child.stdin?.end(JSON.stringify(event));
+    });
+  }
+
+  #startBridge() {
+    const child = this.#start(["bridge"], "pipe");
+    const startTimer = setTimeout(() => {
+      child.kill("SIGKILL");
+      onLost();
+    }, this.#timeoutMs);
+    const onLost = () => {
+      clearTimeout(startTimer);
+      if (this.#bridge === child) this.#failAllCallers();
     };
-    child.on("error", lost).on("exit", lost).stdin.on("error", lost);
-    createInterface({ input: child.stdout }).on("line", async (line) => {
-      clearTimeout(starting);
-      try {
-        const message = JSON.parse(line);
-        const caller = waiting.get(message.id);
-        if (!message.fork) return caller?.done(message);
-        const answer = await caller.fork(message.fork).then((forked) => ({ forked }), (error) => ({ forked: null, error: error.message }));
-        child.stdin.write(JSON.stringify({ id: message.id, ...answer }) + "\n");
-      } catch {
-        child.kill();
-      }
+    child.on("error", onLost);
+    child.on("exit", onLost);
+    child.stdin?.on("error", onLost);
+    const input = /** @type {NodeJS.ReadableStream} */ (child.stdout);
+    createInterface({ input }).on("line", (line) => {
+      clearTimeout(startTimer);
+      this.#receive(child, line).catch(() => child.kill());
     });
     return child;
   }
 
-  function ask(request, fork) {
-    const id = ++count;
-    let timer;
-    return new Promise((done, fail) => {
-      waiting.set(id, { done, fail, fork });
-      timer = setTimeout(() => fail(new Error(`${command} did not answer.`)), ANSWER_MS);
-      (bridge ??= connect()).stdin.write(JSON.stringify({ id, ...request }) + "\n");
-    }).finally(() => (clearTimeout(timer), waiting.delete(id)));
+  #failAllCallers() {
+    this.#bridge = null;
+    const message = `${this.#command} is not working, so there are no checkpoints. Run \`rewind doctor\`.`;
+    for (const caller of this.#callers.values()) caller.reject(new Error(message));
   }
 
-  return { hook, ask, logFailure, close: () => bridge?.stdin.end() };
+  /**
+   * A line is either an answer, or the bridge's own request for a fork.
+   * @param {ChildProcess} bridge
+   * @param {string} line
+   */
+  async #receive(bridge, line) {
+    /** @type {BridgeAnswer & { id: number, fork?: ForkPoint }} */
+    const message = JSON.parse(line);
+    const caller = this.#callers.get(message.id);
+    if (!message.fork) {
+      caller?.resolve(message);
+      return;
+    }
+    if (!caller?.fork) throw new Error("No request is waiting for this fork.");
+    let outcome;
+    try {
+      outcome = { forked: await caller.fork(message.fork) };
+    } catch (error) {
+      outcome = { forked: null, error: messageOf(error) };
+    }
+    bridge.stdin?.write(jsonLine({ id: message.id, ...outcome }));
+  }
+}
+
+/** @param {object} value */
+function jsonLine(value) {
+  return `${JSON.stringify(value)}\n`;
+}
+
+/**
+ * What `rewind install dsh` wrote beside its copy of the bundle.
+ * @returns {{ program?: string, ledger?: string }}
+ */
+function readInstalled() {
+  const path = join(BUNDLE, "installed.json");
+  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
+}
+
+/**
+ * Where the bundle is used straight from the Python package, the program is in the same environment.
+ * @param {string} folder
+ * @returns {string}
+ */
+function programAbove(folder) {
+  for (const name of ["bin/rewind", "Scripts/rewind.exe"]) {
+    if (existsSync(join(folder, name))) return join(folder, name);
+  }
+  const parent = dirname(folder);
+  return parent === folder ? "rewind" : programAbove(parent);
+}
+
+/** @param {BundleConfig} config */
+function environmentFor({ archiveOriginalSession, ledger }) {
+  const environment = { ...process.env };
+  if (archiveOriginalSession != null) environment.REWIND_ARCHIVE_ORIGINAL = String(archiveOriginalSession);
+  if (ledger) {
+    const dshHome = process.env.DSH_HOME ?? join(homedir(), ".dsh");
+    // Through functions, because a string's "$" would be read as a pattern.
+    environment.REWIND_LEDGER = ledger.replace(/^\$DSH_HOME/, () => dshHome).replace(/^~/, () => homedir());
+  }
+  return environment;
 }

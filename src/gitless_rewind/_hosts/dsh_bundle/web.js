@@ -1,112 +1,186 @@
-// Routes, commands and forks, for the web profile.
+// Routes and commands, for the web profile.
+/** @import { Capture } from "./capture.js" */
+/** @import { Program } from "./program.js" */
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { CodedError, messageOf, refusal } from "./errors.js";
 import { BUNDLE } from "./program.js";
-import { lineageOf, messagesIn, readSession } from "./sessions.js";
+import { Rewinder } from "./rewinder.js";
+import { messagesIn, readSession } from "./sessions.js";
 
+// In the copy that `rewind install` made, or else in the Python package.
 const VIEW = [join(BUNDLE, "view"), join(BUNDLE, "../../_web/static")].find(existsSync);
 const LARGEST_BODY = 2 ** 20;
-const refusal = (message) => ({ error: { message, hint: "" } });
+const MOST_TITLES = 100;
+const ROUTES = {
+  timeline: ["GET"],
+  version: ["GET"],
+  summary: ["GET"],
+  "file-diff": ["GET"],
+  rewind: ["GET", "POST"],
+  sync: ["POST"],
+  handover: ["GET", "POST"],
+};
+const COMMANDS = [
+  {
+    name: "rewind",
+    description: "Go back to before one of your messages, files included",
+    input: { hint: "list | <seq|messageId> [rewind|list-files|dry-run]" },
+  },
+  {
+    name: "diff",
+    description: "Show what changed since the last turn began, or between two checkpoints",
+    input: { hint: "[FROM [TO]] | --project" },
+  },
+];
+// The input with which /rewind changes files: one word other than "list", and then perhaps "rewind".
+const RESTORING_INPUT = /^\s*(?!list\s*$)\S+(\s+rewind)?\s*$/i;
 
-export function serveWeb(ctx, program, isBusy) {
-  const folders = new Map();
-  const handovers = new Map();
-
-  async function folderOf(id) {
-    if (!folders.has(id)) folders.set(id, (ctx.agents.get(id)?.session ?? (await readSession(ctx, id))).header.cwd);
-    return folders.get(id);
+/**
+ * @param {DshWebContext} ctx
+ * @param {Program} program
+ * @param {Capture} capture
+ */
+export function serveWeb(ctx, program, capture) {
+  const handlers = new Handlers(ctx, program, new Rewinder(ctx, program, capture));
+  for (const [route, methods] of Object.entries(ROUTES)) {
+    register(ctx, route, methods, (request) => handlers.route(route, request).catch(refusedRequest));
   }
-
-  function checkIdle(id) {
-    if (isBusy(id)) throw new Error("This session, or a subagent of it, is in the middle of a turn. Wait for it to end, or stop it.");
-  }
-
-  // What the program may have missed: forks that dsh made, and a turn's end.
-  const news = async (id) => ({ lineage: await lineageOf(ctx, id), idle: isBusy(id) ? null : id });
-
-  async function fork({ session, messageId, keepsTurn }) {
-    checkIdle(session);
-    const { header, events } = await readSession(ctx, session);
-    const message = messagesIn(events).find(({ id }) => id === messageId);
-    if (!message) throw new Error("that message is not in the session");
-    const atSeq = keepsTurn ? message.end : message.cut;
-    if (atSeq === undefined) {
-      const workspace = ctx.workspaceRegistry.list().find(({ path, sessionIds }) => sessionIds.includes(session) || path === header.cwd);
-      return (await ctx.sessionController.create({ ...(workspace ? { workspaceId: workspace.id } : { cwd: header.cwd }), ...(header.agentPreset && { agentPreset: header.agentPreset }) })).sessionId;
-    }
-    const { sessionId } = await ctx.sessionController.fork({ sessionId: session, atSeq });
-    // The dropped prompt may have come along as queued input.
-    ctx.agents.get(sessionId)?.inbox.clear();
-    return sessionId;
-  }
-
-  // Holds back the session's next turn until the files and the fork are in place.
-  async function change(id, request) {
-    const agent = ctx.agents.get(id);
-    checkIdle(id);
-    let point;
-    const ask = () => program.ask(request, (given) => fork((point = given)));
-    const answer = await (agent ? agent.runMaintenance(ask) : ask());
-    const plan = answer.document.plan?.session ? answer.document.plan : answer.document;
-    if (!point || answer.status !== 200 || !plan.rescue) return answer;
-    handovers.set(id, { session: plan.session, prompt: plan.prompt, original: point.archives && point.session });
-    return answer;
-  }
-
-  // Only once the page has moved on, or it would be left on a session that has vanished.
-  async function archive(id) {
-    const { original } = handovers.get(id) ?? {};
-    handovers.delete(id);
-    const failed = async (error) => program.logFailure(await folderOf(id).catch(() => {}), `dsh did not archive ${original}: ${error.message}`);
-    if (original) await ctx.workspaceController.archiveSession({ sessionId: original }).catch(failed);
-  }
-  const archiveSoon = (id) => handovers.has(id) && setTimeout(archive, 5000, id).unref();
-
-  async function withTitles(timeline) {
-    const query = ctx.get("sessionQuery");
-    for (const branch of (timeline.branches ?? []).filter(({ host }) => host === "dsh").slice(-100)) {
-      try {
-        branch.title = (await query.readTitle(branch.session)).title || branch.title;
-      } catch {}
-    }
-    return timeline;
-  }
-
-  async function answer(route, request) {
-    const { searchParams, search } = new URL(request.url);
-    const [id, { method }] = [searchParams.get("dsh"), request];
-    if (route === "handover") return Response.json(method === "GET" ? (handovers.get(id) ?? {}) : (await archive(id), {}));
-    const body = method === "POST" ? await request.text() : "";
-    if (body.length > LARGEST_BODY) return Response.json(refusal("The body is larger than 1 MiB."), { status: 413 });
-    const call = { route, method, body, query: search.slice(1), folder: await folderOf(id), ...(route === "sync" && (await news(id))) };
-    const { status, document } = await (route === "rewind" && method === "POST" ? change(id, call) : program.ask(call));
-    if (method === "POST") archiveSoon(id);
-    return Response.json(route === "timeline" ? await withTitles(document) : document, { status });
-  }
-
-  // Only through dsh's guarded registration, which checks its cookie, Host and Origin.
-  const register = (path, methods, fetch) => ctx.connection.fetch.register({ path: `/api/rewind/${path}`, methods, requestBody: "buffered", fetch });
-  const routes = { timeline: ["GET"], version: ["GET"], summary: ["GET"], "file-diff": ["GET"], rewind: ["GET", "POST"], sync: ["POST"], handover: ["GET", "POST"] };
-  for (const [route, methods] of Object.entries(routes)) {
-    register(route, methods, (request) => answer(route, request).catch((error) => Response.json(refusal(error.message), { status: 409 })));
-  }
-  for (const name of VIEW ? readdirSync(VIEW, { recursive: true }).filter((file) => /\.(js|css)$/.test(file)) : []) {
-    const headers = { "content-type": `text/${name.endsWith(".js") ? "javascript" : "css"}; charset=utf-8`, "cache-control": "no-cache" };
-    register(`view/${name.replaceAll("\\", "/")}`, ["GET"], async () => new Response(readFileSync(join(VIEW, name)), { headers }));
-  }
-
-  async function command(name, { agent, rawInput }) {
-    const { id, cwd } = agent.session.header;
-    const request = { route: "command", name, session: id, folder: cwd, input: rawInput, ...(await news(id)), messages: messagesIn((await readSession(ctx, id)).events) };
-    const isChange = name === "rewind" && /^\s*(?!list\s*$)\S+(\s+rewind)?\s*$/i.test(rawInput);
-    const { document } = await (isChange ? change(id, request) : program.ask(request));
-    archiveSoon(id);
-    return { kind: document.kind ?? "error", text: document.text ?? document.error.message };
-  }
+  if (VIEW) serveView(ctx, VIEW);
   ctx.inject(["commands"], ({ commands }) => {
-    const add = (name, description, hint) =>
-      commands.register({ name, description, input: { hint }, handler: (call) => command(name, call).catch((error) => ({ kind: "error", text: error.message })) });
-    add("rewind", "Go back to before one of your messages, files included", "list | <seq|messageId> [rewind|list-files|dry-run]");
-    add("diff", "Show what changed since the last turn began, or between two checkpoints", "[FROM [TO]] | --project");
+    for (const command of COMMANDS) {
+      commands.register({
+        ...command,
+        handler: (call) => handlers.command(command.name, call).catch(failedCommand),
+      });
+    }
   });
+}
+
+/** @param {unknown} error */
+function refusedRequest(error) {
+  return Response.json(refusal(error), { status: 409 });
+}
+
+/** @param {unknown} error */
+function failedCommand(error) {
+  return { kind: "error", text: messageOf(error) };
+}
+
+/**
+ * Only through dsh's guarded registration, which checks its cookie, Host and Origin.
+ * @param {DshWebContext} ctx
+ * @param {string} path
+ * @param {string[]} methods
+ * @param {(request: Request) => Promise<Response>} fetch
+ */
+function register(ctx, path, methods, fetch) {
+  ctx.connection.fetch.register({ path: `/api/rewind/${path}`, methods, requestBody: "buffered", fetch });
+}
+
+/**
+ * The page's scripts and styles.
+ * @param {DshWebContext} ctx
+ * @param {string} folder
+ */
+function serveView(ctx, folder) {
+  for (const name of readdirSync(folder, { recursive: true, encoding: "utf8" })) {
+    if (!/\.(js|css)$/.test(name)) continue;
+    const type = name.endsWith(".js") ? "text/javascript" : "text/css";
+    const headers = { "content-type": `${type}; charset=utf-8`, "cache-control": "no-cache" };
+    const respond = async () => new Response(readFileSync(join(folder, name)), { headers });
+    register(ctx, `view/${name.replaceAll("\\", "/")}`, ["GET"], respond);
+  }
+}
+
+class Handlers {
+  #ctx;
+  #program;
+  #rewinder;
+
+  /**
+   * @param {DshWebContext} ctx
+   * @param {Program} program
+   * @param {Rewinder} rewinder
+   */
+  constructor(ctx, program, rewinder) {
+    this.#ctx = ctx;
+    this.#program = program;
+    this.#rewinder = rewinder;
+  }
+
+  /**
+   * @param {string} route
+   * @param {Request} request
+   */
+  async route(route, request) {
+    const { method } = request;
+    const url = new URL(request.url);
+    const id = url.searchParams.get("dsh") ?? "";
+    if (route === "handover") return this.#handover(id, method);
+
+    const body = method === "POST" ? await request.text() : "";
+    if (body.length > LARGEST_BODY) {
+      const error = new CodedError("body-too-large", "The body is larger than 1 MiB.");
+      return Response.json(refusal(error), { status: 413 });
+    }
+    const folder = await this.#rewinder.folderOf(id);
+    const news = route === "sync" ? await this.#rewinder.newsOf(id) : {};
+    const call = { route, method, body, query: url.search.slice(1), folder, ...news };
+    const restores = route === "rewind" && method === "POST";
+    const { status, document } = await this.#ask(id, call, restores);
+    if (method === "POST") this.#rewinder.finishHandoverSoon(id);
+    if (route === "timeline") await this.#useDshTitles(document.branches ?? []);
+    return Response.json(document, { status });
+  }
+
+  /**
+   * @param {string} name
+   * @param {DshCommandCall} call
+   */
+  async command(name, { agent, rawInput }) {
+    const { id, cwd } = agent.session.header;
+    const news = await this.#rewinder.newsOf(id);
+    const { events } = await readSession(this.#ctx, id);
+    const messages = messagesIn(events);
+    const request = { route: "command", name, session: id, folder: cwd, input: rawInput, ...news, messages };
+    const restores = name === "rewind" && RESTORING_INPUT.test(rawInput);
+    const { document } = await this.#ask(id, request, restores);
+    this.#rewinder.finishHandoverSoon(id);
+    return { kind: document.kind ?? "error", text: document.text ?? document.error?.message };
+  }
+
+  /**
+   * @param {string} id
+   * @param {object} request
+   * @param {boolean} restores whether the request changes files
+   */
+  #ask(id, request, restores) {
+    return restores ? this.#rewinder.rewind(id, request) : this.#program.ask(request);
+  }
+
+  /**
+   * The page asks with GET which fork to open, and says with POST that it has.
+   * @param {string} id
+   * @param {string} method
+   */
+  async #handover(id, method) {
+    if (method === "GET") return Response.json(this.#rewinder.handoverOf(id));
+    await this.#rewinder.finishHandover(id);
+    return Response.json({});
+  }
+
+  /** @param {Branch[]} branches */
+  async #useDshTitles(branches) {
+    const query = this.#ctx.get("sessionQuery");
+    if (!query) return;
+    for (const branch of branches.filter(({ host }) => host === "dsh").slice(-MOST_TITLES)) {
+      try {
+        const { title } = await query.readTitle(branch.session);
+        if (title) branch.title = title;
+      } catch {
+        // The branch keeps rewind's own title.
+      }
+    }
+  }
 }
