@@ -59,7 +59,7 @@ def test_a_rewind_needs_its_digest_and_refuses_a_stale_plan_or_a_conflict(projec
 
 def test_only_the_token_gives_the_cookie_and_only_the_cookie_opens_the_api(address):
     base, token = address.split("/?token=")
-    with httpx.Client(base_url=base, trust_env=False) as client:
+    with httpx.Client(base_url=base, trust_env=False, timeout=PATIENCE_SECONDS) as client:
         for path in ("/", "/?token=wrong", "/view.js", "/api/timeline", f"/api/timeline?token={token}"):
             assert client.get(path).status_code == 401
         assert client.post("/api/rewind").status_code == 401
@@ -139,7 +139,7 @@ def test_an_oversized_body_is_refused_before_it_is_sent(client, address):
         b"Content-Length: 9999999999\r\n\r\n",
         b"Transfer-Encoding: chunked\r\n\r\n100001\r\n" + b" " * 0x100001,
     ):
-        with socket.create_connection((place.hostname, place.port), 30) as connection:
+        with socket.create_connection((place.hostname, place.port), PATIENCE_SECONDS) as connection:
             connection.sendall(head.encode() + rest)
             assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
