@@ -1,0 +1,155 @@
+// The API's JSON, as far as the JavaScript reads it. _model.py and _web/api.py define it.
+
+type Params = Record<string, unknown>;
+
+/** What a sentence from the server means, whatever its wording. */
+interface Coded {
+  code?: string;
+  params?: Params;
+}
+
+interface Refusal extends Coded {
+  message: string;
+  hint: string;
+}
+
+interface Checkpoint {
+  id: string;
+  session: string;
+  kind: "turn" | "step" | "end" | "manual" | "rescue";
+  turn: number | null;
+  tool: string | null;
+  host: string | null;
+  time: string;
+  label: string;
+  condition: "whole" | "partial" | "missed" | "pruned" | "damaged";
+}
+
+interface Branch {
+  session: string;
+  title: string;
+  current: boolean;
+  parent: string | null;
+  host: string | null;
+  archived: boolean;
+  side: boolean;
+}
+
+/** The session `to` began as a fork of the session `from`, at the checkpoint `at`. */
+interface Marker {
+  kind: "fork" | "root-missing";
+  at: string | null;
+  from: string;
+  to: string;
+}
+
+interface Timeline {
+  records: Checkpoint[];
+  branches: Branch[];
+  markers: Marker[];
+  more: boolean;
+  workspace: string;
+  version: string;
+}
+
+interface PathNote {
+  path: string;
+  reason: string;
+}
+
+interface LineCounts {
+  added: number | null;
+  removed: number | null;
+}
+
+interface FileChange extends LineCounts {
+  path: string;
+  status: "added" | "deleted" | "modified" | "renamed" | "retyped";
+  old_path: string | null;
+  old_mode: string | null;
+  new_mode: string | null;
+  binary: boolean | null;
+}
+
+interface Summary {
+  from: string;
+  to: string | null;
+  files: FileChange[];
+  not_compared: PathNote[];
+  totals: LineCounts & { files: number };
+}
+
+interface DiffLine {
+  kind: "same" | "added" | "removed" | "hunk";
+  old: number | null;
+  new: number | null;
+  text: string;
+  cut: boolean;
+}
+
+interface FileDiff {
+  file: FileChange;
+  lines: DiffLine[];
+  next_offset: number | null;
+}
+
+interface Change {
+  path: string;
+  action: "create" | "modify" | "merge" | "delete" | "mode";
+}
+
+interface Conflict extends PathNote {
+  by: string[];
+  can_force: boolean;
+}
+
+type RestoreRequest = {
+  action?: "redo";
+  checkpoint?: string;
+  session?: string;
+  scope?: string;
+  fork?: boolean;
+  force?: boolean;
+  skip_conflicts?: boolean;
+  path?: string[];
+  skip?: string[];
+};
+
+interface Plan {
+  action: string;
+  label: string;
+  scope: "session" | "workspace";
+  session: string;
+  /** The digest that applies this plan and no other. */
+  plan: string;
+  changes: Change[];
+  conflicts: Conflict[];
+  blocked: boolean;
+  kept: PathNote[];
+  unrestorable: PathNote[];
+  warnings: string[];
+  /** In the same order as `warnings`. dsh's copy of the page may meet an older server, which has none. */
+  warning_codes?: Coded[];
+  rescue: string | null;
+  prompt: string | null;
+  open_command: string[];
+}
+
+/** What each route answers. */
+interface Answers {
+  timeline: Timeline;
+  version: { version: string };
+  summary: Summary;
+  "file-diff": FileDiff;
+  rewind: Plan;
+  /** Only in dsh. */
+  sync: object;
+}
+
+/** Only in dsh: the fork that the page should open after a rewind. */
+interface Handover {
+  session?: string;
+  prompt?: string | null;
+  /** The session to archive once the fork is open. */
+  original?: string | false;
+}
