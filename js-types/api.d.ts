@@ -101,6 +101,23 @@ interface Change {
 interface Conflict extends PathNote {
   by: string[];
   can_force: boolean;
+  by_user: boolean;
+  lines: [number, number][];
+  also_by: string[];
+  also_by_user: boolean;
+}
+
+interface Left {
+  path: string;
+  reason: string;
+  by: string[];
+  by_user: boolean;
+}
+
+interface Offer {
+  kind: string;
+  description: string;
+  paths: string[];
 }
 
 type RestoreRequest = {
@@ -113,6 +130,7 @@ type RestoreRequest = {
   skip_conflicts?: boolean;
   path?: string[];
   skip?: string[];
+  also?: string[];
 };
 
 interface Plan {
@@ -127,6 +145,9 @@ interface Plan {
   blocked: boolean;
   kept: PathNote[];
   unrestorable: PathNote[];
+  left: Left[];
+  offers: Offer[];
+  complete: boolean;
   warnings: string[];
   /** In the same order as `warnings`. dsh's copy of the page may meet an older server, which has none. */
   warning_codes?: Coded[];

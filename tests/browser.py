@@ -12,12 +12,17 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 def new_page(**options):
     """Fails if the page's own code does."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=need("chromium"), timeout=PATIENCE_SECONDS * 1000
+        browser = playwright.chromium.launch(executable_path=need("chromium"))
+        page, errors = (
+            browser.new_page(**{"viewport": {"width": 1360, "height": 800}, "locale": "en-US"} | options),
+            [],
         )
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.on("pageerror", lambda error: errors.append(error.stack))
-        page.on("console", note_policy_violation)
+        page.on(
+            "console",
+            lambda message: "Content Security Policy" in message.text and errors.append(message.text),
+        )
         yield page
         browser.close()
         assert errors == []

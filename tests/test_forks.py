@@ -44,11 +44,29 @@ def test_the_original_stays_live_if_asked(project, turns):
     assert [row.archived for row in project.ws.timeline(project=True).branches] == [False, False]
 
 
-def test_redo_in_the_fork_brings_the_files_back(project, turns):
-    project.restore(turns[1], fork=True)
+@pytest.mark.parametrize("goes_on_in", ["original", "fork"])
+def test_redo_in_the_fork_brings_back_the_files_and_the_original(project, turns, goes_on_in):
+    fork = project.restore(turns[1], fork=True).session
     project.redo()
     assert project.paths() == {"one", "two", "three"}
-    assert set(notes(project.undo().changes)) == {"two", "three"}
+    if goes_on_in == "fork":
+        assert set(notes(project.undo(fork).changes)) == {"two", "three"}
+    else:
+        assert [(plan.session, *notes(plan.changes)) for plan in (project.undo(), project.undo())] == [
+            ("A", "three"),
+            ("A", "two"),
+        ]
+
+
+@pytest.mark.parametrize("names_last_fork", [False, True])
+def test_restores_in_a_row_are_redone_in_a_row_across_forks(project, turns, names_last_fork):
+    project.undo()
+    project.undo(fork=True)
+    last = project.undo(fork=True).session
+    for names in ({"one"}, {"one", "two"}, {"one", "two", "three"}):
+        project.redo(last if names_last_fork else None)
+        assert project.paths() == names
+    assert project.undo().session == "A"
 
 
 def test_a_fork_without_files_owns_what_was_left_on_disk(project, turns):

@@ -249,7 +249,9 @@ def test_a_turn_whose_first_tool_ran_before_any_checkpoint_says_so(project):
     project.write("f")
     host.send("PostToolUse.Bash")
     assert turns(project) == ["[T1] create a.txt"]
-    assert "was late" in project.undo().warnings[0]
+    plan = project.undo(force=True)
+    assert (notes(plan.conflicts), plan.complete, project.paths()) == ({"f": "uncertain"}, False, set())
+    assert "hook_timeout" in plan.warnings[0]
 
 
 @pytest.mark.parametrize("event", ["PreToolUse.Bash", "Stop"])

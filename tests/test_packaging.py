@@ -23,7 +23,9 @@ def run(*command, **options):
 def test_an_installed_copy_does_the_main_job(project, route):
     source, tmp = project.tmp / "source", project.tmp
     shutil.copytree(
-        CHECKOUT, source, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__")
+        CHECKOUT,
+        source,
+        ignore=shutil.ignore_patterns("node_modules", ".git", ".venv", ".*_cache", "__pycache__"),
     )
     if route == "wheel":
         run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp / "dist", source)

@@ -248,13 +248,14 @@ def test_a_tool_that_never_reports_back_does_not_claim_the_rest_of_the_turn(proj
     assert conflicts(project) == [("by-hand", "uncertain")]
 
 
-def test_a_change_that_was_reversed_and_made_again_is_the_second_makers(project):
+def test_a_change_that_was_undone_and_made_again_is_the_second_makers(project):
     with project.turn("A") as first:
         project.write("f")
-    project.remove("f")
+    project.undo("A")
     with project.turn("B"):
         project.write("f")
-    assert project.restore(first, action="revert").changes == project.undo("A").changes == ()
+    assert project.restore(first, action="revert").changes == project.restore(first).changes == ()
+    assert project.ws.blame("f")[0].session == "B"
 
 
 def test_a_repair_from_a_manual_checkpoint_is_the_users_own(project):

@@ -12,6 +12,7 @@ _RECORDING = ("hook", "turn", "snap")
 _RESTORING = ("undo", "redo", "restore", "revert")
 _NEVER_RESIDENT = {"-h", "--help", "--version", "--fork"}
 _LARGEST_INPUT = 64 * 2**20
+_END_BYTES = 64 * 1024
 
 
 def main() -> None:
@@ -23,7 +24,7 @@ def main() -> None:
     is_hook = command == "hook" and _NEVER_RESIDENT.isdisjoint(arguments)
     stdin = None
     if (is_hook and not os.isatty(0)) or (command in _RECORDING and _has_message_on_stdin(arguments)):
-        stdin = sys.stdin.buffer.read(_LARGEST_INPUT) if sys.stdin else b""
+        stdin = _read_input(is_hook) if sys.stdin else b""
 
     deadline = None
     orders = os.environ.get("_REWIND_HOOK_WORKER", "").split()
@@ -42,6 +43,17 @@ def main() -> None:
     from ._cli.main import run_in_terminal
 
     sys.exit(run_in_terminal(arguments, stdin, token, started, deadline))
+
+
+def _read_input(is_hook: bool) -> bytes:
+    """Of a hook's event that is too large, only the two ends, with a NUL between. They say whose event it is."""
+    data = sys.stdin.buffer.read(_LARGEST_INPUT)
+    if not is_hook or len(data) < _LARGEST_INPUT:
+        return data
+    start, end = data[:_END_BYTES], data[-_END_BYTES:]
+    while more := sys.stdin.buffer.read(_END_BYTES):
+        end = (end + more)[-_END_BYTES:]
+    return start + b"\0" + end
 
 
 def _exit_if_done_by_resident(

@@ -12,6 +12,8 @@ from ._errors import InvalidInputError, RewindError
 from ._message import Message, code_of, params_of
 from ._text import decode
 
+OFFER_KINDS = ("background", "outside", "git", "all")
+
 
 def as_json(value: object) -> Any:
     """Any result as the command line's `--json` gives it."""
@@ -148,6 +150,8 @@ class Restore:
     """Refuse a plan that is not complete."""
     skip_empty: bool = False
     """For `undo`: pass over turns that changed nothing."""
+    also: tuple[str, ...] = ()
+    """The kinds of offer to take: `background`, `outside`, `git`, or `all`."""
     caller: str | None = None
     """The session whose agent asks, from its own shell. `undo` then leaves out the turn that is running."""
 
@@ -156,6 +160,10 @@ class Restore:
         if mistake := self._mistake_in_target() or self._mistake_in_options():
             message = Message("contradictory-request", "{mistake}", mistake=mistake)
             raise InvalidInputError(message, "Correct the request and try again.")
+
+    def takes(self, kind: str) -> bool:
+        """Whether it asks for the offer of this kind."""
+        return kind in self.also or "all" in self.also
 
     def _mistake_in_target(self) -> str:
         if self.action not in ("restore", "undo", "redo", "revert"):
@@ -183,6 +191,8 @@ class Restore:
             return "revert reverses one turn, never the workspace."
         if self.skip_empty and self.action != "undo":
             return "Only undo takes --skip-empty."
+        if not set(self.also) <= set(OFFER_KINDS):
+            return "--also takes background, outside, git or all."
         return ""
 
 
@@ -225,6 +235,8 @@ class Left:
 @dataclass(frozen=True)
 class Offer:
     """A part of the session's work that is reversed only on request."""
+
+    _CODED: ClassVar = {"description": "description_code"}
 
     kind: str
     description: str

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
@@ -30,6 +32,20 @@ class App(Caller):
 
     def confirm(self, question: str, *, default: bool = False) -> bool:
         return click.confirm(question, default=default, err=True)
+
+    def show(self, lines: list[str]) -> None:
+        """More than a screenful goes through the pager, so that its start cannot scroll by unseen."""
+        has_screen = self.is_interactive and self.stdout.isatty() and bool(self.environ.get("TERM"))
+        rows = os.get_terminal_size(self.stdout.fileno()).lines if has_screen else 0
+        if 0 < rows <= len(lines) and not self.wants_json:
+            self.page(lines)
+        else:
+            super().show(lines)
+
+    def page(self, lines: Iterable[str]) -> None:
+        self.end_progress()
+        os.environ.setdefault("LESS", "-FRX")  # as git does: short output needs no key
+        click.echo_via_pager((line + "\n" for line in lines), color=self.has_colour)
 
     def ask_number(self, highest: int) -> int:
         number: int = click.prompt("Number", type=click.IntRange(1, highest), err=True)

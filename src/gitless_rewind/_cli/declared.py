@@ -45,8 +45,9 @@ def _click_option(option: Option) -> Callable[[Any], Any]:
         details["is_flag"] = True
     elif option.kind == "number":
         details["type"] = click.IntRange(0, LARGEST_NUMBER)
-    elif option.kind == "choice":
+    elif option.kind in ("choice", "choices"):
         details["type"] = click.Choice(option.choices, case_sensitive=False)
+        details["multiple"] = option.kind == "choices"
     if option.default is not None:
         details["default"] = option.default
     return click.option(*option.names.split(), **details)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 
 import click
@@ -81,6 +80,4 @@ def page(app: App, lines: Iterator[str]) -> None:
     elif (first := next(lines, None)) is not None:
         from itertools import chain
 
-        app.end_progress()
-        os.environ.setdefault("LESS", "-FRX")  # as git does: short output needs no key
-        click.echo_via_pager((line + "\n" for line in chain([first], lines)), color=app.has_colour)
+        app.page(chain([first], lines))

@@ -8,6 +8,7 @@ import shlex
 import click
 
 from .._commands.record import BEGIN, END, SNAP, STEP, warn_of_skipped
+from .._commands.restore import RUNNING_SESSION
 from .._errors import RewindError
 from .._message import Message
 from .._system import processes
@@ -59,7 +60,8 @@ def _run_command(app: App, command: tuple[str, ...], session: str) -> int:
     app.end_progress()
     try:
         output = app.stderr if app.wants_json else None
-        return processes.run_in_front(command, {**app.environ, "REWIND_SESSION": session}, app.here, output)
+        environ = {**app.environ, "REWIND_SESSION": session, RUNNING_SESSION: session}
+        return processes.run_in_front(command, environ, app.here, output)
     except OSError as error:
         template = "Could not run {program}: {cause}."
         app.notice(Message("cannot-run", template, program=one_line(command[0]), cause=error.strerror))

@@ -111,6 +111,10 @@ class Caller(Listener, ABC):
         """The same, to stderr."""
         self._write(self.stderr, text)
 
+    def show(self, lines: list[str]) -> None:
+        """Write to stderr what a question is about, all of it."""
+        self.tell("\n".join(lines))
+
     def emit(self, result: object, render: Callable[[], object]) -> None:
         """Print `result` as JSON if that was asked for, and else call `render`."""
         if self.wants_json:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import json
+import re
+from dataclasses import replace
 
 from msgspec import Struct
 
 from .._errors import InvalidInputError
 from .._failures import log_failure
-from .._hosts.base import host_named
+from .._hosts.base import Host, HostEvent, host_named
 from .._hosts.recording import note_seen, record
 from .._message import Message
 from .caller import DONE, Caller
+
+_TEXT_FIELD = re.compile(rb'(?<=[{, ])"\w+": ?"(?:[^"\\\0]|\\.){0,4096}"')
 
 
 class HookCommand(Struct, frozen=True):
@@ -28,7 +32,7 @@ class HookCommand(Struct, frozen=True):
         try:
             host = host_named(self.host)
             note_seen(caller.settings.ledger, self.host)
-            for event in host.events(_payload(caller), caller.environ):
+            for event in _events(host, caller):
                 caller.directory = caller.directory or event.folder
                 root = caller.workspace.root
                 record(caller.workspace, self.host, event, caller.started)
@@ -38,14 +42,23 @@ class HookCommand(Struct, frozen=True):
         return bool(root)
 
 
-def _payload(caller: Caller) -> dict[str, object]:
+def _events(host: Host, caller: Caller) -> list[HostEvent]:
+    data = caller.stdin.read()
+    if b"\0" not in data:
+        return host.events(_payload(data), caller.environ)
+    # It was too large, and only its ends are left. What it said of the work is unknown, so that work is in doubt.
+    fields = b", ".join(reversed(_TEXT_FIELD.findall(data)))
+    return [replace(event, is_late=True) for event in host.events(_payload(b"{%s}" % fields), caller.environ)]
+
+
+def _payload(data: bytes) -> dict[str, object]:
     try:
-        payload = json.loads(caller.stdin.read())
+        payload = json.loads(data)
     except (ValueError, RecursionError):
         payload = None
     if not isinstance(payload, dict):
         raise InvalidInputError(
-            Message("bad-hook-input", "The hook's input is not a JSON object of at most 64 MiB."),
+            Message("bad-hook-input", "The hook's input is not a JSON object."),
             "Run `rewind doctor`.",
         )
     return payload

@@ -59,7 +59,7 @@ def _take_options(syntax: Syntax, words: deque[str]) -> tuple[dict[str, object],
     by_name = {name: option for option in options for name in option.names.split()}
     values: dict[str, object] = {}
     for option in options:
-        values[option.key] = False if option.kind == "flag" else option.default
+        values[option.key] = {"flag": False, "choices": ()}.get(option.kind, option.default)
     plain_words: deque[str] = deque()
     while words:
         word = words.popleft()
@@ -71,12 +71,17 @@ def _take_options(syntax: Syntax, words: deque[str]) -> tuple[dict[str, object],
             plain_words.append(word)
         elif word in by_name:
             option = by_name[word]
-            values[option.key] = True if option.kind == "flag" else _value(option, _next(words))
+            _set(values, option, True if option.kind == "flag" else _value(option, _next(words)))
         elif name.startswith("--") and name in by_name:
-            values[by_name[name].key] = _value(by_name[name], attached)
+            _set(values, by_name[name], _value(by_name[name], attached))
         else:
             raise NotUnderstoodError(name)
     return values, plain_words
+
+
+def _set(values: dict[str, object], option: Option, value: object) -> None:
+    earlier = values[option.key]
+    values[option.key] = (*earlier, value) if isinstance(earlier, tuple) else value
 
 
 def _value(option: Option, text: str) -> str | int:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable
 
-from .._model import Conflict, Plan
+from .._model import Conflict, Plan, Restore
 from .._state.entries import explain
 from .._text import counted, one_line, printable
 from .caller import Caller
 from .render import change_row, print_notes, print_rows
 
+_MOST_LEFT = 3
+_MOST_OFFERED = 5
 _CAUSES = {
-    "overlap": "the same lines were changed by {who}",
+    "overlap": "the same lines{lines} were changed by {who}",
     "binary": "binary or too large to merge, and also changed by {who}",
     "deleted": "deleted since by {who}",
     "replaced": "replaced since by {who}",
@@ -21,40 +22,78 @@ _CAUSES = {
 }
 
 
-def print_plan(write: Callable[[str], None], plan: Plan, *, everything: bool = False) -> None:
+def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
     whose = "everyone's changes"
     if plan.scope != "workspace":
         whose = f"the changes of {one_line(plan.session, 48)}"
     label = f" ({one_line(plan.label, 50)})" if plan.label else ""
-    write(f"{plan.action.capitalize()} {plan.checkpoint}{label}: {whose}; plan {plan.plan}")
+    lines = [f"{plan.action.capitalize()} {plan.checkpoint}{label}: {whose}; plan {plan.plan}"]
     changes = [change_row(change) for change in plan.changes]
-    print_rows(write, changes or ["no file changes"], everything=everything)
+    print_rows(lines.append, changes or ["no file changes"], everything=everything)
     if plan.conflicts:
-        if plan.blocked:
-            write("Conflicts:")
-        else:
-            write("Conflicts (overwritten where listed above, else left alone):")
+        lines.append(
+            "Conflicts:" if plan.blocked else "Conflicts (overwritten where listed above, else left alone):"
+        )
         conflicts = [f"{printable(row.path)}: {_describe_conflict(row)}" for row in plan.conflicts]
-        print_rows(write, conflicts, everything=everything)
-    print_notes(write, "Kept, because the checkpoint or today's rules do not cover them:", plan.kept)
-    print_notes(write, "Gone, and the checkpoint has no copy:", plan.unrestorable)
-    for warning in plan.warnings:
-        write(f"Warning: {printable(warning)}")
+        print_rows(lines.append, conflicts, everything=everything)
+    print_notes(lines.append, "Kept, because the checkpoint or today's rules do not cover them:", plan.kept)
+    print_notes(lines.append, "Gone, and the checkpoint has no copy:", plan.unrestorable)
+    lines += _left_lines(plan)
+    for offer in plan.offers:
+        lines.append(f"{printable(offer.description)} `--also {offer.kind}` reverses that too:")
+        lines += _first_rows([printable(path) for path in offer.paths], _MOST_OFFERED)
+    return lines + [f"Warning: {printable(warning)}" for warning in plan.warnings]
 
 
-def print_result(caller: Caller, plan: Plan, *, was_shown: bool) -> None:
-    if plan.rescue:
-        if not was_shown:
-            print_plan(caller.say, plan)
-        changes = counted(len(plan.changes), "change")
-        reverse = _reversing_command(caller, plan)
-        caller.say(f"Done: {changes}. `rewind {reverse}` reverses it (rescue checkpoint {plan.rescue}).")
+def question_about(plan: Plan) -> str:
+    """It counts the deletions, which a long plan may have scrolled off the screen."""
+    deletions = sum(change.action == "delete" for change in plan.changes)
+    facts = f"This deletes {counted(deletions, 'path')}. " if deletions else ""
+    if not plan.complete:
+        facts += "Some of the session's work will stay. "
+    return f"{facts}Go ahead?"
+
+
+def print_result(caller: Caller, request: Restore, plan: Plan, *, was_shown: bool) -> None:
+    if plan.rescue and not was_shown:
+        caller.say("\n".join(plan_lines(plan)))
     if plan.prompt is not None:
         caller.say(f"Forked into session {one_line(plan.session, 300)}.")
         if plan.open_command:
             caller.say(f"Open it with: {printable(shlex.join(plan.open_command))}")
         if plan.prompt:
             caller.say("The prompt was:\n" + printable(plan.prompt, keep="\n\t"))
+    if plan.rescue:
+        caller.say(_last_line(caller, request, plan))
+
+
+def _last_line(caller: Caller, request: Restore, plan: Plan) -> str:
+    changes = counted(len(plan.changes), "change")
+    way_back = f"`rewind {_reversing_command(caller, plan)}` reverses it (rescue checkpoint {plan.rescue})."
+    if not plan.complete:
+        return f"Partly done: {changes}. {way_back} {_how_to_finish(caller, request, plan)}"
+    if plan.changes:
+        return f"Done: {changes}. {way_back}"
+    return "No file was changed: there was nothing to reverse."
+
+
+def _how_to_finish(caller: Caller, request: Restore, plan: Plan) -> str:
+    flags = [word for offer in plan.offers for word in ("--also", offer.kind)]
+    if not request.force and any(conflict.can_force for conflict in plan.conflicts):
+        flags.append("--force")
+    if not flags:
+        return "What is named above cannot be reversed."
+    if plan.scope == "workspace":
+        flags += ["--scope", "workspace"]
+    elif plan.action == "restore" and request.scope:
+        flags += ["--scope", request.scope]
+    if request.session or caller.workspace.is_redo_ambiguous():
+        flags += ["--session", one_line(plan.session, 48)]
+    for kind in request.also:
+        flags += ["--also", kind]
+    action = "revert" if plan.action in ("revert", "redo") else "restore"
+    paths = ["--", *map(printable, request.paths)] if request.paths else []
+    return f"To finish: `{shlex.join(['rewind', action, plan.checkpoint, *flags, *paths])}`"
 
 
 def _reversing_command(caller: Caller, plan: Plan) -> str:
@@ -65,11 +104,39 @@ def _reversing_command(caller: Caller, plan: Plan) -> str:
     return "redo"
 
 
+def _left_lines(plan: Plan) -> list[str]:
+    if not plan.left:
+        return []
+    heading = "Left as they are, because others changed them"
+    if plan.action in ("undo", "restore"):
+        heading += " (--scope workspace reverses those too)"
+    rows = [f"{printable(row.path)} ({row.reason} by {_people(row.by, row.by_user)})" for row in plan.left]
+    return [heading + ":", *_first_rows(rows, _MOST_LEFT)]
+
+
+def _first_rows(rows: list[str], most: int) -> list[str]:
+    more = [f"… and {len(rows) - most:,} more (--json lists all)"] if len(rows) > most else []
+    return [f"  {row}" for row in rows[:most] + more]
+
+
+def _people(sessions: tuple[str, ...], has_user: bool) -> str:
+    names = [f"session {one_line(session, 48)}" for session in sessions]
+    if has_user or not names:
+        names.append("you, or another program")
+    return " and ".join(names)
+
+
 def _describe_conflict(conflict: Conflict) -> str:
-    others = ", ".join(f"session {one_line(session, 48)}" for session in conflict.by)
     if conflict.reason == "uncertain":
-        also = f"; also at work: {others}" if others else ""
-        return f"uncertain whose change this is{also}"
-    if conflict.reason in _CAUSES:
-        return _CAUSES[conflict.reason].format(who=others or "someone outside any agent's turn")
-    return f"no copy can be taken of what is there ({printable(explain(conflict.reason))})"
+        text = "uncertain whose change this is"
+        if conflict.by:
+            text += f"; also at work: {_people(conflict.by, False)}"
+    elif conflict.reason in _CAUSES:
+        spans = [str(first) if first == last else f"{first}-{last}" for first, last in conflict.lines]
+        lines = f" ({one_line(', '.join(spans), 60)})" if spans else ""
+        text = _CAUSES[conflict.reason].format(who=_people(conflict.by, conflict.by_user), lines=lines)
+    else:
+        text = f"no copy can be taken of what is there ({printable(explain(conflict.reason))})"
+    if conflict.also_by or conflict.also_by_user:
+        text += f"; --force also takes changes by {_people(conflict.also_by, conflict.also_by_user)}"
+    return text

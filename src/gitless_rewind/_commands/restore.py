@@ -7,19 +7,28 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from .._errors import AmbiguousError, ConflictError, InvalidInputError, RefusedError
+from .._debug import suppress
+from .._errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError, RefusedError
 from .._hosts.base import host_forker
-from .._message import Message
-from .._model import Plan, Restore
+from .._message import Message, code_of
+from .._model import OFFER_KINDS, Plan, Restore
 from .._system import processes
-from .._text import one_line
+from .._text import one_line, printable
 from .caller import CONFLICT, DONE, ERROR, Caller, UsageError
-from .plans import print_plan, print_result
+from .plans import plan_lines, print_result, question_about
 from .render import local_time
 from .syntax import SESSION, Option, Syntax
 
-_HOST_SESSIONS = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
-"""Set in a host's own shell."""
+RUNNING_SESSION = "_REWIND_RUN_SESSION"
+"""Set by `rewind run` for its command."""
+_OWN_SESSION_VARIABLES = (
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "CODEX_SESSION_ID",
+    "OPENCODE_SESSION_ID",
+    RUNNING_SESSION,
+)
+"""Each is set in an agent's own shell."""
 
 # A new option needs a row here, and a field of `Restore` with the same name or a line in `_build`.
 _OPTIONS = (
@@ -35,6 +44,13 @@ _OPTIONS = (
     SESSION,
     Option("--force", "In a conflict, take the checkpoint's version."),
     Option("--skip-conflicts", "Leave paths in conflict as they are."),
+    Option(
+        "--also",
+        "Also reverse what the plan offers of this kind. It repeats.",
+        "choices",
+        choices=OFFER_KINDS,
+    ),
+    Option("--strict", "Change nothing if any of the session's work would stay."),
     Option("--fork", "Also start a new session that ends before the turn."),
     Option("--no-files", "With --fork: leave the files as they are."),
 )
@@ -46,14 +62,19 @@ def _build(
     return RestoreCommand(Restore(files=not no_files, **fields), paths, dry_run=dry_run, yes=yes, digest=plan)
 
 
-def _syntax(action: str, text: str, *, takes_checkpoint: bool = False) -> Syntax:
-    return Syntax(action, text, partial(_build, action=action), _OPTIONS, takes_checkpoint, takes_paths=True)
+def _syntax(action: str, text: str, *extra: Option, takes_checkpoint: bool = False) -> Syntax:
+    build = partial(_build, action=action)
+    return Syntax(action, text, build, _OPTIONS + extra, takes_checkpoint, takes_paths=True)
 
 
 RESTORE = _syntax(
     "restore", "Go back to a checkpoint, wholly or for some PATHS. `redo` reverses it.", takes_checkpoint=True
 )
-UNDO = _syntax("undo", "Go back over the session's last turn. Repeat it to go further.")
+UNDO = _syntax(
+    "undo",
+    "Go back over the session's last turn. Repeat it to go further.",
+    Option("--skip-empty", "Pass over turns that changed nothing."),
+)
 REDO = _syntax("redo", "Reverse the session's last restore, and keep what was done since.")
 REVERT = _syntax("revert", "Reverse one turn, and keep the later ones.", takes_checkpoint=True)
 SYNTAXES = (RESTORE, UNDO, REDO, REVERT)
@@ -72,6 +93,7 @@ class RestoreCommand:
         # The workspace takes absolute paths, and itself finds their names inside it.
         paths = tuple(os.fsencode(caller.path(path)) for path in self.paths)
         request = replace(self.request, paths=paths, session=caller.session(self.request.session))
+        request = replace(request, caller=_calling_session(caller))
         try:
             request.check()
         except InvalidInputError as error:
@@ -88,17 +110,50 @@ class RestoreCommand:
         workspace = caller.workspace
         if self.dry_run:
             preview = workspace.preview(request)
-            caller.emit(preview, lambda: print_plan(caller.say, preview, everything=True))
-            return CONFLICT if preview.blocked else DONE
+            caller.emit(preview, lambda: caller.say("\n".join(plan_lines(preview, everything=True))))
+            return CONFLICT if _is_refused(request, preview) else DONE
         if self.yes:
             return _restore(caller, request, self.digest, was_shown=False)
         workspace.recover()
         preview = workspace.preview(request)
-        # There is no need to ask about a plan that is blocked: the restore will refuse it, and say why.
-        if not preview.blocked and not _is_confirmed(caller, request, preview):
+        if self.digest is None and caller.is_interactive:
+            request, preview = _with_users_choices(caller, request, preview)
+        # There is no need to ask about such a plan: the restore will refuse it, and say why.
+        is_refused = _is_refused(request, preview)
+        if not is_refused and not _is_confirmed(caller, request, preview):
             caller.tell("Nothing was changed.")
             return ERROR
-        return _restore(caller, request, self.digest or preview.plan, was_shown=not preview.blocked)
+        return _restore(caller, request, self.digest or preview.plan, was_shown=not is_refused)
+
+
+def _is_refused(request: Restore, preview: Plan) -> bool:
+    return preview.blocked or (request.strict and not preview.complete)
+
+
+def _calling_session(caller: Caller) -> str | None:
+    """Agents may be nested, so the one that counts is the one in the middle of a turn here."""
+    named = [caller.environ[name] for name in _OWN_SESSION_VARIABLES if caller.environ.get(name)]
+    open_turns = caller.workspace.open_turns() if named else ()
+    return next((session for session in named if session in open_turns), None)
+
+
+def _with_users_choices(caller: Caller, request: Restore, preview: Plan) -> tuple[Restore, Plan]:
+    """Ask whether to pass over a turn that changed nothing, and about each offer."""
+    if "empty-turn" in map(code_of, preview.warnings) and not request.fork:
+        with suppress(NotFoundError):
+            further = caller.workspace.preview(replace(request, skip_empty=True))
+            question = f'The last turn changed nothing. Go back over "{one_line(further.label, 50)}" instead?'
+            if caller.confirm(question, default=True):
+                request, preview = replace(request, skip_empty=True), further
+    taken = []
+    for offer in preview.offers:
+        caller.show([printable(offer.description), *(f"  {printable(path)}" for path in offer.paths)])
+        if caller.confirm("Reverse that too?"):
+            taken.append(offer.kind)
+    if taken:
+        request = replace(request, also=(*request.also, *taken))
+        preview = caller.workspace.preview(request)
+    return request, preview
 
 
 def no_terminal_to_confirm() -> RefusedError:
@@ -109,12 +164,12 @@ def no_terminal_to_confirm() -> RefusedError:
 
 
 def _is_confirmed(caller: Caller, request: Restore, preview: Plan) -> bool:
-    print_plan(caller.tell, preview)
+    caller.show(plan_lines(preview, everything=True))
     if request.fork:
         caller.tell("Then the conversation is forked.")
     if not caller.is_interactive:
         raise no_terminal_to_confirm()
-    return caller.confirm("Go ahead?")
+    return caller.confirm(question_about(preview))
 
 
 def _restore(caller: Caller, request: Restore, digest: str | None, *, was_shown: bool) -> int:
@@ -122,10 +177,10 @@ def _restore(caller: Caller, request: Restore, digest: str | None, *, was_shown:
         done = caller.workspace.restore(request, plan=digest, fork_with=host_forker(caller.environ))
     except ConflictError as error:
         if not caller.wants_json:
-            print_plan(caller.say, error.plan)
+            caller.say("\n".join(plan_lines(error.plan)))
             caller.stdout.flush()
         raise
-    caller.emit(done, lambda: print_result(caller, done, was_shown=was_shown))
+    caller.emit(done, lambda: print_result(caller, request, done, was_shown=was_shown))
     can_open = bool(done.open_command) and was_shown and not caller.wants_json
     if can_open and caller.confirm("Open it now?", default=True):
         status = processes.run_in_front(done.open_command, caller.environ, caller.workspace.root)
@@ -135,7 +190,7 @@ def _restore(caller: Caller, request: Restore, digest: str | None, *, was_shown:
 
 def _choose_session(caller: Caller, choices: tuple[str, ...]) -> str | None:
     """The session of the host in whose shell the command runs; else the user's choice, if they can be asked."""
-    for name in _HOST_SESSIONS:
+    for name in _OWN_SESSION_VARIABLES:
         if caller.environ.get(name) in choices:
             return caller.environ[name]
     if not choices or not caller.is_interactive:

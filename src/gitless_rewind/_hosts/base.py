@@ -27,7 +27,10 @@ class HostEvent:
     `ask`: a tool awaits approval. `close` ends a turn only if one is open. `describe` only gives `info`.
     """
     folder: str
+    """Where the agent was started."""
     session: str
+    cwd: str = ""
+    """Where it is working now, if the host tells."""
     prompt: str = ""
     message_id: str = ""
     number: int = 0
@@ -38,8 +41,14 @@ class HostEvent:
     info: SessionInfo = field(default_factory=SessionInfo)
     in_background: bool = False
     """Whether the agent may go on writing after the turn's end."""
+    background_command: str = ""
+    """After a tool: an id for its command, if that goes on running."""
+    background_commands: tuple[str, ...] | None = None
+    """At an end: the ids of those that are running still, if the host tells."""
     is_late: bool = False
-    """Whether the turn really ended some time before this event."""
+    """Whether the turn or tool may really have ended some time before this event."""
+    is_interrupted: bool = False
+    """Whether the turn was cut short, and with it the tools that were running."""
     tool_seconds: float | None = None
     """How long the tool ran, without the wait for approval."""
     pid: int | None = None

@@ -99,7 +99,7 @@ class ClaudeCode(CommandHookHost):
         # A background shell does not count: its tool's end has already been reported.
         tasks = payload.get("background_tasks")
         is_busy = isinstance(tasks, list) and any(text(task, "type") != "shell" for task in tasks)
-        return [replace(event, in_background=is_busy)]
+        return [replace(event, in_background=is_busy, is_interrupted=name == "Interrupt")]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """By the Agent SDK if it is installed. It is too large to require, so otherwise the transcript is copied."""

@@ -73,7 +73,9 @@ class Codex(CommandHookHost):
                 call = text(payload, "parent_tool_use_id") or call
             event = replace(event, tool=tool, call=call, paths=paths_in(cwd, *paths))
             return [replace(event, kind="before" if name == "PreToolUse" else "after")]
-        return [replace(event, kind="close") if name == "SessionEnd" else event]
+        if name == "SessionEnd":
+            return [replace(event, kind="close")]
+        return [replace(event, is_interrupted=name == "Interrupt")]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         require_cut_before_turn(point)

@@ -103,7 +103,8 @@ def _rewind(
     wanted = Restore(checkpoint=f"msg:{message['id']}", session=session, fork=True)
     if mode == "rewind":
         plan = workspace.restore(wanted, fork_with=fork_with)
-        heading = f"Rewound to before turn {message['turn']}. The new session is {plan.session}."
+        outcome = "Rewound" if plan.complete else "Partly rewound"
+        heading = f"{outcome} to before turn {message['turn']}. The new session is {plan.session}."
         return {"kind": "success", "text": "\n".join([heading, *_plan_rows(plan)]), "plan": as_json(plan)}
     plan = workspace.preview(wanted)
     heading = f"A rewind to before turn {message['turn']} would "
@@ -120,8 +121,16 @@ def _rewind(
 def _plan_rows(plan: Plan) -> list[str]:
     rows = [f"conflict {printable(row.path)} ({row.reason})" for row in plan.conflicts]
     rows += [f"{row.action} {printable(row.path)}" for row in plan.changes]
+    rows += [
+        f"gone, with no copy: {printable(row.path)} ({explain(row.reason)})" for row in plan.unrestorable
+    ]
     rows += [f"kept {printable(row.path)} ({explain(row.reason)})" for row in plan.kept]
-    return [*map(printable, plan.warnings), *_cut(rows)]
+    rows += [f"left {printable(row.path)} ({row.reason} by someone else)" for row in plan.left]
+    offers = [
+        f"{printable(offer.description)} To reverse that too: rewind restore {plan.checkpoint} --also {offer.kind}"
+        for offer in plan.offers
+    ]
+    return [*map(printable, plan.warnings), *offers, *_cut(rows)]
 
 
 def _diff(workspace: Workspace, session: str, words: list[str]) -> str:

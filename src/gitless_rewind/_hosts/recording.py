@@ -45,6 +45,8 @@ def record(workspace: Workspace, host: str, event: HostEvent, sent: float) -> No
             steps=True,
             info=info,
             deadline=None if is_after else deadline,
+            sent=sent,
+            late=event.is_late,
             only_paths=bool(event.paths),
             ran_since=None if event.tool_seconds is None else sent - event.tool_seconds,
         )
@@ -59,6 +61,8 @@ def record(workspace: Workspace, host: str, event: HostEvent, sent: float) -> No
                 in_background=event.in_background,
                 info=info,
                 late=event.is_late,
+                sent=sent,
+                interrupted=event.is_interrupted,
             )
 
 

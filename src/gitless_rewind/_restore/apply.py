@@ -10,7 +10,7 @@ from functools import partial
 from .._debug import suppress
 from .._errors import StalePlanError, StorageError
 from .._message import Message
-from .._paths import parents, split
+from .._paths import split
 from .._state.entries import LINK, Entry, has_content, is_folder
 from .._state.view import Difference
 from .._store.batch import Batch
@@ -52,9 +52,11 @@ class Applier:
         self._is_lenient = is_lenient
         self._in_bulk = is_durable and len(edits) > _MOST_SINGLE_FLUSHES and files.can_flush_whole_disk()
         self._flushes_singly = is_durable and not self._in_bulk
-        self._new_folders = {
-            path for path, before, after in edits if is_folder(after) and not is_folder(before)
-        }
+        self._homes: dict[bytes, bytes] = {}
+        """For each folder that is yet to be made, the nearest one above it that exists."""
+        for path, before, after in self._edits:
+            if is_folder(after) and not is_folder(before):
+                self._homes[path] = self._home_of(path)
         self._staged: dict[bytes, tuple[bytes, bytes]] = {}
         self._done = 0
         self.passed_over: set[bytes] = set()
@@ -104,11 +106,15 @@ class Applier:
                 raise
             self.passed_over.add(path)
 
+    def _home_of(self, path: bytes) -> bytes:
+        parent = split(path)[0]
+        return self._homes.get(parent, parent)
+
     def _stage(self, edit: Difference) -> None:
         path, before, after = edit
         if not after or not has_content(after):
             return
-        home = next(parent for parent in parents(path) if parent not in self._new_folders)
+        home = self._home_of(path)
         folder, name = self._guard.writable(home), self._prefix + b"%d.tmp" % self._done
         owner = folder.lstat(split(path)[1]) if has_content(before) else folder.status()
         self._staged[path] = (home, name)

@@ -9,7 +9,7 @@ import stat
 from .._debug import suppress
 from .._errors import RefusedError
 from .._message import Message
-from .._paths import split
+from .._paths import join, split
 from .._state.entries import FILE, FOLDER, LINK, SPECIAL, Entry, unknown
 from .._store.packing import BLOB, CHUNK_BYTES, hasher, object_id
 from .._system.files import READ_FLAGS, OpenFolder, allow_open_files, is_real_folder, is_same_mode
@@ -25,22 +25,27 @@ class Guard:
     def __init__(self, root: bytes, ledger: str, algorithm: str) -> None:
         self._algorithm = algorithm
         self._ledger = os.stat(ledger)
-        self._names: list[bytes] = []
+        self._path = b""
+        """Of the folder that was opened last. `_open` holds it and each folder above it."""
         self._open = [OpenFolder(root)]
         self.unlocked: dict[bytes, int] = {}
         """Read-only folders that were made writable for the time being, with their modes."""
 
     def folder(self, path: bytes) -> OpenFolder:
         """Valid until the next call for a folder that is not below it."""
-        names = path.split(b"/") if path else []
-        while self._names != names[: len(self._names)]:
-            self._names.pop()
+        while self._path and not (path + b"/").startswith(self._path + b"/"):
+            self._path = split(self._path)[0]
             self._open.pop().close()
-        if len(names) > _DEEP:
-            allow_open_files(len(names) + 256)
-        for name in names[len(self._names) :]:
+        if path == self._path:
+            return self._open[-1]
+        below = path[len(self._path) + 1 :] if self._path else path
+        names = below.split(b"/")
+        depth = len(self._open) + len(names)
+        if depth > _DEEP:
+            allow_open_files(depth + 256)
+        for name in names:
             self._open.append(self._enter(path, name))
-            self._names.append(name)
+            self._path = join(self._path, name)
         return self._open[-1]
 
     def above(self, path: bytes) -> OpenFolder:

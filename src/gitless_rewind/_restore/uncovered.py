@@ -58,7 +58,7 @@ class UncoveredChanges:
 
     def _ignored_files(self, now: State, edits: list[Difference]) -> Iterator[bytes]:
         for folder in {b"", *(split(edit.path)[0] for edit in edits[:_MOST_EDITS])}:
-            for name, entry in self._view.states.folder(now, folder).entries.items():
+            for name, entry in self._view.states.left_out(now, folder).items():
                 if entry.reason == IGNORED:
                     yield join(folder, name)
 

@@ -13,7 +13,7 @@ from .._queries.notices import gap_message
 from .._queries.timeline import Presenter
 from .._sessions.checkpoints import ACTIVE_SECONDS
 from .._sessions.records import WORKSPACE
-from .._state.entries import DEPENDENCIES, FILE, IGNORED, State, is_unknown
+from .._state.entries import DEPENDENCIES, FILE, IGNORED, State
 from .._state.view import Difference
 from .._system.disk import folder_identity
 from .._system.processes import is_alive
@@ -111,8 +111,8 @@ def _no_longer_ignored(view: View, now: State, edits: list[Difference]) -> list[
 
 
 def _has_installed_packages(view: View, now: State, folder: bytes) -> bool:
-    for name, entry in view.states.folder(now, folder).entries.items():
+    for name, entry in view.states.left_out(now, folder).items():
         is_usual_place = name in (b".venv", b"venv", b".pixi", b"vendor", b"Pods", b"deps")
-        if entry.reason == DEPENDENCIES or (is_unknown(entry) and is_usual_place):
+        if entry.reason == DEPENDENCIES or is_usual_place:
             return True
     return False

@@ -68,10 +68,10 @@ def finish_tool(
     running = _likeliest_call(turn.tools, event.tool)
     work = _finished_work(record, running)
     work.named = sorted({*work.named, *event.tool.paths})
-    last = log.newest()
-    # A host may mend a path's spelling. So a tool is taken at its word only if what it named has changed.
-    if work.only_named and not (last and evidence.has_changed(last.outcome, record.state, work.named)):
-        work.only_named = False
+    if work.only_named:
+        # A host may mend a path's spelling. So a tool is taken at its word only if what it named has changed.
+        first = log.find(work.tool) or log.newest()
+        work.only_named = first is not None and evidence.has_changed(first.outcome, record.state, work.named)
     if running:
         record.finishes = [running.start] if running.start else []
         if running.awaits_approval and event.ran_since:

@@ -27,7 +27,7 @@ from .._workspace import Workspace
 
 LARGEST_BODY = 2**20
 _MOST_COUNTED_FILES = 10_000
-_LISTS = ("path", "skip")
+_LISTS = ("path", "skip", "also")
 _STATUSES = {
     InvalidInputError: 400,
     AmbiguousError: 400,
@@ -147,6 +147,9 @@ def _request(workspace: Workspace, fields: Fields) -> Restore:
         skip_conflicts=_field(fields, "skip_conflicts", bool, False),
         fork=_field(fields, "fork", bool, False),
         files=_field(fields, "files", bool, True),
+        strict=_field(fields, "strict", bool, False),
+        skip_empty=_field(fields, "skip_empty", bool, False),
+        also=tuple(_field(fields, "also", list[str], [])),
     )
     # `skip` lets the page leave out a few paths of thousands. The chosen ones would not fit in a URL.
     if skipped := set(_paths(fields, "skip")):

@@ -168,7 +168,7 @@ class RewindDialog {
       h(".body", { ariaBusy: String(this.#activity !== "idle") }, this.#body()),
       h("footer", {}, this.#closeButton(t("cancel")), applyButton),
     ];
-    keepingScroll(this.#node, () => keepingFocus(this.#root, () => fill(this.#node, parts)));
+    keepingFocus(this.#root, () => keepingScroll(this.#node, () => fill(this.#node, parts)));
   }
 
   #heading() {
@@ -231,12 +231,48 @@ class RewindDialog {
     return [
       this.#otherSessionNote(fullPlan),
       warnings(plan ?? fullPlan, t),
+      plan && !plan.complete && !plan.blocked ? h("p.warning", {}, t("incomplete")) : null,
       this.#section(t("conflicts"), conflicts, (row) => this.#conflictRow(row), this.#resolutionChoice()),
       this.#section(t("willChange"), changes, (row) => this.#changeRow(row, ticked), allFilesBox),
       changes.length + conflicts.length === 0 ? h("p", {}, t("nothing")) : null,
       this.#section(t("kept"), fullPlan.kept, (row) => pathRow(row.path, t(row.reason))),
       this.#section(t("unrestorable"), fullPlan.unrestorable, (row) => pathRow(row.path, t(row.reason))),
+      this.#offerOptions(fullPlan),
+      this.#section(t("left"), fullPlan.left, (row) => this.#leftRow(row)),
     ];
+  }
+
+  /**
+   * An offer that was taken is no longer in the plan, so its box is drawn from the request.
+   * @param {Plan} fullPlan
+   */
+  #offerOptions(fullPlan) {
+    const taken = this.#request.also ?? [];
+    const kinds = [...new Set([...taken, ...fullPlan.offers.map((offer) => offer.kind)])].sort();
+    return kinds.map((kind) => {
+      const paths = fullPlan.offers.find((offer) => offer.kind === kind)?.paths ?? [];
+      const others = taken.filter((other) => other !== kind);
+      /** @param {boolean} isTicked */
+      const onChange = (isTicked) => this.#preview({ also: isTicked ? [...others, kind] : others });
+      const rows = paged(paths, (path) => pathRow(path, ""), this.#t);
+      const box = checkbox(`also ${kind}`, taken.includes(kind), onChange, this.#t(`also-${kind}`));
+      return h("section", {}, box, h("ul", {}, rows));
+    });
+  }
+
+  /** @param {Left} left */
+  #leftRow({ path, reason, by, by_user }) {
+    return pathRow(path, [this.#t(reason), ...this.#people(by, by_user)].join("; "));
+  }
+
+  /**
+   * @param {string[]} sessions
+   * @param {boolean} hasUser
+   */
+  #people(sessions, hasUser) {
+    const names = sessions.map((session) => this.#options.nameOf(session)).join(", ");
+    const phrases = sessions.length > 0 ? [this.#t("by", names)] : [];
+    return hasUser ? [...phrases, this.#t("byHand")] : phrases;
   }
 
   /**
@@ -253,16 +289,15 @@ class RewindDialog {
   }
 
   /** @param {Conflict} conflict */
-  #conflictRow({ path, reason, by, can_force }) {
+  #conflictRow({ path, reason, by, by_user, lines, also_by, also_by_user }) {
     const t = this.#t;
     // These two words also have a text as a file's status.
     const key = reason === "binary" || reason === "deleted" ? `why-${reason}` : reason;
     const explanation = [t(key)];
-    if (by.length > 0) {
-      explanation.push(t("by", by.map((session) => this.#options.nameOf(session)).join(", ")));
-    } else if (can_force && reason !== "uncertain") {
-      explanation.push(t("byHand"));
-    }
+    if (lines.length > 0) explanation.push(t("lines", lines.map(lineSpan).join(", ")));
+    explanation.push(...this.#people(by, by_user));
+    const others = this.#people(also_by, also_by_user);
+    if (others.length > 0) explanation.push(t("forceTakes", others.join(", ")));
     return pathRow(path, explanation.join("; "));
   }
 
@@ -322,12 +357,23 @@ class RewindDialog {
     ];
     fill(
       this.#node,
-      h("h2", { id: "heading" }, t(wasRedo ? "redone" : "done")),
+      h("h2", { id: "heading" }, t(resultTitle(done))),
       h(".body", {}, body),
       h("footer", {}, redoButton, closeButton),
     );
     closeButton.focus();
   }
+}
+
+/** @param {Plan} done */
+function resultTitle(done) {
+  if (!done.complete) return "partlyDone";
+  return done.action === "redo" ? "redone" : "done";
+}
+
+/** @param {[number, number]} span */
+function lineSpan([first, last]) {
+  return first === last ? String(first) : `${first}-${last}`;
 }
 
 /**

@@ -100,6 +100,17 @@ const TEXTS = {
   byHand: ["changed outside any agent's turn", "在智能体轮次之外被改动"],
   kept: ["Kept, because they were not covered", "未纳入检查点，因此保留"],
   unrestorable: ["Gone, and there is no copy", "已删除，且没有副本"],
+  lines: ["lines {n}", "第 {n} 行"],
+  forceTakes: ["overwriting also takes lines {n}", "覆盖还会抹去其他行（{n}）"],
+  left: ["Left as they are, because others changed them", "由他人改动，因此保持原样"],
+  incomplete: ["Some of this session's work will stay.", "本会话的部分改动将不会被撤销。"],
+  "also-background": [
+    "Also reverse what changed while a command ran in the background",
+    "同时撤销后台命令运行期间的改动",
+  ],
+  "also-outside": ["Also reverse its work outside this project", "同时撤销项目之外的改动"],
+  "also-git": ["Also put the git repository back", "同时恢复 git 仓库"],
+  partlyDone: ["Partly done", "部分完成"],
   cancel: ["Cancel", "取消"],
   close: ["Close", "关闭"],
   redo: ["Redo", "重做"],
@@ -147,7 +158,7 @@ const CHINESE_MESSAGES = {
   // A plan's warnings.
   "restore-unfinished": "之前的一次恢复尚未完成。它被回滚后，此计划会有所不同。",
   "head-moved": "此检查点之后 git HEAD 已移动。.git 永远不会被恢复。",
-  "late-checkpoint": "此检查点保存得较晚，之前可能已有工具运行过。如需一并撤销，请回退到更早的检查点。",
+  "late-checkpoint": "此检查点保存得较晚，之前可能已有工具运行过。无法确定那段时间的改动。",
   "turn-not-recorded": "会话 {session} 的第 {turn} 轮没有完整记录（{cause}）。无法确定这期间的改动。",
   "tool-running": "本会话的某个工具可能仍在运行。",
   "other-session-running": "会话 {session} 正在此文件夹中运行。",
@@ -155,6 +166,10 @@ const CHINESE_MESSAGES = {
   "partial-checkpoint": "此检查点不完整：有些文件未能保存。",
   "ignored-files-changed":
     "以下文件已改动，但被忽略，因此不会恢复：{paths}。如需纳入，请在 .rewindignore 中写入 !文件名。",
+  "skipped-files-changed": "以下文件已改动，但从未保存，因此不会恢复：{paths}。",
+  "folder-replaced": "此检查点之后，这个文件夹已被替换，可能是另一个项目。请核对计划。",
+  "no-longer-ignored": "以下文件会保留，且不再被忽略，请勿误提交：{paths}。",
+  "packages-not-restored": "{paths} 会被还原，但已安装的依赖不会。请重新安装。",
   "rename-only-in-rescue": "如果消失的文件只是被改名为这里要删除的文件，它将只保存在恢复前备份中。",
   "snapshot-failed": "有一次快照失败：{cause}",
 
