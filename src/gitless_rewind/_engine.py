@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from ._capture.scanner import Scanner
-from ._errors import storage_error
+from ._debug import suppress
+from ._errors import RewindError, storage_error
 from ._log.log import LOG_REF
 from ._model import Listener
 from ._store.objects import MissingObjectError
@@ -73,12 +74,33 @@ class Engine:
             self.count = write.log.head.count
             if write.epoch and self.store.exists():
                 self.store.seal(write.epoch)
+        self._recover_elsewhere(write.places_to_recover)
+
+    def recover(self) -> None:
+        """Roll back an interrupted restore, if there is one."""
+        if self.read(lambda view: view.log.head.journal):
+            with self.writing():
+                pass
+
+    def beside(self, root: str) -> Engine:
+        """A new engine with the same settings and listener. The caller closes it."""
+        return Engine(Store(self.store.settings, root), self.listener)
+
+    def close(self) -> None:
+        self.store.objects.close()
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
         """One thread at a time, and with failed system calls explained."""
         with self._one_thread, _explaining_failures():
             yield
+
+    def _recover_elsewhere(self, places: list[bytes]) -> None:
+        """So that all the workspaces of one restore agree. Whoever holds one's lock has done this already."""
+        for place in filter(None, places):
+            with closing(self.beside(os.fsdecode(place))) as other, suppress(RewindError, OSError):
+                if other.store.exists() and not other.store.is_locked():
+                    other.recover()
 
     def _open(self, epoch: str) -> Write:
         try:

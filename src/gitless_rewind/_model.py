@@ -97,6 +97,8 @@ class Checkpoint:
     skipped: tuple[PathNote, ...]
     condition: str
     """`whole`, `partial` (ordinary files were skipped), `missed` (a stand-in), `pruned` or `damaged`."""
+    workspace: str | None = None
+    """Set on a project's timeline, for a checkpoint of another of its folders."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -313,6 +315,8 @@ class SessionInfo:
     inherited_turns: int | None = None
     """How many of the parent's turns the fork holds; by default, all."""
     forked_at: datetime | None = None
+    folder: str = ""
+    """Where the agent was started, if that is below the workspace's top."""
 
 
 @dataclass(frozen=True, kw_only=True)

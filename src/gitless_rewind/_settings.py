@@ -42,6 +42,7 @@ class Settings:
     max_files: int = 500_000
     max_total_bytes: int = 20 * 2**30
     allow_home: bool = False
+    project_root: bool = True
     object_format: str = "sha1"
     lock_timeout: float = 120.0
     archive_original: bool = True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing
 from dataclasses import replace
 from itertools import repeat
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -28,20 +28,21 @@ from ._model import (
     Status,
     Timeline,
 )
+from ._places import others_in_project
+from ._project import access
 from ._queries.addresses import find_checkpoint
 from ._queries.sessions import latest_session, named_session
 from ._queries.timeline import Presenter, timeline
 from ._recording import inputs, missed
 from ._recording.recorder import TOO_LATE, Recorder, wall_clock_offset
 from ._sessions.checkpoints import session_named
-from ._sessions.events import Begin, End, Event, Step
+from ._sessions.events import Begin, End, Event, Step, Visit
 from ._sessions.records import Record, Session, Tool, session_key
 from ._settings import Settings
 from ._state.entries import State, explain, has_content
 from ._store.store import Store
 from ._system.processes import is_alive, process_token
 from ._transactions.view import View
-from ._transactions.write import Write
 
 if TYPE_CHECKING:
     from ._upkeep.results import Check, Collection, Purge, Transfer
@@ -63,6 +64,8 @@ class Workspace:
         self.settings = settings or Settings.load()
         self._engine = Engine(Store(self.settings, self.root), listener or Listener())
         self._tokens: Iterator[str] = repeat("")
+        self._visit: Visit | None = None
+        """Set while it records for a session whose own workspace is another."""
 
     @classmethod
     def containing(
@@ -152,21 +155,23 @@ class Workspace:
         ran_since: float | None = None,
         sent: float | None = None,
         late: bool = False,
+        background: str = "",
     ) -> Checkpoint:
         """Take a checkpoint before a tool runs, or after. `paths` are what it says it will write.
 
         `call` pairs the two events. If `message_id` is new, the turn's beginning was missed, and this begins it.
         `only_paths` vouches that it writes nothing else. `ran_since` is when a tool that awaited approval
         began to run: what changed before that is not its work. `sent` and `late` are as in `end_turn`.
+        After a tool whose command goes on running, `background` is an id for that command.
         """
-        places = (inside(self.root, path, follow_links=follow) for path in paths for follow in (False, True))
+        named, outside = inputs.tool_paths(self.root, paths)
         event = Step(
             session=inputs.session_id(session),
-            tool=Tool(
-                inputs.name(tool), inputs.name(call), sorted(set(filter(None, places))), only_paths=only_paths
-            ),
+            tool=Tool(inputs.name(tool), inputs.name(call), named, only_paths=only_paths, outside=outside),
             after=after,
             ran_since=ran_since,
+            background_command=inputs.name(background),
+            visit=self._visit,
             sent=sent,
             is_late=late,
             message_id=inputs.name(message_id),
@@ -179,7 +184,7 @@ class Workspace:
     def await_approval(self, session: str, tool: str = "") -> None:
         """Record that the latest tool waits for the user. Unless it reports back, it may never have run."""
         name = inputs.session_id(session)
-        with self._writing() as write:
+        with access.writing(self._engine) as write:
             Recorder(write).await_approval(name, inputs.name(tool))
 
     def end_turn(
@@ -193,12 +198,14 @@ class Workspace:
         late: bool = False,
         sent: float | None = None,
         interrupted: bool = False,
+        background: Iterable[str] | None = None,
     ) -> Checkpoint:
         """Take the checkpoint after a turn. With `in_background`, tools that are still running go on counting.
 
         With `late`, the turn may have stopped long ago, so the changes since its last event are uncertain.
         They also are if the snapshot ends over `hook_timeout` after `sent`, when the host sent the event.
         With `interrupted`, tools that have not reported back ran until now. Without it, their changes are uncertain.
+        `background` lists the commands that are running still, if that is known.
         """
         event = End(
             session=inputs.session_id(session),
@@ -208,6 +215,7 @@ class Workspace:
             in_background=in_background,
             sent=sent,
             interrupted=interrupted,
+            background_commands=None if background is None else tuple(map(inputs.name, background)),
             is_late=late,
         )
         return self._record(lambda recorder: recorder.end(event), event)
@@ -215,7 +223,7 @@ class Workspace:
     def describe_session(self, session: str, info: SessionInfo) -> None:
         """Record a title, or a fork that the host made, ahead of the session's first turn."""
         name, known = inputs.session_id(session), inputs.session_info(info)
-        with self._writing() as write:
+        with access.writing(self._engine) as write:
             Recorder(write).describe(name, known)
 
     def open_turns(self) -> tuple[str, ...]:
@@ -228,13 +236,15 @@ class Workspace:
         return turn is not None and is_alive(turn.process)
 
     def checkpoint(self, checkpoint: str, *, session: str | None = None) -> Checkpoint:
-        return self._read(
+        return self._read_anywhere(
             lambda view: Presenter(view.log).checkpoint(find_checkpoint(view.log, checkpoint, session))
         )
 
     def prompt(self, checkpoint: str, *, session: str | None = None) -> str:
         """A checkpoint's whole prompt or label."""
-        return self._read(lambda view: view.log.prompt_of(find_checkpoint(view.log, checkpoint, session)))
+        return self._read_anywhere(
+            lambda view: view.log.prompt_of(find_checkpoint(view.log, checkpoint, session))
+        )
 
     def timeline(
         self, session: str | None = None, *, project: bool = False, limit: int | None = None, search: str = ""
@@ -244,19 +254,25 @@ class Workspace:
         With `limit`, only the last so many turns, manual checkpoints and rescues. With `search`, only
         those with that text in their prompt, or in a path that changed.
         """
+        from ._project.timelines import with_rest_of_project
         from ._queries.search import Search
 
-        def read(view: View) -> Timeline:
-            current = _session(view, session) or latest_session(view.log)
+        def read(view: View, name: str | None = None) -> Timeline:
+            current = _session(view, name) or latest_session(view.log)
             matching = Search(view, search).matching if search.strip() else lambda record: [record]
             return timeline(view.log, current, project=project, last_turns=limit, matching=matching)
 
-        return self._read(read)
+        root, own = self._read_anywhere(lambda view: (view.store.root, read(view, session)))
+        if not project:
+            return own
+        with closing(self._engine.beside(root)) as engine:
+            return with_rest_of_project(engine, own, read, limit)
 
     def version(self) -> str:
-        """Changes whenever the history does, and costs one small read."""
+        """Changes whenever the history does, in any of the project's workspaces. It reads no checkpoint."""
         with self._engine.guarded():
-            return self._engine.store.refs.read(LOG_REF) or ""
+            roots = [self.root, *others_in_project(self.root, self.settings)]
+            return "".join(Store(self.settings, root).refs.read(LOG_REF) or "" for root in roots)
 
     def status(self) -> Status:
         from ._queries.status import status
@@ -270,16 +286,16 @@ class Workspace:
 
     def read(self, checkpoint: str, path: AnyPath, *, session: str | None = None) -> Iterator[bytes]:
         """A file's contents in pieces, or a link's target."""
-        name = required_inside(self.root, path)
 
         def pieces(view: View) -> Iterator[bytes]:
+            [name] = self._paths([path], view)
             record = find_checkpoint(view.log, checkpoint, session)
             entry = view.states.entry(record.state, name)
             if not entry or not has_content(entry):
                 raise _no_such_file(record, name, entry.reason if entry else "")
             return view.batch.stream(entry.oid)
 
-        return self._stream(pieces)
+        yield from access.stream(self._engine, self._root_with(checkpoint, session), pieces)
 
     def diff(
         self,
@@ -294,14 +310,14 @@ class Workspace:
         from ._diff.files import with_line_counts
         from ._queries.comparing import compare
 
-        within = self._paths(paths)
+        chosen = list(paths)
 
         def read(view: View) -> Diff:
-            diff = compare(view, old, new, within, session)
+            diff = compare(view, old, new, self._paths(chosen, view), session)
             files = (with_line_counts(view.batch, change) for change in diff.files)
             return replace(diff, files=tuple(files)) if count_lines else diff
 
-        return self._read(read)
+        return self._read_anywhere(read)
 
     def file_diff(
         self,
@@ -317,9 +333,8 @@ class Workspace:
         from ._diff.pages import file_diff
         from ._queries.comparing import compare
 
-        paths = self._paths([path, old_path or path])
-
         def read(view: View) -> FileDiff:
+            paths = self._paths([path, old_path or path], view)
             for change in compare(view, old, new, paths, session).files:
                 if change.path == paths[0]:
                     return file_diff(view.batch, change, offset)
@@ -328,7 +343,7 @@ class Workspace:
             )
             raise NotFoundError(message, "Choose one from the diff.")
 
-        return self._read(read)
+        return self._read_anywhere(read)
 
     def patch(
         self,
@@ -344,39 +359,35 @@ class Workspace:
         from ._queries.comparing import compare
 
         def lines(view: View) -> Iterator[bytes]:
-            for change in compare(view, old, new, self._paths(paths), session).files:
+            for change in compare(view, old, new, self._paths(paths, view), session).files:
                 yield from file_patch(view.batch, change, binary=binary)
 
-        return self._stream(lines)
+        yield from access.stream(self._engine, self._root_with(old, session, new), lines)
 
     def preview(self, request: Restore | str) -> Plan:
         """What a restore would do. Nothing is written."""
-        from ._restore.planner import plan_restore
+        from ._project.restoring import preview
 
-        checked = self._request(request)
-        return self._read(lambda view: plan_restore(view, checked).plan)
+        return preview(self._engine, self._request(request))
 
     def restore(
         self, request: Restore | str, *, plan: str | None = None, fork_with: ConversationForker | None = None
     ) -> Plan:
         """Restore, all or nothing. With `plan`, only if that is still the plan's digest."""
-        from ._restore.execute import restore
+        from ._project.restoring import restore
 
-        checked = self._request(request)
-        with self._writing() as write:
-            return restore(write, checked, plan, fork_with)
+        return restore(self._engine, self._request(request), plan, fork_with)
 
     def recover(self) -> None:
         """Roll back an interrupted restore, if there is one. Every call that writes does this first."""
-        if self._read(lambda view: view.log.head.journal):
-            with self._engine.writing():
-                pass
+        self._engine.recover()
 
     def export(self, checkpoint: str, folder: AnyPath, *, session: str | None = None) -> Checkpoint:
         """Copy a checkpoint into a new or empty folder."""
         from ._restore.export import export
 
-        with self._reading() as view:
+        root = self._root_with(checkpoint, session)
+        with closing(self._engine.beside(root)) as engine, access.reading(engine) as view:
             record = find_checkpoint(view.log, checkpoint, session)
             export(view, record.state, os.fsdecode(folder))
             return Presenter(view.log).checkpoint(record)
@@ -400,7 +411,7 @@ class Workspace:
         from ._queries.bisection import TurnSearch
         from ._restore.export import export, repoint_links
 
-        with self._reading() as view:
+        with access.reading(self._engine) as view:
             presenter = Presenter(view.log)
 
             def trial(state: State, turn: Record, is_after: bool) -> bool | None:
@@ -452,38 +463,25 @@ class Workspace:
         return push(self._engine, os.fsdecode(url))
 
     def _read(self, work: Callable[[View], T]) -> T:
-        def with_missed_events(view: View) -> T:
-            missed.show_missed(view)
-            return work(view)
+        return access.read(self._engine, work)
 
-        return self._engine.read(with_missed_events)
+    def _read_anywhere(self, work: Callable[[View], T]) -> T:
+        return access.read_anywhere(self._engine, work)
 
-    @contextmanager
-    def _reading(self) -> Iterator[View]:
-        with self._engine.reading() as view:
-            missed.show_missed(view)
-            yield view
+    def _root_with(self, checkpoint: str, session: str | None, also: str | None = None) -> str:
+        """Of the workspace in this project that has a checkpoint, and another one too."""
 
-    def _stream(self, pieces: Callable[[View], Iterator[bytes]]) -> Iterator[bytes]:
-        """Through an engine of its own, so that a caller who stops halfway holds up no other thread."""
-        engine = Engine(Store(self.settings, self.root), self._engine.listener)
-        try:
-            with engine.unshared_reading() as view:
-                missed.show_missed(view)
-                yield from pieces(view)
-        finally:
-            engine.store.objects.close()
+        def find(view: View) -> str:
+            for address in filter(None, (checkpoint, also)):
+                find_checkpoint(view.log, address, session)
+            return view.store.root
 
-    @contextmanager
-    def _writing(self) -> Iterator[Write]:
-        with self._engine.writing() as write:
-            missed.record_missed(write)
-            yield write
+        return self._read_anywhere(find)
 
     def _record(self, take: Callable[[Recorder], Record], event: Event | None = None) -> Checkpoint:
         token, clock_offset = next(self._tokens), wall_clock_offset()
         try:
-            with self._writing() as write:
+            with access.writing(self._engine) as write:
                 recorder = Recorder(write, token, clock_offset)
                 return Presenter(write.log).checkpoint(recorder.already_recorded() or take(recorder))
         except (StorageError, RefusedError) as error:
@@ -493,13 +491,24 @@ class Workspace:
                 missed.note_missed(self._engine.store, event, error.code, token)
             raise
 
-    def _paths(self, paths: Iterable[AnyPath]) -> tuple[bytes, ...]:
-        return tuple(required_inside(self.root, path) for path in paths)
+    def _paths(self, paths: Iterable[AnyPath], view: View | None = None) -> tuple[bytes, ...]:
+        """As checkpoints name them. In another workspace's view, a path of ours stands for the same one there."""
+        names = []
+        for path in paths:
+            there = inside(view.store.root, path) if view and os.path.isabs(path) else None
+            names.append(required_inside(self.root, path) if there is None else there)
+        return tuple(names)
 
     def _request(self, request: Restore | str) -> Restore:
+        """With absolute paths, since they may be in several workspaces."""
         if isinstance(request, str):
-            return Restore(checkpoint=request)
-        return replace(request, paths=self._paths(request.paths))
+            request = Restore(checkpoint=request)
+        request.check()
+        root = os.fsencode(self.root)
+        return replace(
+            request,
+            paths=tuple(os.path.join(root, os.fsencode(path)) if path else b"" for path in request.paths),
+        )
 
 
 def _session(view: View, session: str | None) -> Session | None:

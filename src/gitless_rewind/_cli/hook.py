@@ -20,11 +20,12 @@ def hook(app: App, words: tuple[str, ...]) -> None:
     command = HookCommand(words[0] if words else "")
     if WORKER not in app.environ:
         run_command(app, command)
-    elif command.record(app):
+    elif root := command.record(app):
         _let_agent_go_on(app)
         if app.settings.daemon:
-            control.start(app.settings.ledger, app.background_environ, app.workspace.root)
-        app.start_gc_if_due()
+            control.start(app.settings.ledger, app.background_environ, root)
+        with app.opened(root) as workspace:
+            workspace.start_gc_if_due(app.background_environ)
 
 
 def _let_agent_go_on(app: App) -> None:

@@ -48,6 +48,7 @@ def uninstall(app: App, host: str, project: bool, dry_run: bool) -> None:
 
 def setup_for(app: App, project: bool) -> Setup:
     """Hosts get the program's full path, since theirs is often not the user's PATH."""
+    app.finds = "folder"
     program = shutil.which(
         "rewind",
         path=os.pathsep.join(

@@ -36,6 +36,7 @@ def turn() -> None:
 @click.pass_obj
 def run(app: App, command: tuple[str, ...], session: str | None, message: str) -> int:
     """Run any command as one turn, with its terminal, signals and exit status passed on."""
+    app.finds = "folder"
     workspace = app.workspace
     name = app.session(session) or "run"
     if workspace.is_running(name):

@@ -41,6 +41,7 @@ _yes = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 def gc(app: App, keep: int | None, dry_run: bool, auto: bool) -> None:
     """Prune old turns and pack the store. It also runs by itself now and then."""
     if auto:
+        app.finds = "folder"
         lower_priority()
     try:
         done = app.workspace.gc(keep=keep, dry_run=dry_run, automatic=auto)
@@ -93,7 +94,11 @@ def workspaces(app: App, remove_orphans: bool, yes: bool) -> None:
     if not app.wants_json:
         _print_stores(app, stores)
     if orphans and remove_orphans:
-        _confirm(app, yes, f"Delete the whole history of {counted(len(orphans), 'folder')} marked as gone?")
+        _confirm(
+            app,
+            yes,
+            f"Delete the whole history of {counted(len(orphans), 'folder')} marked as gone? It may be the last copy.",
+        )
         for orphan in orphans:
             remove_orphan(orphan, app.settings)
     removed = [orphan.store for orphan in orphans] if remove_orphans else []
@@ -101,8 +106,13 @@ def workspaces(app: App, remove_orphans: bool, yes: bool) -> None:
     if remove_orphans and not app.wants_json:
         app.say(f"Removed {counted(len(removed), 'store')}.")
     elif orphans and not app.wants_json:
-        app.say("If a folder only moved, run `rewind adopt OLD_PATH` in it.")
-        app.say("`rewind workspaces --remove-orphans` deletes the history of those that are gone.")
+        app.say(
+            "This is the last copy of a folder that is gone. To bring one back: `rewind -C PATH undo` if an"
+        )
+        app.say("agent's last turn deleted it, else `rewind -C PATH restore latest`.")
+        app.say(
+            "If it only moved, run `rewind adopt OLD_PATH` in it. `--remove-orphans` deletes these for good."
+        )
 
 
 @click.command()
@@ -111,6 +121,7 @@ def workspaces(app: App, remove_orphans: bool, yes: bool) -> None:
 @click.pass_obj
 def adopt(app: App, source: str) -> None:
     """Take over the history of a folder that moved here (give its old path), or of a git URL."""
+    app.finds = "folder"
     done = app.workspace.adopt(source if is_url(source) else app.path(source))
     amount = f"{counted(done.checkpoints, 'new checkpoint')} in {counted(done.sessions, 'session')}"
     app.emit(done, lambda: app.say(f"Adopted {amount} from {printable(done.place)}."))

@@ -7,14 +7,16 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from .._errors import ConflictError, NotFoundError, RewindError, StalePlanError, storage_error
 from .._locate import nearest_workspace
 from .._message import Message
 from .._model import Listener, as_json
+from .._service.following import workspace_for_command
 from .._service.workspace import Opener, ServedWorkspace, open_workspace
 from .._settings import Settings, mistyped_variables
 from .._system.own_files import may_depend_on_process
@@ -45,6 +47,10 @@ class Caller(Listener, ABC):
     token: str = ""
     """Names this run, so that it records nothing twice even if two processes each carry it out."""
     started: float = field(default_factory=time.time)
+    finds: Literal["folder", "checkpoint", "turn"] = "checkpoint"
+    """Whether `workspace` is just the folder's, or the project's top where that has the newer checkpoint or turn."""
+    held: ExitStack = field(default_factory=ExitStack)
+    """Gives back the workspace."""
 
     @property
     @abstractmethod
@@ -80,7 +86,17 @@ class Caller(Listener, ABC):
 
     @cached_property
     def workspace(self) -> ServedWorkspace:
-        root = self.here if self.directory else nearest_workspace(self.here, self.settings.ledger)
+        ledger = self.settings.ledger
+        if self.finds == "folder":
+            root = self.here if self.directory else nearest_workspace(self.here, ledger)
+        else:
+            is_named = self.directory is not None
+            root = workspace_for_command(
+                self.here, self.settings, is_named=is_named, by_turns=self.finds == "turn"
+            )
+        return self.held.enter_context(self.opened(root))
+
+    def opened(self, root: str) -> AbstractContextManager[ServedWorkspace]:
         return open_workspace(self.opener, root, self.settings, self, self.token)
 
     @property

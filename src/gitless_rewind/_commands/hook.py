@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from msgspec import Struct
 from .._errors import InvalidInputError
 from .._failures import log_failure
 from .._hosts.base import Host, HostEvent, host_named
-from .._hosts.recording import note_seen, record
+from .._hosts.recording import Recording, note_seen
 from .._message import Message
 from .caller import DONE, Caller
 
@@ -22,24 +23,27 @@ class HookCommand(Struct, frozen=True):
     host: str
 
     def run(self, caller: Caller) -> int:
-        if self.record(caller):
-            caller.start_gc_if_due()
+        if root := self.record(caller):
+            with caller.opened(root) as workspace:
+                workspace.start_gc_if_due(caller.background_environ)
         return DONE
 
-    def record(self, caller: Caller) -> bool:
-        """Whether there were events, and all were recorded. A failure goes to the failure log."""
-        root = ""
+    def record(self, caller: Caller) -> str:
+        """The workspace that was written last; empty if none was, or on a failure, which goes to the failure log."""
+        recording = None
         try:
             host = host_named(self.host)
             note_seen(caller.settings.ledger, self.host)
+            fixed = os.path.realpath(caller.here) if caller.directory else ""
             for event in _events(host, caller):
-                caller.directory = caller.directory or event.folder
-                root = caller.workspace.root
-                record(caller.workspace, self.host, event, caller.started)
+                recording = Recording(caller.opened, caller.settings, self.host, event, caller.started, fixed)
+                recording.record()
         except Exception as error:  # whatever it is, the agent must go on
-            log_failure(caller.settings.ledger, root, f"hook {self.host}", error)
-            return False
-        return bool(root)
+            log_failure(
+                caller.settings.ledger, recording.home if recording else "", f"hook {self.host}", error
+            )
+            return ""
+        return recording.last_place if recording else ""
 
 
 def _events(host: Host, caller: Caller) -> list[HostEvent]:

@@ -26,6 +26,7 @@ class RecordCommand(Struct, frozen=True):
     message_file: str | None = None
 
     def run(self, caller: Caller) -> int:
+        caller.finds = "folder"
         request = self._completed(caller)
         checkpoint = caller.workspace.record(request)
         caller.emit(checkpoint, lambda: caller.say(f"Checkpoint {checkpoint.id}: {size_of(checkpoint)}"))

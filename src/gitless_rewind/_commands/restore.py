@@ -90,6 +90,8 @@ class RestoreCommand:
     digest: str | None = None
 
     def run(self, caller: Caller) -> int:
+        if self.request.action == "undo":
+            caller.finds = "turn"
         # The workspace takes absolute paths, and itself finds their names inside it.
         paths = tuple(os.fsencode(caller.path(path)) for path in self.paths)
         request = replace(self.request, paths=paths, session=caller.session(self.request.session))

@@ -10,7 +10,7 @@ import socket
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from functools import partial
 
 from .. import __version__
 from .._commands.caller import UsageError
@@ -131,10 +131,8 @@ class Server:
 
     def _carry_out(self, connection: socket.socket, caller: RemoteCaller, command: Command) -> int | None:
         """The exit status; None after an error that no command expects."""
-        with ExitStack() as loans:
-            caller.opener = lambda root, settings, listener: loans.enter_context(
-                self._residents.lent(root, settings, listener, lambda: _has_hung_up(connection))
-            )
+        with caller.held:
+            caller.opener = partial(self._residents.lent, is_caller_gone=lambda: _has_hung_up(connection))
             self._working.add(connection)
             try:
                 debug("the resident process runs a %s for %r", type(command).__name__, caller.cwd)

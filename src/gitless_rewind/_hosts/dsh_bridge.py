@@ -19,13 +19,15 @@ from .._errors import NotFoundError, RefusedError, RewindError
 from .._failures import logged_failures
 from .._message import Message
 from .._model import Conversation, ConversationForker, ForkPoint, as_json
+from .._places import workspace_for_agent
+from .._service.workspace import ServedWorkspace
 from .._settings import Settings
 from .._web.api import Api, refusal
 from .._workspace import Workspace
 from .base import Environ, host_forker
 from .dsh import lineage_events
 from .dsh_commands import NOT_RECORDED, run_command
-from .recording import record
+from .recording import Recording
 
 _SECONDS_TO_FORK = 60
 _RECENT_SECONDS = 86400
@@ -60,12 +62,13 @@ class Bridge:
 
     def _handle(self, request: dict[str, Any]) -> tuple[int, Any]:
         settings = Settings.load(self._environ)
-        folder = request["folder"]
+        started_in = request["folder"]
+        folder = workspace_for_agent(started_in, settings)
         route = request["route"]
         fork_with = self._forker(request["id"], settings)
+        for event in lineage_events(started_in, request.get("lineage", [])):
+            Recording(lambda root: ServedWorkspace(root, settings), settings, "dsh", event, 0).record()
         with Workspace(folder, settings) as workspace:
-            for event in lineage_events(folder, request.get("lineage", [])):
-                record(workspace, "dsh", event, 0)
             idle = request.get("idle")
             if idle and workspace.is_running(
                 idle

@@ -113,7 +113,7 @@ class Log:
             session = self.session(key)
         except DamagedStoreError:
             return key
-        return session.id if session else key
+        return session.id if session else self.head.neighbour_sessions.get(key, key)
 
     def paths(self, name: bytes) -> frozenset[bytes]:
         return frozenset(unpack_lines(self._blob(name)))

@@ -41,7 +41,8 @@ def resolve(
 ) -> tuple[Record, Session | None]:
     """The checkpoint at an address, and the session that it was looked for in, if that mattered."""
     text = address.strip()
-    if not log.head.count:
+    is_id = bool(text) and not text.lower().strip(ID_LETTERS)
+    if not log.head.count and not is_id:
         message = Message("no-checkpoints", "This workspace has no checkpoints yet.")
         raise NotFoundError(message, "Take one with `rewind snap`.")
     if text.lower() == "latest":
@@ -49,7 +50,7 @@ def resolve(
     elif turn := _turn_address(text):
         session = session or _session_for_turn(log, turn, may_guess)
         record = _turn(log, session, turn)
-    elif text and not text.lower().strip(ID_LETTERS):
+    elif is_id:
         record = _by_id(log, text.lower(), session)
     else:
         raise InvalidInputError(

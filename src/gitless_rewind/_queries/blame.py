@@ -70,6 +70,6 @@ def _blame_line(
     if not owner.works:
         return BlameLine(number, text, "no-agent")
     turn = turns.get(owner.works[0].start)
-    if not turn or not owner.is_certain:
+    if not turn or not owner.is_certain or owner.in_background:
         return BlameLine(number, text, "uncertain")
     return BlameLine(number, text, "agent", view.log.name_of(turn.session), turn.turn, turn.id, turn.label)

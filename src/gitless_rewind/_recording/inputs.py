@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
 from dataclasses import replace
 
 from .._errors import InvalidInputError
+from .._locate import AnyPath, inside
 from .._message import Message
 from .._model import SessionInfo
 from .._text import well_formed
@@ -41,3 +44,14 @@ def check_numbers(*numbers: int | None) -> None:
     if not all(0 <= (number or 0) < 2**53 for number in numbers):
         message = Message("number-out-of-range", "A seq or turn number is out of range.")
         raise InvalidInputError(message, "Give a whole number from 0 to 2^53.")
+
+
+def tool_paths(root: str, paths: Iterable[AnyPath]) -> tuple[list[bytes], list[bytes]]:
+    """What a write to these paths changes, links followed too: inside the workspace, and outside it."""
+    named, outside = set(), set()
+    for path in paths:
+        target = inside(root, path, follow_links=True)
+        named.update(filter(None, (inside(root, path), target)))
+        if target is None:
+            outside.add(os.fsencode(os.path.realpath(os.path.join(root, os.fsdecode(path)))))
+    return sorted(named), sorted(outside)

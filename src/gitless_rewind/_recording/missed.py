@@ -28,11 +28,14 @@ class _Contents(msgspec.Struct):
     message_id: str = ""
     prompt: str = ""
     token: str = ""
+    checkpoint: str = ""
 
 
 def note_missed(store: Store, event: Event, cause: str, token: str) -> None:
     """`cause` is an error's code. Never raises."""
     contents = _Contents(event.session, event.message_id, token=token)
+    if event.visit:
+        contents.checkpoint, contents.prompt = event.visit.checkpoint, event.visit.prompt[:LONGEST_LABEL]
     if isinstance(event, Begin):
         kind, contents.prompt = TURN, event.prompt[:LONGEST_LABEL]
     else:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import time
 from dataclasses import replace
 from typing import TypeVar
 
 from .._capture.scanner import Snapshot
 from .._errors import RefusedError, RewindError
+from .._locate import inside
 from .._log.log import NAMED
 from .._message import Message
 from .._model import SessionInfo
-from .._sessions import checkpoints, tools, turns
-from .._sessions.events import Begin, End, Event, Step
+from .._sessions import checkpoints, tools, turns, visits
+from .._sessions.events import Begin, End, Event, Step, Visit
 from .._sessions.records import MANUAL, Record, Session, session_key
 from .._state.entries import explain
 from .._text import counted
@@ -21,6 +23,7 @@ from .evidence import DiskEvidence
 
 TOO_LATE = "too-late"
 _REMEMBERED_TOKENS = 32
+_REMEMBERED_FOLDERS = 32
 
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 
@@ -47,7 +50,8 @@ class Recorder:
         return self._commit(record, snapshot)
 
     def begin(self, event: Begin) -> Record:
-        session = turns.described_session(self.log, event.session, event.info)
+        session = turns.session_of_event(self.log, event)
+        self._note_start_folder(event.info)
         if known := turns.begin_without_snapshot(self.log, session, event, time.time()):
             self._commit_edits()
             return known
@@ -63,7 +67,7 @@ class Recorder:
         return record if is_repeat else self._commit(record, snapshot)
 
     def step(self, event: Step) -> Record:
-        session = turns.described_session(self.log, event.session, event.info)
+        session = turns.session_of_event(self.log, event)
         named = self.log.paths(NAMED)
         if not named.issuperset(event.tool.paths):
             self.log.set_paths(NAMED, named.union(event.tool.paths))
@@ -72,7 +76,7 @@ class Recorder:
         return self._commit(turns.step(self.log, session, self._judged(event), seen, evidence), snapshot)
 
     def end(self, event: End) -> Record:
-        session = turns.described_session(self.log, event.session, event.info)
+        session = turns.session_of_event(self.log, event)
         if ended := turns.end_without_snapshot(self.log, session, event):
             return ended
         try:
@@ -82,6 +86,35 @@ class Recorder:
             raise
         seen, evidence = self._write.observe(snapshot), DiskEvidence(self._write)
         return self._commit(turns.end(self.log, session, self._judged(event), seen, evidence), snapshot)
+
+    def visit(self, event: Event, place: bytes) -> Visit:
+        """Note that the event's turn goes on in another workspace. If it has not begun here, it does so now."""
+        session = turns.session_of_event(self.log, event)
+        turn = turns.known_turn(self.log, session, event.message_id, None) or turns.last_turn(
+            self.log, session
+        )
+        unrecorded, snapshot = turns.unrecorded_begin(self.log, session, event), None
+        if unrecorded or not turn:
+            snapshot = self._write.snapshot()
+            turn = turns.open_turn(
+                self.log, session, unrecorded or turns.bare_begin(event), self._write.observe(snapshot)
+            )
+        visits.note_visit(self.log, session, turn, place)
+        if self.log.has_edits():
+            self._write.commit(snapshot)
+        return visits.visit_of(self.log, session, turn, os.fsencode(self._write.store.root))
+
+    def arrive(self, event: Event) -> Record:
+        """Begin a visiting turn here, ahead of its first tool."""
+        session = turns.session_of_event(self.log, event)
+        if unrecorded := turns.unrecorded_begin(self.log, session, event):
+            snapshot = self._snapshot_in_time(event)
+            return self._commit(
+                turns.open_turn(self.log, session, unrecorded, self._write.observe(snapshot)), snapshot
+            )
+        known = turns.last_turn(self.log, session)
+        assert known is not None
+        return known
 
     def await_approval(self, session_id: str, tool: str) -> None:
         turn = self.log.head.open.get(session_key(session_id))
@@ -98,7 +131,9 @@ class Recorder:
             self._write.commit()
 
     def _snapshot_in_time(self, event: Event) -> Snapshot:
-        snapshot = self._write.snapshot()
+        # A tool may have deleted the whole folder. That is a change like any other.
+        is_in_turn = not isinstance(event, Begin) and session_key(event.session) in self.log.head.open
+        snapshot = self._write.snapshot(may_be_gone=is_in_turn)
         if event.deadline is not None and self._now() > event.deadline:
             self._write.batch.publish()  # so that the next snapshot need not read it all again
             self._write.scanner.keep(snapshot)
@@ -110,6 +145,11 @@ class Recorder:
                 "The next one will be quicker. If this repeats, raise REWIND_HOOK_TIMEOUT.",
             )
         return snapshot
+
+    def _note_start_folder(self, info: SessionInfo | None) -> None:
+        if info and info.folder and (folder := inside(self._write.store.root, info.folder)):
+            others = [other for other in self.log.head.start_folders if other != folder]
+            self.log.head.start_folders = [*others, folder][-_REMEMBERED_FOLDERS:]
 
     def _judged(self, event: AnyEvent) -> AnyEvent:
         """An event is late if the host has stopped waiting for it."""

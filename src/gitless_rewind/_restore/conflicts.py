@@ -29,7 +29,7 @@ def others_behind(log: Log, claim: Claim, changes: Iterable[PathChange | None]) 
     keys: dict[str, None] = {}
     has_user = False
     for change in filter(None, changes):
-        if not change.owner.works:
+        if not change.owner.works or change.owner.in_background:
             has_user = True
         for work in change.owner.works:
             if not claim.covers(change.interval, [work]) and not (

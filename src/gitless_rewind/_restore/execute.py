@@ -1,11 +1,17 @@
-"""A restore from end to end, under the store's lock."""
+"""A restore from end to end, under the locks of all the workspaces that it changes.
+
+Each gets a journal. Closing the journal of the session's own workspace is the one moment at which it is done.
+"""
 
 from __future__ import annotations
 
+import os
 import time
 import uuid
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from .._debug import suppress
 from .._errors import ConflictError, RewindError, StalePlanError
@@ -21,33 +27,40 @@ from .._text import counted, one_line, well_formed
 from .._transactions.write import Write
 from .apply import Applier
 from .intent import Intent
-from .journal import open_journal
-from .planner import Draft, plan_restore
+from .journal import Links, open_journal
+from .places import WholePlan
+from .planner import Draft
 from .recovery import roll_back, workspace_guard
 
 
-def restore(write: Write, request: Restore, digest: str | None, forker: ConversationForker | None) -> Plan:
-    draft = plan_restore(write, request)
-    _check_allowed(draft.plan, request, digest)
-    if not request.files:
-        plan = _fork(write, draft, _ask_host(write, draft.intent, forker))
+class _Journal(NamedTuple):
+    write: Write
+    draft: Draft
+    rescue: Record
+    log_root: str
+    """While the journal is open."""
+
+
+def carry_out(
+    writes: Mapping[str, Write], whole: WholePlan, digest: str | None, forker: ConversationForker | None
+) -> Plan:
+    _check_allowed(whole.plan, whole.request, digest)
+    home, draft = next(iter(whole.drafts.items()))
+    write, plan = writes[home], whole.plan
+    if not whole.request.files:
+        plan = _fork(write, draft.intent, plan, _ask_host(write, draft.intent, forker))
         write.commit()
         return plan
-    rescue = open_journal(write, draft)
-    root, plan = write.log.root, draft.plan
+    journals: list[_Journal] = []
     try:
-        with workspace_guard(write) as guard:
-            Applier(
-                guard, write.batch, draft.edits, rescue.id, partial(write.listener.progress, "Restoring")
-            ).run()
-        plan = _close_journal(write, draft, rescue, forker)
+        _open_journals(writes, whole, journals)
+        for journal in journals:
+            _apply(journal)
+        plan = _close_journal(write, whole, draft.intent, journals[0].rescue, forker)
         write.commit()
     except BaseException as error:
-        if log_root(write.store.refs) == root:
-            # If this fails too, the journal stays open and the next writer takes over.
-            with suppress(OSError, RewindError):
-                write.go_back_to(root)
-                roll_back(write, rescue)
+        if not journals or log_root(write.store.refs) == journals[0].log_root:
+            _roll_back(journals)
             raise
         if not isinstance(error, OSError):
             raise
@@ -55,7 +68,44 @@ def restore(write: Write, request: Restore, digest: str | None, forker: Conversa
         template = "The restore is done, but could not be flushed to disk: {cause}."
         write.listener.notice(Message("restore-not-flushed", template, cause=error.strerror))
         write.leave_unsealed()
-    return replace(plan, rescue=rescue.id)
+    for journal in journals[1:]:
+        _close_other_journal(journal.write)
+    return replace(plan, rescue=journals[0].rescue.id)
+
+
+def _open_journals(writes: Mapping[str, Write], whole: WholePlan, journals: list[_Journal]) -> None:
+    """Each is added to `journals` as it opens, so that the caller can roll back those that did."""
+    home, *others = whole.drafts
+    others = [root for root in others if whole.drafts[root].edits]
+    links = Links(places=tuple(map(os.fsencode, others)))
+    for root in (home, *others):
+        write, draft = writes[root], whole.drafts[root]
+        rescue = open_journal(write, draft, links, some_paths=bool(whole.request.paths))
+        journals.append(_Journal(write, draft, rescue, write.log.root))
+        links = Links(rescue.id, os.fsencode(home))
+
+
+def _apply(journal: _Journal) -> None:
+    write = journal.write
+    with workspace_guard(write) as guard:
+        progress = partial(write.listener.progress, "Restoring")
+        Applier(guard, write.batch, journal.draft.edits, journal.rescue.id, progress).run()
+
+
+def _roll_back(journals: list[_Journal]) -> None:
+    for journal in reversed(journals):
+        # If this fails too, the journal stays open and the next writer takes over.
+        with suppress(OSError, RewindError):
+            journal.write.go_back_to(journal.log_root)
+            roll_back(journal.write, journal.rescue)
+
+
+def _close_other_journal(write: Write) -> None:
+    write.log.head.journal = ""
+    try:
+        write.commit()
+    except OSError:  # the next writer there finds that the restore was done, and closes it
+        write.leave_unsealed()
 
 
 def _check_allowed(plan: Plan, request: Restore, digest: str | None) -> None:
@@ -78,9 +128,10 @@ def _check_allowed(plan: Plan, request: Restore, digest: str | None) -> None:
         raise ConflictError(message, "Leave out --strict to reverse what can be reversed.", plan)
 
 
-def _close_journal(write: Write, draft: Draft, rescue: Record, forker: ConversationForker | None) -> Plan:
-    intent, log = draft.intent, write.log
-    request, session = intent.request, intent.session
+def _close_journal(
+    write: Write, whole: WholePlan, intent: Intent, rescue: Record, forker: ConversationForker | None
+) -> Plan:
+    log, request, session = write.log, whole.request, intent.session
     conversation = _ask_host(write, intent, forker) if request.fork else None
     if request.action != "redo":
         stacks.note_restore(intent.lineage, request, intent.target, rescue)
@@ -89,7 +140,7 @@ def _close_journal(write: Write, draft: Draft, rescue: Record, forker: Conversat
     touch(log, session, time.time())
     log.head.notice = ""
     log.head.journal = ""
-    return _fork(write, draft, conversation) if conversation else draft.plan
+    return _fork(write, intent, whole.plan, conversation) if conversation else whole.plan
 
 
 def _ask_host(write: Write, intent: Intent, forker: ConversationForker | None) -> Conversation:
@@ -109,8 +160,7 @@ def _ask_host(write: Write, intent: Intent, forker: ConversationForker | None) -
     )
 
 
-def _fork(write: Write, draft: Draft, conversation: Conversation) -> Plan:
-    intent = draft.intent
+def _fork(write: Write, intent: Intent, plan: Plan, conversation: Conversation) -> Plan:
     child = start_fork(
         write.log,
         intent.session,
@@ -120,4 +170,4 @@ def _fork(write: Write, draft: Draft, conversation: Conversation) -> Plan:
         archives=write.store.settings.archive_original,
     )
     touch(write.log, child, time.time())
-    return replace(draft.plan, session=child.id, open_command=conversation.open_command)
+    return replace(plan, session=child.id, open_command=conversation.open_command)

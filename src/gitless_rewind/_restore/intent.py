@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._errors import AmbiguousError, InvalidInputError, NotFoundError, RefusedError
 from .._log.log import Log
@@ -16,6 +16,8 @@ from .._sessions.claims import Claim
 from .._sessions.forks import check_fork_point
 from .._sessions.lineage import Lineage
 from .._sessions.records import MANUAL, RESCUE, SESSION, WORKSPACE, Record, Session
+from .._sessions.turns import last_turn
+from .._sessions.visits import home_of
 from .._system.processes import is_alive
 
 
@@ -53,6 +55,27 @@ def readings(log: Log, request: Restore) -> Iterator[Intent]:
         if request.action == "revert":
             target = _reverted(log, target)
         yield _intent(log, request, target, Lineage(log, session or session_of(log, target)))
+
+
+def leading_workspace(log: Log, request: Restore) -> tuple[bytes, Restore]:
+    """If the request is about a visiting session: that session's own workspace, and the request to put there."""
+    session = named_session(log, request.session) if request.session else None
+    if request.checkpoint:
+        target, session = addresses.resolve(log, request.checkpoint, session, may_guess=False)
+        if request.action == "revert":
+            target = _reverted(log, target)
+        return home_of(target), replace(
+            request, checkpoint=target.id, session=session.id if session else None
+        )
+    if request.action == "redo" and not session and latest_session(log, _can_redo):
+        return b"", request
+    session = session or latest_session(log, has_turns, may_guess=request.action == "redo")
+    if not session:
+        raise _nothing_left(log, None, request)
+    turn = last_turn(log, session)
+    if not turn or (request.action == "redo" and session.redo):
+        return b"", request
+    return turn.home, replace(request, session=session.id)
 
 
 def is_redo_ambiguous(log: Log) -> bool:
@@ -112,7 +135,8 @@ def _intent(
     if turn and is_alive(turn.process) and request.caller != session.id:
         message = Message("turn-running", "Session {session} is in the middle of a turn.", session=session.id)
         raise RefusedError(message, "Wait for the turn to end, or stop it, then try again.")
-    return Intent(request, Claim(request.action, target, lineage, running_turn), scope, only_if_needed)
+    claim = Claim(request.action, target, lineage, running_turn, request.takes("background"))
+    return Intent(request, claim, scope, only_if_needed)
 
 
 def _turn_of_caller(log: Log, request: Restore, session: Session) -> str:

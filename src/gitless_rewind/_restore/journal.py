@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import time
+from typing import NamedTuple
 
 from .._errors import DamagedStoreError, StalePlanError
 from .._message import Message
 from .._sessions import checkpoints
-from .._sessions.records import MANUAL, RESCUE, TURN, WORKSPACE, Record, Restored
+from .._sessions.records import FOLDER_GONE, MANUAL, RESCUE, TURN, WORKSPACE, Record, Restored
 from .._state.entries import State
 from .._state.view import Difference
 from .._transactions.write import Write
@@ -15,15 +17,27 @@ from .intent import Intent
 from .planner import Draft
 
 
-def open_journal(write: Write, draft: Draft) -> Record:
+class Links(NamedTuple):
+    """What ties together the journals of a restore in several workspaces."""
+
+    checkpoint: str = ""
+    home: bytes = b""
+    places: tuple[bytes, ...] = ()
+
+
+def open_journal(write: Write, draft: Draft, links: Links, *, some_paths: bool) -> Record:
     """Commit a rescue checkpoint that holds the states before and after. Their difference is the journal."""
     intent, edits = draft.intent, draft.edits
     _keep_only_merges(write, edits)
-    snapshot = write.snapshot(
-        forced=frozenset(edit.path for edit in edits), has_limits=False, look_again=False
-    )
+    was_gone = write.is_folder_gone()
+    os.makedirs(write.store.root, exist_ok=True)
+    forced = frozenset(edit.path for edit in edits)
+    snapshot = write.snapshot(forced=forced, has_limits=False, look_again=was_gone or not edits)
     _check_unchanged(write, snapshot.state, edits)
     rescue = checkpoints.draft(write.log, intent.session, RESCUE, write.observe(snapshot), _label(intent))
+    rescue.id = links.checkpoint or rescue.id
+    if was_gone:
+        rescue.folder_id = FOLDER_GONE
     outcome = write.states.edit(snapshot.state, {edit.path: edit.after for edit in edits})
     request = intent.request
     rescue.restored = Restored(
@@ -35,7 +49,10 @@ def open_journal(write: Write, draft: Draft) -> Record:
         by_hand=intent.target.kind == MANUAL and not request.session and intent.scope == WORKSPACE,
         forced=request.force and bool(draft.plan.conflicts),
         running_turn=intent.claim.running_turn,
-        some_paths=bool(request.paths),
+        some_paths=some_paths,
+        with_background=intent.claim.with_background,
+        places=list(links.places),
+        home=links.home,
     )
     checkpoints.add(write.log, rescue, intent.session, time.time())
     write.log.head.journal = rescue.id

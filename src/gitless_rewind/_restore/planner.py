@@ -9,18 +9,19 @@ from dataclasses import dataclass, replace
 from .._capture.scanner import Snapshot
 from .._errors import NotFoundError
 from .._message import Message
-from .._model import Change, Conflict, PathNote, Plan, Restore
+from .._model import Conflict, PathNote, Plan
 from .._paths import parents, with_parents
 from .._queries.changes import listed_changes
-from .._sessions.records import TURN, WORKSPACE
+from .._sessions.records import FOLDER_GONE, TURN, WORKSPACE
 from .._state import entries
 from .._state.entries import State
 from .._state.view import Difference
 from .._transactions.view import View
-from . import remains, warnings
+from . import remains, unseen, warnings
+from .background import background_offer
 from .edits import settle
 from .goals import Goals, whole_workspace
-from .intent import Intent, readings
+from .intent import Intent
 from .reversal import Reversal
 from .uncovered import UncoveredChanges
 
@@ -35,41 +36,51 @@ class Draft:
     edits: list[Difference]
 
 
-def plan_restore(view: View, request: Restore) -> Draft:
-    for intent in readings(view.log, request):
-        draft = _plan(view, intent)
-        if not intent.only_if_needed or not is_empty(draft.plan):
-            break
-    _check_paths(view, draft)
-    return draft
-
-
 def is_empty(plan: Plan) -> bool:
     return plan.complete and not plan.changes and not plan.conflicts
 
 
-def _plan(view: View, intent: Intent) -> Draft:
-    if not intent.request.files:
-        return Draft(intent, _describe(view, intent, Goals(), []), [])
-    seen = view.look()
+def plan_without_files(view: View, intent: Intent) -> Draft:
+    return Draft(intent, _describe(view, intent, Goals(), []), [])
+
+
+def plan_one(view: View, intent: Intent) -> Draft:
+    """For one workspace. The request's paths are relative to it."""
+    seen = view.look(may_be_gone=True)
+    if _vanished_unseen(view) and not intent.request.scope and intent.request.action in ("undo", "restore"):
+        intent = replace(intent, scope=WORKSPACE)  # there is no one's work left to spare
     reversal = None if intent.scope == WORKSPACE else Reversal(view, intent, seen.state)
     now, goals = _goals(view, intent, reversal, seen)
+    offers = tuple(background_offer(view, intent, reversal, goals, now)) if reversal else ()
     edits = settle(view.states, intent, goals, seen.state, now)
+    goals.unrestorable |= dict.fromkeys(unseen.written_outside(view, intent), entries.OUTSIDE)
     uncovered = UncoveredChanges(view, intent, seen, now, edits)
+    left = tuple(remains.left_by_others(view, intent, reversal, goals, edits)) if reversal else ()
+    doubts = tuple(unseen.turns_without_tools(view, intent, reversal)) if reversal else ()
     is_complete = remains.is_all_reversed(intent, goals) and not uncovered.may_be_sessions()
     plan = replace(
         _describe(view, intent, goals, edits),
-        left=tuple(remains.left_by_others(view, intent, reversal, goals, edits)) if reversal else (),
-        complete=is_complete and not remains.has_unrecorded_work(view, intent),
+        left=tuple(row for row in left if not any(row.path in offer.paths for offer in offers)),
+        offers=offers,
+        complete=is_complete and not offers and not doubts and not remains.has_unrecorded_work(view, intent),
     )
     notes = (
         *warnings.about_checkpoint(view, intent, seen.git_head),
         *warnings.about_running_turns(view, intent),
         *warnings.about_edits(view, now, edits),
         *uncovered.warnings(),
-        *_about_plan(intent, plan, edits),
+        *doubts,
+        *_about_plan(plan, edits),
     )
     return Draft(intent, replace(plan, warnings=notes), edits)
+
+
+def _vanished_unseen(view: View) -> bool:
+    """Whether the folder is gone, and no checkpoint shows who deleted it."""
+    newest = view.log.newest()
+    if not newest or not view.is_folder_gone():
+        return False
+    return newest.folder_id != FOLDER_GONE or newest.restored is not None
 
 
 def _goals(view: View, intent: Intent, reversal: Reversal | None, seen: Snapshot) -> tuple[State, Goals]:
@@ -94,13 +105,13 @@ def _goals(view: View, intent: Intent, reversal: Reversal | None, seen: Snapshot
     return now, goals
 
 
-def _check_paths(view: View, draft: Draft) -> None:
+def check_paths(view: View, draft: Draft) -> None:
     target, planned = draft.intent.target, {edit.path for edit in draft.edits}
     planned.update(conflict.path for conflict in draft.plan.conflicts)
     for path in filter(None, draft.intent.request.paths):
         if path in planned or view.states.entry(target.state, path):
             continue
-        if view.states.entry(view.look(look_again=False).state, path):
+        if view.states.entry(view.look(look_again=False, may_be_gone=True).state, path):
             continue
         hint = f"Paths are literal, with no wildcards. See `rewind diff {target.id} --name-status`."
         if path.isdigit() and draft.intent.request.action in ("undo", "redo"):
@@ -110,14 +121,10 @@ def _check_paths(view: View, draft: Draft) -> None:
         raise NotFoundError(message, hint)
 
 
-def _about_plan(intent: Intent, plan: Plan, edits: list[Difference]) -> Iterator[Message]:
-    request = intent.request
+def _about_plan(plan: Plan, edits: list[Difference]) -> Iterator[Message]:
     if plan.unrestorable and any(edit.before and edit.before.oid and not edit.after for edit in edits):
         template = "If a file that is gone was only renamed to one that is deleted here, only the rescue will hold it."
         yield Message("rename-only-in-rescue", template)
-    if request.action == "undo" and not request.paths and is_empty(plan):
-        template = "Turn {turn} has no changes to reverse. `rewind undo --skip-empty` goes back over the last that has."
-        yield Message("empty-turn", template, turn=intent.target.turn)
 
 
 def _describe(view: View, intent: Intent, goals: Goals, edits: list[Difference]) -> Plan:
@@ -135,7 +142,7 @@ def _describe(view: View, intent: Intent, goals: Goals, edits: list[Difference])
         scope=intent.scope,
         session=intent.session.id,
         plan=_digest(intent, conflicts, edits),
-        changes=_deletions_first(list(listed_changes(edits, goals.merged))),
+        changes=tuple(listed_changes(edits, goals.merged)),
         conflicts=conflicts,
         blocked=bool(conflicts) and not request.skip_conflicts and not (request.force and can_force_all),
         kept=_outermost_notes({path: why for path, why in goals.kept.items() if path not in entered}),
@@ -143,10 +150,6 @@ def _describe(view: View, intent: Intent, goals: Goals, edits: list[Difference])
         warnings=(),
         prompt=prompt,
     )
-
-
-def _deletions_first(changes: list[Change]) -> tuple[Change, ...]:
-    return tuple(sorted(changes, key=lambda change: change.action != "delete"))
 
 
 def _digest(intent: Intent, conflicts: tuple[Conflict, ...], edits: list[Difference]) -> str:

@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 import stat
 import time
+from contextlib import closing
 from functools import partial
 
 from .._debug import debug, suppress
+from .._log.log import Log, log_root
 from .._message import Message
 from .._paths import split, with_parents
 from .._sessions import checkpoints
 from .._sessions.records import RESCUE, Record, Session
 from .._state.entries import Entry, has_content, is_folder
 from .._state.view import Difference
+from .._store.batch import Batch
+from .._store.store import Store
 from .._text import counted
 from .._transactions.view import View
 from .._transactions.write import Write
@@ -30,7 +34,9 @@ def recover(write: Write) -> None:
     """Days may have passed, so what is there now is saved first."""
     log = write.log
     rescue = log.find(log.head.journal)
-    if not rescue or not rescue.restored:
+    if rescue and rescue.restored:
+        write.places_to_recover = [*rescue.restored.places, rescue.restored.home]
+    if not rescue or not rescue.restored or _was_done_elsewhere(write, rescue):
         log.head.journal = ""
         write.commit()
         return
@@ -49,6 +55,18 @@ def recover(write: Write) -> None:
 def roll_back(write: Write, rescue: Record) -> None:
     _reverse_edits(write, rescue, _journal_edits(write, rescue), None)
     _close(write, rescue)
+
+
+def _was_done_elsewhere(view: View, rescue: Record) -> bool:
+    """For a restore in several workspaces, the log of the session's own one says whether it was done."""
+    if not rescue.restored or not rescue.restored.home:
+        return False
+    home = Store(view.store.settings, os.fsdecode(rescue.restored.home))
+    with closing(home.objects):
+        home.refresh()
+        log = Log(Batch(home.objects), log_root(home.refs))
+        twin = log.find(rescue.id)
+        return twin is not None and twin.restored is not None and log.head.journal != rescue.id
 
 
 def _save_as_found(write: Write, rescue: Record, edits: list[Difference]) -> Record:

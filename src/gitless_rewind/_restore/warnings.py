@@ -12,7 +12,7 @@ from .._paths import is_within, split
 from .._queries.notices import gap_message
 from .._queries.timeline import Presenter
 from .._sessions.checkpoints import ACTIVE_SECONDS
-from .._sessions.records import WORKSPACE
+from .._sessions.records import FOLDER_GONE, WORKSPACE, Record
 from .._state.entries import DEPENDENCIES, FILE, IGNORED, State
 from .._state.view import Difference
 from .._system.disk import folder_identity
@@ -38,7 +38,9 @@ def about_checkpoint(view: View, intent: Intent, git_head: str) -> Iterator[Mess
     if log.head.journal:
         template = "An earlier restore has not finished. Once it is rolled back, this plan will be different."
         yield Message("restore-unfinished", template)
-    if target.folder_id and target.folder_id != folder_identity(view.store.root):
+    if view.is_folder_gone():
+        yield Message("folder-gone", "The folder is gone, and will be made again.")
+    elif _was_folder_replaced(view, target):
         template = (
             "This folder was replaced since the checkpoint, so it may be another project. Check the plan."
         )
@@ -89,6 +91,15 @@ def about_edits(view: View, now: State, edits: list[Difference]) -> Iterator[Mes
     if stale := [path for path in lock_files if _has_installed_packages(view, now, split(path)[0])]:
         template = "{paths} goes back, but the installed packages do not. Install them again."
         yield Message("packages-not-restored", template, paths=first_names(stale))
+
+
+def _was_folder_replaced(view: View, target: Record) -> bool:
+    """A folder that a restore has made again is still the same project."""
+    if target.folder_id in ("", folder_identity(view.store.root)):
+        return False
+    return not any(
+        record.restored and record.folder_id == FOLDER_GONE for record in view.log.records(target.n)
+    )
 
 
 def _no_longer_ignored(view: View, now: State, edits: list[Difference]) -> list[bytes]:

@@ -3,17 +3,37 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
+from .._debug import suppress
 from .._errors import NotFoundError, RewindError
 from .._failures import log_failure
 from .._message import Message
-from .._model import Checkpoint, Listener
+from .._model import Checkpoint, Listener, SessionInfo
+from .._project import access
+from .._recording import inputs
+from .._recording.recorder import Recorder
+from .._sessions.events import Event, Visit
+from .._sessions.records import session_key
 from .._settings import Settings
+from .._transactions.view import View
 from .._upkeep.schedule import start_gc_if_due
 from .._workspace import Workspace
 from .requests import RecordRequest
+
+
+class Whereabouts(NamedTuple):
+    """What a session is doing in one workspace."""
+
+    is_in_turn: bool
+    has_background: bool
+    calls: tuple[str, ...]
+    """Of the tools that are running."""
+    other_places: tuple[str, ...]
 
 
 class ServedWorkspace(Workspace):
@@ -38,7 +58,38 @@ class ServedWorkspace(Workspace):
         """Call it after a checkpoint. It never fails, and never waits."""
         # These variables are one process's orders to its own child, and would mislead another.
         chosen = {name: value for name, value in environ.items() if not name.startswith("_REWIND_")}
+        if not self._engine.count:  # the checkpoint was taken through another object
+            with suppress(RewindError):
+                self._engine.count = self._engine.read(lambda view: view.log.head.count)
         start_gc_if_due(self._engine, chosen)
+
+    def whereabouts(self, session: str) -> Whereabouts:
+        def read(view: View) -> Whereabouts:
+            key, head = session_key(session), view.log.head
+            turn, known = head.open.get(key), view.log.readable_session(key)
+            return Whereabouts(
+                is_in_turn=turn is not None,
+                has_background=key in head.background,
+                calls=tuple(tool.call for tool in turn.tools) if turn else (),
+                other_places=tuple(map(os.fsdecode, known.places)) if known else (),
+            )
+
+        return self._engine.read(read)
+
+    def send_visitor(self, session: str, message_id: str, info: SessionInfo, place: str) -> Visit:
+        """Note that a turn goes on in another workspace, and give what that one must know of it."""
+        event = _tool_event(session, message_id, info)
+        with access.writing(self._engine) as write:
+            return Recorder(write).visit(event, os.fsencode(place))
+
+    def receive_visitor(self, visit: Visit) -> None:
+        """The steps that follow belong to that turn."""
+        self._visit = visit
+
+    def begin_visit(self, session: str, info: SessionInfo, deadline: float) -> None:
+        """Take the visiting turn's first checkpoint now, and not at its first tool."""
+        event = replace(_tool_event(session, "", info), visit=self._visit, deadline=deadline)
+        self._record(lambda recorder: recorder.arrive(event))
 
     def is_redo_ambiguous(self) -> bool:
         """Whether `redo` would have to be told the session."""
@@ -47,19 +98,28 @@ class ServedWorkspace(Workspace):
         return self._engine.read(lambda view: is_redo_ambiguous(view.log))
 
 
-Opener = Callable[[str, Settings, Listener], ServedWorkspace]
+def _tool_event(session: str, message_id: str, info: SessionInfo) -> Event:
+    return Event(
+        session=inputs.session_id(session),
+        message_id=inputs.name(message_id),
+        info=inputs.session_info(info),
+        reports_tools=True,
+    )
+
+
+Opener = Callable[[str, Settings, Listener], AbstractContextManager[ServedWorkspace]]
 """`ServedWorkspace` itself, or a function that borrows one from the resident process."""
 
 
+@contextmanager
 def open_workspace(
     opener: Opener, root: str, settings: Settings, listener: Listener, repeat_token: str
-) -> ServedWorkspace:
+) -> Iterator[ServedWorkspace]:
     """A folder that is gone can still be opened, if it has a history."""
-    workspace = opener(root, settings, listener)
-    if not os.path.isdir(root) and not os.path.isdir(workspace.store):
-        raise NotFoundError(
-            Message("no-such-folder", "There is no folder {folder}.", folder=root), "Check the path after -C."
-        )
-    if repeat_token:
-        workspace.use_repeat_token(repeat_token)
-    return workspace
+    with opener(root, settings, listener) as workspace:
+        if not os.path.isdir(root) and not os.path.isdir(workspace.store):
+            message = Message("no-such-folder", "There is no folder {path}.", path=root)
+            raise NotFoundError(message, "Check the path after -C.")
+        if repeat_token:
+            workspace.use_repeat_token(repeat_token)
+        yield workspace

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from . import background
 from .events import Observation
 from .records import LONGEST_LABEL, PAGE_RECORDS, Record, Session, checkpoint_id, session_key
 from .session_log import SessionLog
@@ -26,6 +27,7 @@ def draft(log: SessionLog, session: Session, kind: str, seen: Observation, label
     """The next checkpoint. Call it before changing the open turns, and then `add` it."""
     head = log.head
     head.open = {key: turn for key, turn in head.open.items() if seen.time - turn.time < _ABANDONED_SECONDS}
+    background.forget_old(head, seen.time)
     record = Record(
         id=checkpoint_id(f"{seen.seed} {head.count}"),
         n=head.count,

@@ -18,6 +18,7 @@ class Claim:
     lineage: Lineage
     running_turn: str = ""
     """A turn that is left out, because it is the one that asks."""
+    with_background: bool = False
 
     @property
     def is_one_restore(self) -> bool:
@@ -31,7 +32,7 @@ class Claim:
         )
 
     def covers_work(self, work: Work, place: int) -> bool:
-        if self.is_one_restore:
+        if self.is_one_restore or (work.in_background and not self.with_background):
             return False
         if self.action == "revert":
             return work.start == self.target.id
@@ -69,7 +70,9 @@ def restoration_after(log: SessionLog, rescue: Record) -> Restoration:
     # A target that gc has pruned lies before all that is left.
     target = log.find(restored.target) or Record(restored.target, -1, rescue.session, "", 0)
     session = log.readable_session(rescue.session) or Session(rescue.session, rescue.session)
-    claim = Claim(restored.action, target, Lineage(log, session), restored.running_turn)
+    claim = Claim(
+        restored.action, target, Lineage(log, session), restored.running_turn, restored.with_background
+    )
     is_own = not restored.by_hand and not (claim.is_one_restore and _reached_others(log, target))
     return Restoration(rescue, claim, is_own)
 

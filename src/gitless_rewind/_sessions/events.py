@@ -8,7 +8,29 @@ from typing import Protocol
 
 from .._model import SessionInfo
 from .._state.entries import State
-from .records import Tool
+from .records import Session, Tool
+
+
+@dataclass(frozen=True)
+class Relative:
+    """One session of a lineage."""
+
+    session: Session
+    parents_later_turns: frozenset[str]
+    """Those that its parent took after the fork."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit:
+    """A turn that is recorded in its own workspace, and goes on in another."""
+
+    home: bytes
+    checkpoint: str
+    number: int
+    prompt: str
+    message_id: str
+    lineage: tuple[Relative, ...]
+    """The root first."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +45,7 @@ class Event:
     """When the work that it reports had ended."""
     is_late: bool = False
     """The work may have ended long before the snapshot."""
+    visit: Visit | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +63,7 @@ class Step(Event):
     tool: Tool
     after: bool = False
     ran_since: float | None = None
+    background_command: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +71,8 @@ class End(Event):
     in_background: bool = False
     interrupted: bool = False
     """The turn was cut short, and with it the tools that were running."""
+    background_commands: tuple[str, ...] | None = None
+    """Those that are running still; None if the host does not tell."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +90,8 @@ class Missed:
     message_id: str = ""
     prompt: str = ""
     token: str = ""
+    checkpoint: str = ""
+    """The id that its turn has in the session's own workspace."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .events import Begin, Event, Missed, Observation
+from .events import Begin, Event, Missed, Observation, Visit
 from .records import END, MISSED, STEP, TURN, Gap, Record, Session, Work
 from .session_log import SessionLog
 from .turns import bare_begin, known_turn, last_turn, open_turn, unrecorded_begin
@@ -50,7 +50,13 @@ def _is_repeat(log: SessionLog, session: Session, event: Missed) -> bool:
 
 
 def _unrecorded_begin(log: SessionLog, session: Session, missed: Missed) -> Begin | None:
-    event = Event(session=session.id, message_id=missed.message_id, reports_tools=missed.reports_tools)
+    visit = None
+    if missed.checkpoint:
+        facts = {"prompt": missed.prompt, "message_id": missed.message_id}
+        visit = Visit(home=b"", checkpoint=missed.checkpoint, number=0, lineage=(), **facts)
+    event = Event(
+        visit=visit, session=session.id, message_id=missed.message_id, reports_tools=missed.reports_tools
+    )
     if missed.kind == TURN:
         return replace(bare_begin(event), prompt=missed.prompt)
     return unrecorded_begin(log, session, event) or (None if session.recent else bare_begin(event))

@@ -31,6 +31,11 @@ class Owner(NamedTuple):
     def is_certain(self) -> bool:
         return not self.doubt
 
+    @property
+    def in_background(self) -> bool:
+        """No tool was running, but a command that one had left behind. It may as well be the user's change."""
+        return bool(self.works) and self.works[0].in_background
+
 
 @dataclass(frozen=True)
 class Reports:
@@ -70,12 +75,15 @@ class Interval:
                 continue
             if path in named:
                 naming.append(work)
-            elif not work.only_named:
+            elif not work.only_named and _can_reach(work, path):
                 able.append(work)
         if naming:
             return Owner(tuple(naming), self._doubt(naming, path), is_named=True)
         # A turn that fell silent is no suspect while another is at work.
-        suspects = [work for work in able if self._is_alive(work)] or able
+        working = [work for work in able if not work.in_background]
+        if able and not working:
+            return Owner(tuple(able))
+        suspects = [work for work in working if self._is_alive(work)] or working
         return Owner(tuple(suspects), self._doubt(suspects, path))
 
     def _doubt(self, works: list[Work], path: bytes) -> str:
@@ -109,6 +117,10 @@ class Interval:
     def _path_sets(self) -> list[tuple[Work, set[bytes], set[bytes], set[bytes]]]:
         # A tool that writes a file also makes the folders above it.
         return [(work, with_parents(work.named), set(work.spared), set(work.unsure)) for work in self.works]
+
+
+def _can_reach(work: Work, path: bytes) -> bool:
+    return not work.within or path.startswith(work.within + b"/")
 
 
 def running_turns(head: Head, now: float, live_processes: Collection[str]) -> frozenset[str]:

@@ -13,6 +13,7 @@ FORMAT = 2
 PAGE_RECORDS = 32
 TURN, STEP, END, MANUAL, RESCUE = "turn", "step", "end", "manual", "rescue"
 SESSION, WORKSPACE = "session", "workspace"
+FOLDER_GONE = "gone"
 LONGEST_LABEL = 500
 # No digit and no hex letter, so an id is never taken for a turn number or a commit.
 ID_LETTERS = "klmnopqrstuvwxyz"
@@ -45,6 +46,10 @@ class Work(Struct, omit_defaults=True, gc=False):
     """The step at which the tool started."""
     unsure: list[bytes] = []
     """Changed after the tool had ended, but before the snapshot was taken."""
+    in_background: bool = False
+    """A command of the session's was running, though its tool had returned."""
+    within: bytes = b""
+    """For a session of a workspace inside this one: the folder that it works in."""
 
     def cast_doubt(self, reason: str) -> None:
         self.doubtful, self.doubt = True, reason
@@ -64,6 +69,11 @@ class Restored(Struct, omit_defaults=True, gc=False):
     running_turn: str = ""
     """The turn that ran this undo, and whose own changes it left out."""
     some_paths: bool = False
+    with_background: bool = False
+    places: list[bytes] = []
+    """The other workspaces that it changed, each with a rescue of the same id."""
+    home: bytes = b""
+    """In those others: the workspace whose log says whether the restore was done."""
 
     @property
     def state(self) -> State:
@@ -113,7 +123,13 @@ class Record(Struct, omit_defaults=True, gc=False):
     finishes: list[str] = []
     """The tools that are known to have run until now, by the steps at which they started."""
     folder_id: str = ""
-    """Tells the workspace's folder from another that takes its place."""
+    """Tells the workspace's folder from another that takes its place. `FOLDER_GONE` if there was none."""
+    places: list[bytes] = []
+    """On a turn's first checkpoint: the other workspaces that it worked in, each with a turn of the same id."""
+    home: bytes = b""
+    """In those others: the workspace where the session was started."""
+    outside: list[bytes] = []
+    """What the tool that has just ended named outside every workspace."""
 
     @property
     def state(self) -> State:
@@ -160,6 +176,8 @@ class Session(Struct, omit_defaults=True, gc=False):
     cursor: str = ""
     redo: list[str] = []
     waiting: WaitingPrompt | None = None
+    places: list[bytes] = []
+    """The last few other workspaces that it worked in."""
 
 
 class Tool(Struct, omit_defaults=True):
@@ -175,6 +193,7 @@ class Tool(Struct, omit_defaults=True):
     time: float = 0
     uptime: float = 0
     """When it started, by the wall clock and by one that cannot be set."""
+    outside: list[bytes] = []
 
 
 class OpenTurn(Struct, omit_defaults=True):
@@ -186,6 +205,14 @@ class OpenTurn(Struct, omit_defaults=True):
     """The process that runs the turn, where the host vouches for one."""
     has_ended: bool = False
     """Open only for work that goes on in the background."""
+
+
+class Background(Struct, omit_defaults=True):
+    """A session's commands that go on after their tools have returned."""
+
+    start: str
+    time: float
+    commands: list[str]
 
 
 class Gap(Struct, omit_defaults=True):
@@ -214,6 +241,13 @@ class Head(Struct, omit_defaults=True):
     notice_time: float = 0
     unseen: list[Work] = []
     """Who was at work since the newest checkpoint, as missed events tell. The next one takes it over."""
+    background: dict[str, Background] = {}
+    start_folders: list[bytes] = []
+    """The last few folders below the top in which agents were started."""
+    neighbours: dict[str, int] = {}
+    """For each overlapping workspace's store, how many of its records have been looked at."""
+    neighbour_sessions: dict[str, str] = {}
+    """The ids of their last few sessions, by key."""
     gaps: list[Gap] = []
     """The last few, for `status`."""
     missed: list[str] = []

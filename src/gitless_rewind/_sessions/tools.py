@@ -35,6 +35,7 @@ def at_work(head: Head) -> list[Work]:
             works += [_work_of(key, turn, tool) for tool in turn.tools]
         else:
             works.append(_work_of_whole_turn(key, turn))
+    works += [Work(key, commands.start, in_background=True) for key, commands in head.background.items()]
     if head.is_adopted:
         for work in works:
             work.cast_doubt(ADOPTED)
@@ -72,6 +73,7 @@ def finish_tool(
         # A host may mend a path's spelling. So a tool is taken at its word only if what it named has changed.
         first = log.find(work.tool) or log.newest()
         work.only_named = first is not None and evidence.has_changed(first.outcome, record.state, work.named)
+    record.outside = sorted({*event.tool.outside, *(running.outside if running else [])})
     if running:
         record.finishes = [running.start] if running.start else []
         if running.awaits_approval and event.ran_since:
@@ -100,7 +102,7 @@ def _work_of_whole_turn(session: str, turn: OpenTurn) -> Work:
 
 def _finished_work(record: Record, running: Tool | None) -> Work:
     """The entry in `record.during` for the tool that has ended, which is added if there is none."""
-    own = [work for work in record.during if work.session == record.session]
+    own = [work for work in record.during if work.session == record.session and not work.in_background]
     for work in own:
         is_whole_turn = not work.tool and not work.only_named
         if is_whole_turn or (running and work.tool == running.start):

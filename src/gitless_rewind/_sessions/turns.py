@@ -8,6 +8,7 @@ from .._errors import NotFoundError
 from .._message import Message
 from .._model import SessionInfo
 from .._text import one_line
+from . import background
 from .checkpoints import add, draft, session_named, set_label, touch
 from .delays import doubt_if_delayed
 from .events import Begin, End, Event, Evidence, Observation, Step
@@ -16,8 +17,15 @@ from .lineage import Lineage
 from .records import END, STEP, TURN, OpenTurn, Record, Session, WaitingPrompt
 from .session_log import SessionLog
 from .tools import finish_tool, start_tool
+from .visits import copy_lineage
 
 _REMEMBERED_TURNS = 16
+
+
+def session_of_event(log: SessionLog, event: Event) -> Session:
+    if event.visit:
+        copy_lineage(log, event.visit.lineage)
+    return described_session(log, event.session, event.info)
 
 
 def described_session(log: SessionLog, session_id: str, info: SessionInfo | None) -> Session:
@@ -76,6 +84,8 @@ def step(log: SessionLog, session: Session, event: Step, seen: Observation, evid
     if event.after:
         finish_tool(log, turn, event, record, seen, evidence)
         doubt_if_delayed(log, event, record, seen, evidence)
+        if event.background_command:
+            background.start_command(log.head, record, event.background_command)
     else:
         start_tool(turn, event.tool, record, seen)
     turn.time = record.time
@@ -90,6 +100,8 @@ def step(log: SessionLog, session: Session, event: Step, seen: Observation, evid
 def end_without_snapshot(log: SessionLog, session: Session, event: End) -> Record | None:
     """The last checkpoint of the turn that the event means, if that turn is over already."""
     if _waiting_begin(log, session, event):
+        return None
+    if background.have_some_ended(log.head, session.key, event.background_commands):
         return None
     start = _last_turn_or_fail(log, session)
     meant = known_turn(log, session, event.message_id, None) or start
@@ -106,6 +118,7 @@ def end(log: SessionLog, session: Session, event: End, seen: Observation, eviden
         open_turn(log, session, waiting, seen).late = is_late
     record = _draft_in_turn(log, session, END, seen, _last_turn_or_fail(log, session))
     doubt_if_delayed(log, event, record, seen, evidence)
+    background.keep_running(log.head, record, event.background_commands)
     turn = log.head.open.get(session.key)
     if turn and turn.reports_tools and turn.tools and event.in_background:
         turn.has_ended = True
@@ -122,6 +135,9 @@ def open_turn(
     log: SessionLog, session: Session, event: Begin, seen: Observation, *, stand_in: bool = False
 ) -> Record:
     record = draft(log, session, TURN, seen, event.prompt)
+    if event.visit:
+        record.id = event.visit.checkpoint
+        record.home = event.visit.home
     record.turn = max(session.turns + 1, event.number)
     record.seq = event.seq
     record.message_id = event.message_id
@@ -129,12 +145,12 @@ def open_turn(
     record.stand_in = stand_in
     _start_session_turn(session, record, event)
     earlier = log.head.open.get(session.key)
-    background = earlier.tools if earlier and earlier.has_ended and event.reports_tools else []
+    unfinished = earlier.tools if earlier and earlier.has_ended and event.reports_tools else []
     for work in record.during:
-        if background and work.session == session.key:  # its tool will report back in this turn
+        if unfinished and work.session == session.key:  # its tool will report back in this turn
             work.start = record.id
     log.head.open[session.key] = OpenTurn(
-        record.id, record.time, event.reports_tools, background, event.process
+        record.id, record.time, event.reports_tools, unfinished, event.process
     )
     add(log, record, session, seen.time)
     return record
@@ -157,6 +173,16 @@ def known_turn(log: SessionLog, session: Session, message_id: str, seq: int | No
 
 def unrecorded_begin(log: SessionLog, session: Session, event: Event) -> Begin | None:
     """Where the event belongs to a turn that has no checkpoint yet, what is known of its beginning."""
+    if visit := event.visit:
+        if log.find(visit.checkpoint, session.pages):
+            return None
+        return replace(
+            bare_begin(event),
+            prompt=visit.prompt,
+            message_id=visit.message_id,
+            number=visit.number,
+            visit=visit,
+        )
     if known_turn(log, session, event.message_id, None):
         return None
     last, waiting = last_turn(log, session), session.waiting

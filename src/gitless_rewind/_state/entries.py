@@ -25,6 +25,7 @@ SPECIAL = "special"
 FORBIDDEN_NAME = "forbidden-name"
 LOST = "lost"
 NO_SPACE = "no-space"
+OUTSIDE = "outside"
 
 INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST, NO_SPACE})
 """Ordinary files that should have been saved."""
@@ -45,6 +46,7 @@ EXPLANATIONS = {
     CHANGING: "changing while it was read",
     SPECIAL: "a socket, pipe or device",
     FORBIDDEN_NAME: "a name that git forbids",
+    OUTSIDE: "written outside every workspace",
     LOST: "lost from the store",
     NO_SPACE: "too large for the space left on the ledger's disk",
 }

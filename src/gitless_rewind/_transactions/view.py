@@ -6,12 +6,15 @@ import os
 import time
 from functools import partial
 
+from .._capture.cache import Cache
 from .._capture.scanner import Request, Scanner, Snapshot
 from .._errors import NotFoundError, RefusedError
 from .._log.log import NAMED, PURGED, Log, log_root
 from .._message import Message
 from .._model import Listener
 from .._sessions.ownership import running_turns
+from .._state.entries import State
+from .._state.listing import with_top_tree
 from .._state.view import States
 from .._store.batch import Batch
 from .._store.store import Store
@@ -32,10 +35,20 @@ class View:
         self.log = Log(self.batch, log_root(store.refs) if root is None else root)
 
     def look(
-        self, *, forced: frozenset[bytes] = frozenset(), has_limits: bool = False, look_again: bool = True
+        self,
+        *,
+        forced: frozenset[bytes] = frozenset(),
+        has_limits: bool = False,
+        look_again: bool = True,
+        may_be_gone: bool = False,
     ) -> Snapshot:
         """The workspace as it is now. Files are hashed, and not stored."""
+        if may_be_gone and self.is_folder_gone():
+            return self._nothing()
         return self._scan(store=False, forced=forced, has_limits=has_limits, look_again=look_again)
+
+    def is_folder_gone(self) -> bool:
+        return not os.path.lexists(self.store.root)
 
     def running_turns(self) -> frozenset[str]:
         head = self.log.head
@@ -45,7 +58,7 @@ class View:
     def check_workspace(self) -> None:
         root, settings = self.store.root, self.store.settings
         if not os.path.isdir(root):
-            hint = "If it was deleted, make it again and restore. If it moved, run `rewind adopt` in the new place."
+            hint = "If it was deleted, `rewind -C FOLDER undo` makes it again. If it moved, run `rewind adopt` there."
             raise NotFoundError(Message("no-such-folder", "There is no folder {path}.", path=root), hint)
         if _is_inside(settings.home, root) and not settings.allow_home:
             raise RefusedError(
@@ -63,6 +76,9 @@ class View:
                 ),
                 "Run rewind in a project's folder.",
             )
+
+    def _nothing(self) -> Snapshot:
+        return Snapshot(with_top_tree(self.batch, State()), 0, 0, [], "", False, Cache())
 
     def _scan(self, *, store: bool, forced: frozenset[bytes], has_limits: bool, look_again: bool) -> Snapshot:
         self.check_workspace()

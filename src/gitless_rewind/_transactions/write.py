@@ -12,7 +12,7 @@ from .._log import git_view
 from .._log.log import LOG_REF, Log
 from .._model import Listener
 from .._sessions.events import Observation
-from .._sessions.records import FORMAT
+from .._sessions.records import FOLDER_GONE, FORMAT
 from .._state.listing import pack_lines
 from .._store.merging import merge_small_packs
 from .._store.packing import BLOB
@@ -27,11 +27,20 @@ class Write(View):
     ) -> None:
         super().__init__(store, scanner, listener, epoch, root)
         self._first_new = self.log.head.count
+        self.places_to_recover: list[bytes] = []
+        """Other workspaces that took part in the restore which this write has rolled back or finished."""
 
     def snapshot(
-        self, *, forced: frozenset[bytes] = frozenset(), has_limits: bool = True, look_again: bool = True
+        self,
+        *,
+        forced: frozenset[bytes] = frozenset(),
+        has_limits: bool = True,
+        look_again: bool = True,
+        may_be_gone: bool = False,
     ) -> Snapshot:
         """The workspace as it is now, with its new files in the batch."""
+        if may_be_gone and self.is_folder_gone():
+            return self._nothing()
         return self._scan(store=True, forced=forced, has_limits=has_limits, look_again=look_again)
 
     def observe(self, snapshot: Snapshot) -> Observation:
@@ -46,7 +55,7 @@ class Write(View):
             size=snapshot.size,
             skipped=self.batch.put(BLOB, skipped) if skipped else "",
             git_head=snapshot.git_head,
-            folder_id=folder_identity(self.store.root),
+            folder_id=FOLDER_GONE if self.is_folder_gone() else folder_identity(self.store.root),
         )
 
     def commit(self, snapshot: Snapshot | None = None) -> None:
@@ -65,7 +74,7 @@ class Write(View):
         except OSError as error:
             debug("left for the next writer: %r", error)
             self.leave_unsealed()
-        if snapshot:
+        if snapshot and not self.is_folder_gone():
             self.scanner.keep(snapshot)
 
     def go_back_to(self, root: str) -> None:

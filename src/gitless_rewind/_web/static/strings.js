@@ -146,6 +146,7 @@ const TEXTS = {
   changing: ["changing while read", "读取时仍在变化"],
   special: ["a socket, pipe or device", "套接字、管道或设备"],
   "forbidden-name": ["a name that git forbids", "git 禁止的名称"],
+  outside: ["written outside every workspace", "写在所有工作区之外"],
   lost: ["lost from the store", "已从存储中丢失"],
 };
 

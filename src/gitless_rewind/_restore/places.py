@@ -1,0 +1,182 @@
+"""One plan for all the workspaces that a session worked in."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from .._locate import inside, required_inside
+from .._message import Message
+from .._model import Change, Conflict, Left, Offer, PathNote, Plan, Restore
+from .._paths import join
+from .._places import is_same_project
+from .._sessions import visits
+from .._sessions.lineage import Lineage
+from .._sessions.records import MANUAL, RESCUE, WORKSPACE
+from .._transactions.view import View
+from .intent import Intent, readings
+from .planner import Draft, check_paths, is_empty, plan_one, plan_without_files
+
+OpenPlace = Callable[[str], View]
+Row = TypeVar("Row", Change, Conflict, Left, PathNote)
+
+
+@dataclass(frozen=True)
+class WholePlan:
+    request: Restore
+    drafts: dict[str, Draft]
+    """By workspace, the session's own first."""
+    plan: Plan
+
+
+def plan_everywhere(view: View, request: Restore, open_place: OpenPlace, shown_from: str) -> WholePlan:
+    """The request's paths are absolute. The plan's are relative to `shown_from`."""
+    for intent in readings(view.log, request):
+        planner = _Planner(view, intent, open_place, shown_from)
+        whole = planner.plan()
+        if not intent.only_if_needed or not is_empty(whole.plan):
+            break
+    for root, draft in whole.drafts.items():
+        check_paths(planner.views[root], draft)
+    if request.action == "undo" and not request.paths and is_empty(whole.plan):
+        template = "Turn {turn} has no changes to reverse. `rewind undo --skip-empty` goes back over the last that has."
+        note = Message("empty-turn", template, turn=intent.target.turn)
+        return replace(whole, plan=replace(whole.plan, warnings=(*whole.plan.warnings, note)))
+    return whole
+
+
+class _Planner:
+    def __init__(self, view: View, intent: Intent, open_place: OpenPlace, shown_from: str) -> None:
+        self._home = view.store.root
+        self._intent = intent
+        self._open_place = open_place
+        self._shown_from = shown_from
+        self._firsts = {os.fsdecode(place): first for place, first in _other_places(view, intent).items()}
+        self._paths = _paths_by_place(intent.request.paths, [self._home, *self._firsts])
+        self._warnings: list[str] = []
+        self._is_all_recorded = True
+        self.views = {self._home: view}
+
+    def plan(self) -> WholePlan:
+        request, view = self._intent.request, self.views[self._home]
+        if not request.files or (request.paths and self._home not in self._paths):
+            drafts = {self._home: plan_without_files(view, self._local(self._intent, self._home))}
+        else:
+            drafts = {self._home: plan_one(view, self._local(self._intent, self._home))}
+        offered: list[bytes] = []
+        for root in self._firsts:
+            if not request.files or (request.paths and root not in self._paths):
+                continue
+            draft = self._plan_visit(root)
+            if draft and self._is_wanted(root):
+                drafts[root] = draft
+            elif draft:
+                plan = self._as_shown(root, draft.plan)
+                offered += [row.path for row in (*plan.changes, *plan.conflicts, *plan.unrestorable)]
+        return WholePlan(request, drafts, self._joined(drafts, offered))
+
+    def _is_wanted(self, root: str) -> bool:
+        is_reversing_restore = self._intent.target.kind == RESCUE
+        return (
+            is_reversing_restore or self._intent.request.takes("outside") or is_same_project(self._home, root)
+        )
+
+    def _plan_visit(self, root: str) -> Draft | None:
+        if not os.path.isdir(root):
+            template = "The session also worked in {folder}, which is gone. Nothing there is reversed."
+            self._warnings.append(Message("place-gone", template, folder=root))
+            return None
+        view = self.views[root] = self._open_place(root)
+        target = view.log.find(self._firsts[root])
+        if not target or not target.tree:
+            template = "The session also worked in {folder}, which has no checkpoint from then: it was late, or pruned."
+            self._warnings.append(Message("place-not-recorded", template, folder=root))
+            self._is_all_recorded = False
+            return None
+        relatives = visits.relatives(self.views[self._home].log, self._intent.lineage)
+        lineage = Lineage(view.log, visits.copy_lineage(view.log, relatives))
+        claim = replace(self._intent.claim, target=target, lineage=lineage)
+        return plan_one(view, self._local(replace(self._intent, claim=claim), root))
+
+    def _local(self, intent: Intent, root: str) -> Intent:
+        return replace(intent, request=replace(intent.request, paths=tuple(self._paths.get(root, ()))))
+
+    def _joined(self, drafts: dict[str, Draft], offered: list[bytes]) -> Plan:
+        plans = [self._as_shown(root, draft.plan) for root, draft in drafts.items()]
+        offers = [offer for plan in plans for offer in plan.offers]
+        if offered:
+            description = Message("offer-outside", "The session also changed files outside this project.")
+            offers.append(Offer("outside", description, tuple(offered)))
+        changes = [change for plan in plans for change in plan.changes]
+        digests = " ".join(plan.plan for plan in plans)
+        return replace(
+            plans[0],
+            plan=plans[0].plan if len(plans) == 1 else hashlib.sha256(digests.encode()).hexdigest()[:16],
+            changes=tuple(sorted(changes, key=lambda change: change.action != "delete")),
+            conflicts=tuple(row for plan in plans for row in plan.conflicts),
+            blocked=any(plan.blocked for plan in plans),
+            kept=tuple(row for plan in plans for row in plan.kept),
+            unrestorable=tuple(row for plan in plans for row in plan.unrestorable),
+            left=tuple(row for plan in plans for row in plan.left),
+            warnings=tuple(
+                dict.fromkeys([*(text for plan in plans for text in plan.warnings), *self._warnings])
+            ),
+            offers=_one_of_each_kind(offers),
+            complete=all(plan.complete for plan in plans) and self._is_all_recorded and not offers,
+        )
+
+    def _as_shown(self, root: str, plan: Plan) -> Plan:
+        if root == self._shown_from:
+            return plan
+        way = os.fsencode(os.path.relpath(root, self._shown_from).replace(os.sep, "/"))
+
+        def shown(path: bytes) -> bytes:
+            return path if os.path.isabs(path) else join(way, path)
+
+        def moved(rows: Iterable[Row]) -> tuple[Row, ...]:
+            return tuple(replace(row, path=shown(row.path)) for row in rows)
+
+        return replace(
+            plan,
+            changes=moved(plan.changes),
+            conflicts=moved(plan.conflicts),
+            kept=moved(plan.kept),
+            unrestorable=moved(plan.unrestorable),
+            left=moved(plan.left),
+            offers=tuple(replace(offer, paths=tuple(map(shown, offer.paths))) for offer in plan.offers),
+        )
+
+
+def _other_places(view: View, intent: Intent) -> dict[bytes, str]:
+    """Each with the checkpoint there that stands for the target."""
+    target = intent.target
+    if target.kind == MANUAL and intent.scope == WORKSPACE:
+        return {}
+    if intent.request.action in ("revert", "redo") or (target.kind == RESCUE and intent.scope == WORKSPACE):
+        return dict.fromkeys(visits.places_of(target), target.id)
+    return visits.places_since(view.log, intent.lineage, target)
+
+
+def _paths_by_place(paths: Iterable[bytes], roots: list[str]) -> dict[str, list[bytes]]:
+    """A path belongs to the innermost workspace that holds it, and stands for all workspaces below it."""
+    found: dict[str, list[bytes]] = {}
+    for path in paths:
+        holders = [root for root in roots if inside(root, path) is not None]
+        holder = max(holders, key=len, default=roots[0])
+        name = required_inside(holder, path)
+        found.setdefault(holder, []).append(name)
+        for root in roots:
+            if root != holder and inside(os.path.join(holder, os.fsdecode(name)), root) is not None:
+                found.setdefault(root, []).append(b"")
+    return found
+
+
+def _one_of_each_kind(offers: list[Offer]) -> tuple[Offer, ...]:
+    by_kind: dict[str, Offer] = {}
+    for offer in offers:
+        earlier = by_kind.get(offer.kind)
+        by_kind[offer.kind] = replace(earlier, paths=earlier.paths + offer.paths) if earlier else offer
+    return tuple(by_kind.values())
