@@ -56,6 +56,7 @@ class Worker:
         self.workspace.begin_turn(self.session, text, steps=True)
         self.workspace.step(self.session, [self.file], tool="write")
         self.project.write(self.file, text)
+        self.workspace.step(self.session, [self.file], tool="write", after=True)
         self.workspace.end_turn(self.session)
         self.prompts.append(text)
         self.past.append(text)
