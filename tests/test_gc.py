@@ -1,8 +1,11 @@
 """Retention and packing."""
 
+import hashlib
 import os
 import random
 import time
+import zlib
+from contextlib import closing
 
 import pytest
 from dulwich.pack import apply_delta
@@ -10,6 +13,8 @@ from support import LINES, notes, wait_for
 
 from gitless_rewind import ConflictError, DamagedStoreError, Listener, NotFoundError, Settings, Workspace
 from gitless_rewind._store.delta import make_delta
+from gitless_rewind._store.objects import Objects
+from gitless_rewind._upkeep.quota import StoredSizes
 
 
 def take_turns(project, session, count, size=20):
@@ -247,3 +252,21 @@ def test_no_turn_goes_for_bytes_that_packing_frees_or_that_a_delta_needs(project
             project.write("table", project.read("table") + f"row {number}\n")
     for _ in range(2):
         assert project.ws.gc().pruned == ()
+
+
+def test_the_quota_follows_deltas_that_come_before_their_bases(project):
+    versions = [b"a line that stays\n" + b"+" * number for number in range(3)]
+    ids = [hashlib.sha1(b"blob %d\0%s" % (len(data), data)).digest() for data in versions]
+
+    def entry(kind, data, base=b""):
+        return bytes([0x80 | kind << 4 | len(data) & 15, len(data) >> 4]) + base + zlib.compress(data)
+
+    pack = b"PACK\0\0\0\2\0\0\0\3"
+    for number in (2, 1):
+        pack += entry(7, make_delta(versions[number - 1], versions[number], b"\n"), ids[number - 1])
+    pack += entry(3, versions[0])
+    project.git("init", "-q", "--bare")
+    project.git("index-pack", "--stdin", stdin=pack + hashlib.sha1(pack).digest())
+    with closing(Objects(str(project.root / "objects"), "sha1")) as objects:
+        objects.refresh()
+        assert StoredSizes(objects).bases == {ids[1].hex(): ids[0].hex(), ids[2].hex(): ids[0].hex()}

@@ -323,3 +323,86 @@ def test_the_advised_command_converts_a_real_reftable_back(project):
     other = Project(project.tmp, "other")
     project.git(*advised(other.error("adopt", mirror.as_uri())))
     assert other.json("adopt", mirror)["checkpoints"] == len(before)
+
+
+def leave_old_packs(project, work):
+    """As when gc or purge is killed after the switch, or has no room to rewrite a pack."""
+    old = files(project.store / "objects/pack")
+    work()
+    for path, data in old.items():
+        path.write_bytes(data)
+
+
+def other_history(project):
+    other = Project(project.tmp, "other")
+    with other.turn("B"):
+        other.write("theirs")
+    other.close()
+    return other
+
+
+@pytest.mark.parametrize("then", ["gc", "repair"])
+def test_pruned_commits_do_not_pass_for_lost_once_adopt_has_renumbered_the_log(project, then):
+    take_turns(project, "one", "two", "three")
+    project.undo()
+    other = other_history(project)
+    take_turns(project, "four", "five")
+    leave_old_packs(project, lambda: project.ws.gc(keep=1))
+    project.ws.adopt(other.root)
+    project.snap()
+    before = ids(project)
+    if then == "gc":
+        project.ws.gc()
+    else:
+        lose_refs(project)
+        repair(project)
+    assert ids(project) == before
+
+
+def test_an_adopted_past_outlives_the_refs(project):
+    other = other_history(project)
+    take_turns(project, "one", "two", "three", "four")
+    project.ws.gc(keep=1)
+    project.ws.adopt(other.root)
+    before = ids(project)
+    lose_refs(project)
+    repair(project)
+    assert ids(project) == before
+
+
+def test_adopt_does_not_hide_a_lost_history(project):
+    take_turns(project, "one", "two")
+    start_afresh(project)
+    with pytest.raises(DamagedStoreError, match="does not list"):
+        project.ws.adopt(other_history(project).root)
+
+
+def test_a_killed_write_of_several_checkpoints_stops_nothing(project):
+    take_turns(project, "one")
+    kill_before_the_ref(lambda: project.ws.step("B", tool="its turn was never begun", message_id="m"))
+    take_turns(project, "two")
+    before = ids(project)
+    assert project.ws.fsck().problems == ()
+    project.ws.gc()
+    assert ids(project) == before
+
+
+def test_a_lost_page_does_not_bring_back_pruned_turns(project):
+    take_turns(project, "one", "two", "three")
+    leave_old_packs(project, lambda: project.ws.gc(keep=1))
+    before = ids(project)
+    project.object_file(f"{LOG_REF}:log/0000/00/records").unlink()
+    repair(project)
+    assert ids(project) == before
+
+
+@pytest.mark.parametrize("seed", range(6))  # which version of a commit sorts last is a matter of chance
+def test_commits_from_before_a_purge_do_not_bring_its_file_back(project, seed):
+    project.write("secret", "hush")
+    take_turns(project, "one")
+    leave_old_packs(project, lambda: project.ws.purge(["secret"]))
+    drop_ledgers(project)
+    lose_refs(project)
+    repair(project)
+    assert b"hush" not in project.stored("cat-file", "--batch-all-objects", "--batch")
+    assert "secret" not in project.names()

@@ -9,7 +9,10 @@ from contextlib import suppress
 import pytest
 from support import FIXTURES, Project, notes, wait_for
 
-from gitless_rewind import ConflictError, RefusedError
+from gitless_rewind import ConflictError, RefusedError, Settings, list_stores, remove_orphan
+from gitless_rewind._recording.missed import note_missed
+from gitless_rewind._sessions.events import Begin
+from gitless_rewind._store.store import Store
 from gitless_rewind._system.lock import exclusive
 
 
@@ -347,3 +350,75 @@ def test_push_never_writes_to_the_users_own_git(project):
     assert "never writes" in project.error("push", ".")
     assert project.state(project.root / ".git") == before
     inner.close()
+
+
+def whole_history(project):
+    """Each checkpoint with its files, less one that a test may purge."""
+    timeline = project.ws.timeline(project=True)
+    rows = []
+    for row in timeline.records:
+        listing = project.stored("ls-tree", "-r", row.tree).splitlines()
+        files = [line for line in listing if not line.endswith(b"\tkey")]
+        rows.append((row.id, row.kind, row.session, row.turn, row.label, files))
+    return rows, [(row.kind, row.from_, row.to) for row in timeline.markers]
+
+
+@pytest.mark.parametrize("upkeep", ["gc", "purge", "repair", "adopt"])
+def test_a_format_1_store_comes_out_of_upkeep_whole(project, upkeep):
+    shutil.unpack_archive(FIXTURES / "ledger-format-1.tar.gz", project.tmp / "unpacked")
+    shutil.copytree(project.tmp / "unpacked/store.git", project.store)
+    project.set(keep_days=0)
+    before = whole_history(project)
+    if upkeep == "gc":
+        project.ws.gc()
+    elif upkeep == "purge":
+        assert project.ws.purge(["key"]).checkpoints
+    elif upkeep == "repair":
+        shutil.rmtree(project.store / "refs")
+        (project.store / "packed-refs").unlink()
+        assert project.ws.fsck(repair=True).lost == ()
+    else:
+        shutil.rmtree(project.store)
+        project.ws.adopt(project.tmp / "unpacked/store.git")
+    assert whole_history(project) == before
+    assert project.ws.fsck().problems == ()
+    project.stored("fsck", "--strict")
+
+
+def miss_a_turn(project):
+    with project.turn("A"):
+        project.write("good")
+    store = Store(Settings.load(project.env), str(project.root))
+    note_missed(store, Begin(session="A", prompt="missed"), "disk-full", "token")
+    project.write("junk")
+
+
+def notice_codes(project):
+    return [notice.code for notice in project.ws.status().notices]
+
+
+def test_adopt_keeps_what_is_known_of_missed_events(project, other):
+    other.snap()
+    miss_a_turn(project)
+    project.snap()  # takes the note into the log
+    project.ws.adopt(other.store)
+    assert notice_codes(project) == ["turn-not-recorded"]
+
+
+def test_notes_of_missed_events_follow_a_moved_folder(project):
+    miss_a_turn(project)
+    project.close()
+    old, project.root = project.root, project.root.rename(project.tmp / "moved")
+    project.ws.adopt(old)
+    assert notice_codes(project) == ["turn-not-recorded"]
+    project.snap()
+    assert not list((project.ledger / "missed").iterdir())
+
+
+def test_notes_of_missed_events_go_with_a_removed_store(project):
+    miss_a_turn(project)
+    project.close()
+    shutil.rmtree(project.root)
+    settings = Settings.load(project.env)
+    remove_orphan(list_stores(settings)[0], settings)
+    assert not list((project.ledger / "missed").iterdir())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 import msgspec
 
@@ -100,9 +100,10 @@ def read_note(batch: Batch, commit: str) -> CommitNote | None:
     return None
 
 
-def stored_notes(batch: Batch) -> list[CommitNote]:
+def stored_notes(batch: Batch, passing_over: Set[str] = frozenset()) -> list[CommitNote]:
     """The notes of all commits in the store, whether or not a ref names them, oldest first."""
-    notes = [read_note(batch, commit) for commit in sorted(ids_of_kind(batch.objects, COMMIT))]
+    commits = ids_of_kind(batch.objects, COMMIT) - passing_over
+    notes = [read_note(batch, commit) for commit in sorted(commits)]
     return sorted(filter(None, notes), key=lambda note: note.record.time)
 
 

@@ -65,6 +65,21 @@ def record_missed(write: Write) -> None:
             os.unlink(os.path.join(_folder(write.store), event.name))
 
 
+def move_missed(old: Store, new: Store, taken_in: list[str]) -> None:
+    """Hand a moved folder's notes to its new store, apart from those that its log has `taken_in`."""
+    for match in _note_names(old):
+        if match[0] not in taken_in:
+            name = new.name + match[0].removeprefix(old.name)
+            os.replace(os.path.join(_folder(old), match[0]), os.path.join(_folder(new), name))
+
+
+def remove_missed(store: Store) -> None:
+    """They hold prompts, and a later store for the same folder would take them for its own."""
+    for match in _note_names(store):
+        with suppress(FileNotFoundError):
+            os.unlink(os.path.join(_folder(store), match[0]))
+
+
 def _missed_events(store: Store) -> list[Missed]:
     events = []
     for match in _note_names(store):

@@ -20,3 +20,9 @@ def commit_bytes(tree: str, parent: str, seconds: int, message: str, note: bytes
 
 def commit_note(data: bytes) -> bytes:
     return data.partition(b"\n\n")[0].partition(_HEADER)[2]
+
+
+def commit_parent(data: bytes) -> str:
+    """The first parent; empty if there is none."""
+    header = data.partition(b"\n\n")[0]
+    return header.partition(b"\nparent ")[2].partition(b"\n")[0].decode("latin-1")

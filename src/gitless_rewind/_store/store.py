@@ -14,6 +14,7 @@ from .._system import places
 from .._system.files import flush_folder, list_folder, read_file, write_all, write_new
 from .._system.lock import exclusive
 from .census import ids_of_kind
+from .commits import commit_parent
 from .layout import readable_algorithm
 from .objects import Objects
 from .pack import Pack
@@ -52,7 +53,7 @@ def refs_beside(objects: Objects) -> Refs:
 
 
 def abandoned_commits(objects: Objects) -> set[str]:
-    """Those of a first snapshot or an adopt that did not finish. They are no sign of a lost history."""
+    """Commits that are no sign of a lost history: left by a killed first snapshot or adopt, or replaced by an adopt."""
     data = read_file(os.path.join(os.path.dirname(objects.folder), "rewind", _ABANDONED)) or b""
     return set(data.decode("latin-1").split())
 
@@ -121,11 +122,11 @@ class Store:
         self.write_local(_ABANDONED, " ".join(sorted(commits)).encode())
 
     def _first_commits(self) -> set[str]:
-        """Those with no parent. A killed first snapshot can have left no others."""
+        """Those with no parent. A killed first snapshot begins with one."""
         found = set()
         for oid in ids_of_kind(self.objects, COMMIT):
             with suppress(DamagedStoreError):
-                if b"\nparent " not in self.objects.read(oid).partition(b"\n\n")[0]:
+                if not commit_parent(self.objects.read(oid)):
                     found.add(oid)
         return found
 

@@ -6,18 +6,24 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from .._engine import Engine
 from .._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
 from .._log.git_view import check_not_stale
 from .._log.log import PURGED, Log, log_root
+from .._message import Message
+from .._recording.missed import move_missed
+from .._sessions.records import Record
 from .._state.view import States
 from .._store.batch import Batch
+from .._store.census import ids_of_kind
 from .._store.objects import Objects
-from .._store.packing import TREE
-from .._store.store import Store, abandoned_commits
+from .._store.packing import COMMIT, TREE
+from .._store.store import Store
 from .._system.files import flush_folder, list_folder
+from .._transactions.write import Write
 from .history import (
     History,
     drop_work_in_progress,
@@ -39,49 +45,76 @@ from .stores import ADOPTING, remove_store
 from .vetting import vet_records, vet_tree
 
 
+@dataclass
+class _Incoming:
+    """What was read from the source. Its objects are packed in the scratch folder."""
+
+    histories: list[History]
+    packer: Repacker
+    algorithm: str
+    has_moved: bool
+    tags: dict[str, str]
+    """The refs that the user made in a moved folder's store."""
+    tagged_commits: set[str]
+
+
 def adopt(engine: Engine, source: str) -> Transfer:
-    store, place = engine.store, without_secrets(source)
+    store = engine.store
+    place = without_secrets(source)
     source = without_file_scheme(source)
     with engine.reading() as view:
         view.check_workspace()
     with engine.guarded(), ExitStack() as stack:
         stack.enter_context(upkeep_lock(store))
-        scratch = store.path + ADOPTING
-        shutil.rmtree(scratch, ignore_errors=True)
-        os.makedirs(os.path.join(scratch, "pack"))
-        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        scratch = stack.enter_context(_scratch_folder(store))
         other = None if is_url(source) else _local_store(store, source)
-        has_moved = other is not None and _has_moved(other.root, store.root)
         # A moved folder's store is about to be deleted, so all that it holds must come along.
-        moved = other if has_moved else None
+        moved = other if other and _has_moved(other.root, store.root) else None
         if moved:
             stack.enter_context(upkeep_lock(moved))
             stack.enter_context(moved.locked())
-        roots = _local_roots(other, place) if other else fetch_ledgers(source, os.path.join(scratch, "pack"))
-        if not roots:
-            raise RefusedError(
-                f"{place} is a git repository with no rewind history.",
-                "Give a place that `rewind push` wrote to.",
-            )
-        objects = other.objects if other else Objects(scratch, "")
-        objects.close()
-        objects.algorithm = algorithm_of(roots[0])
+        objects, roots = _open_source(other, source, place, scratch)
         stack.enter_context(closing(objects)).refresh()
-        packer = Repacker(scratch, objects.algorithm, is_quick=True)
-        tags = foreign_refs(moved) if moved else {}
         with _refusing_damage(place):
-            if moved:
-                _check_lists_everything(moved)
-            histories = _read_and_pack(engine, Batch(objects), roots, tags, packer)
-        if not moved:
-            for history in histories:
-                drop_work_in_progress(history)
-        counts = _take_in(engine, histories, packer, objects.algorithm, has_moved, tags)
+            incoming = _read_and_pack(engine, Batch(objects), roots, moved, scratch)
+        new_records = _take_in(engine, incoming)
         take_over_copies(store, moved, other.path if other else place)
         if moved:
             _move_quarantine(engine, moved)
+            move_missed(moved, store, _log_of(moved).head.missed)
             remove_store(moved)
-    return Transfer(place, *counts)
+    return Transfer(place, len(new_records), len({record.session for record in new_records}))
+
+
+@contextmanager
+def _scratch_folder(store: Store) -> Iterator[str]:
+    scratch = store.path + ADOPTING
+    shutil.rmtree(scratch, ignore_errors=True)
+    os.makedirs(os.path.join(scratch, "pack"))
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _open_source(other: Store | None, url: str, place: str, scratch: str) -> tuple[Objects, list[str]]:
+    """The source's objects, and the roots of its logs. A remote's are fetched into the scratch folder."""
+    if other:
+        roots = _local_roots(other, place)
+        objects = other.objects
+    else:
+        roots = fetch_ledgers(url, os.path.join(scratch, "pack"))
+        objects = Objects(scratch, "")
+    if not roots:
+        raise RefusedError(
+            Message(
+                "no-history-to-adopt", "{place} is a git repository with no rewind history.", place=place
+            ),
+            "Give a place that `rewind push` wrote to.",
+        )
+    objects.close()
+    objects.algorithm = algorithm_of(roots[0])
+    return objects, roots
 
 
 @contextmanager
@@ -102,7 +135,7 @@ def _local_roots(other: Store, place: str) -> list[str]:
 
 
 def _check_lists_everything(store: Store) -> None:
-    log = Log(Batch(store.objects), log_root(store.refs))
+    log = _log_of(store)
     check_not_stale(log, store.refs.all())
     read_history(log)
 
@@ -132,8 +165,10 @@ def _has_moved(old: str, new: str) -> bool:
 
 
 def _read_and_pack(
-    engine: Engine, batch: Batch, roots: list[str], tags: dict[str, str], packer: Repacker
-) -> list[History]:
+    engine: Engine, batch: Batch, roots: list[str], moved: Store | None, scratch: str
+) -> _Incoming:
+    if moved:
+        _check_lists_everything(moved)
     histories = [read_listed(Log(batch, root)) for root in roots]
     reach = Reach()
     needed = []
@@ -143,54 +178,72 @@ def _read_and_pack(
             needed.append(item)
             if item.kind == TREE:
                 vet_tree(batch, item.oid)
+        if not moved:
+            drop_work_in_progress(history)
+    tags = foreign_refs(moved) if moved else {}
     needed += reach.of_refs(batch, tags.values())
+    packer = Repacker(scratch, batch.algorithm, is_quick=True)
     packer.add_pack(batch, needed, partial(engine.listener.progress, "Copying"))
-    return histories
+    tagged_commits = {item.oid for item in needed if item.kind == COMMIT}
+    return _Incoming(histories, packer, batch.algorithm, moved is not None, tags, tagged_commits)
 
 
-def _take_in(
-    engine: Engine,
-    histories: list[History],
-    packer: Repacker,
-    algorithm: str,
-    has_moved: bool,
-    tags: dict[str, str],
-) -> tuple[int, int]:
+def _take_in(engine: Engine, incoming: _Incoming) -> list[Record]:
+    """Gives the checkpoints that are new here."""
     store = engine.store
-    with engine.writing() as transaction:
-        if store.objects.algorithm != algorithm:
-            if store.exists():
-                hint = f"Adopt it in another folder, or first delete this one's store, {store.path}."
-                raise RefusedError(
-                    f"That history uses {algorithm}, and this one {store.objects.algorithm}.", hint
-                )
-            store.objects.algorithm = transaction.batch.algorithm = algorithm
-        own = read_listed(transaction.log)
-        known = {record.id for record in own.records if record.tree}
+    with engine.writing() as write:
+        _agree_on_algorithm(write, incoming.algorithm)
         store.create()
-        packer.publish(store.objects.pack_folder)
+        own = read_history(write.log)
+        known = {record.id for record in own.records if record.tree}
+        # The join renumbers the records. After it, nothing else tells an old commit from a lost one.
+        unlisted = ids_of_kind(store.objects, COMMIT) | incoming.tagged_commits
+        unlisted -= {record.commit for record in own.records}
+        store.set_abandoned(unlisted)
+        incoming.packer.publish(store.objects.pack_folder)
         flush_folder(store.objects.pack_folder)
         store.objects.refresh()
-        theirs = frozenset[bytes]().union(*(history.purged for history in histories)) - {b""}
-        has_erased = _erase_purged(transaction.states, own, histories)
-        joined = join_histories([own, *histories])
-        # A purge from elsewhere may be one that was lifted here.
-        joined.purged = own.purged | theirs if has_moved or not own.records else own.purged
-        log = write_history(transaction.batch, joined)
-        # Until the switch, these are copies that the source still has.
-        abandoned = abandoned_commits(store.objects)
+        has_erased = _erase_purged(write.states, own, incoming.histories)
+        joined = join_histories([own, *incoming.histories])
+        joined.purged = _joined_purges(own, incoming)
+        log = write_history(write.batch, joined)
         commits = {record.commit for record in joined.records if record.commit}
-        store.set_abandoned(abandoned | {oid for oid in commits if not store.objects.has(oid)})
-        transaction.batch.publish()
-        switch_to(store, log, _joined_refs(foreign_refs(store), tags))
-        store.set_abandoned(abandoned - commits)
+        # Until the switch, the new commits are copies of what the source still has.
+        store.set_abandoned(unlisted | {oid for oid in commits if not store.objects.has(oid)})
+        write.batch.publish()
+        switch_to(store, log, _joined_refs(foreign_refs(store), incoming.tags))
+        store.set_abandoned(ids_of_kind(store.objects, COMMIT) - commits)
     if has_erased:
         revise_store(engine, lambda *_: None, must_erase=True)
     elif joined.head.journal:
         with engine.writing():  # rolls back the restore that was interrupted before the move
             pass
-    new = [record for record in joined.records if record.id not in known and record.tree]
-    return len(new), len({record.session for record in new})
+    return [record for record in joined.records if record.id not in known and record.tree]
+
+
+def _agree_on_algorithm(write: Write, algorithm: str) -> None:
+    """A store that does not exist yet takes the source's hash."""
+    store = write.store
+    if store.objects.algorithm == algorithm:
+        return
+    if store.exists():
+        raise RefusedError(
+            Message(
+                "different-hash",
+                "That history uses {theirs}, and this one {ours}.",
+                theirs=algorithm,
+                ours=store.objects.algorithm,
+            ),
+            f"Adopt it in another folder, or first delete this one's store, {store.path}.",
+        )
+    store.objects.algorithm = algorithm
+    write.batch.algorithm = algorithm
+
+
+def _joined_purges(own: History, incoming: _Incoming) -> frozenset[bytes]:
+    if own.records and not incoming.has_moved:
+        return own.purged  # a purge from elsewhere may be one that was lifted here
+    return own.purged.union(*(history.purged for history in incoming.histories)) - {b""}
 
 
 def _erase_purged(states: States, own: History, incoming: list[History]) -> bool:
@@ -214,7 +267,7 @@ def _joined_refs(own: dict[str, str], incoming: dict[str, str]) -> dict[str, str
 def _move_quarantine(engine: Engine, moved: Store) -> None:
     names = list_folder(moved.quarantine)
     # A path that was purged only here cannot be erased from it, so it goes as it would in a purge.
-    if names and engine.read(lambda view: view.log.paths(PURGED)) <= _purged_in(moved):
+    if names and engine.read(lambda view: view.log.paths(PURGED)) <= _log_of(moved).paths(PURGED):
         os.makedirs(engine.store.quarantine, exist_ok=True)
         for name in names:
             os.rename(os.path.join(moved.quarantine, name), os.path.join(engine.store.quarantine, name))
@@ -222,5 +275,5 @@ def _move_quarantine(engine: Engine, moved: Store) -> None:
         flush_folder(engine.store.path)
 
 
-def _purged_in(store: Store) -> frozenset[bytes]:
-    return Log(Batch(store.objects), log_root(store.refs)).paths(PURGED)
+def _log_of(store: Store) -> Log:
+    return Log(Batch(store.objects), log_root(store.refs))

@@ -8,7 +8,7 @@ import time
 from .._engine import Engine
 from .._settings import Settings
 from .._transactions.view import View
-from .history import History, foreign_refs, read_history, write_history
+from .history import History, foreign_refs, read_history, read_listed, write_history
 from .pruning import prune
 from .quota import StoredSizes, choose_for_quota, objects_bytes, unmet_quota_notice
 from .reach import Reach
@@ -77,7 +77,7 @@ class _Collector:
         quota = self._settings.quota_bytes
         if not quota or objects_bytes(view.store.objects) <= quota:
             return
-        rules = self._rules(view, read_history(view.log))
+        rules = self._rules(view, read_listed(view.log))
         self._for_quota, scales = choose_for_quota(view.batch, rules, rules.by_count_and_age(), quota)
         if notice := unmet_quota_notice(scales, quota):
             self.notices = (notice,)

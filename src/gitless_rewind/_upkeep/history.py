@@ -83,6 +83,11 @@ def drop_work_in_progress(history: History) -> None:
     history.head.open = {}
     history.head.journal = ""
     history.head.is_adopted = False
+    history.head.unseen = []
+    history.head.gaps = []
+    history.head.tokens = {}
+    history.head.notice = ""
+    history.head.notice_time = 0
 
 
 def foreign_refs(store: Store) -> dict[str, str]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 
-from .._sessions.records import TURN, Record
+from .._sessions.records import TURN, Head, Record
 from .._state.entries import State
 from .history import History, doubted
+
+_ACTIVE_SESSIONS = 8
 
 
 def join_histories(histories: list[History]) -> History:
@@ -21,21 +23,39 @@ def join_histories(histories: list[History]) -> History:
     for history in histories:
         _take_sessions(joined, history, places)
         joined.named |= history.named
-        joined.head.open = history.head.open | joined.head.open
-        joined.head.journal = joined.head.journal or history.head.journal
+        _take_head(joined.head, history.head)
     for record, before in _with_states_before(joined.records):
         record.n = places[record.id]
         if before != origins[record.id]:
             record.during = doubted(record.during)
     _renumber_turns(joined)
-    # If it fell, the refs that a killed adopt leaves would make the ledger look stale.
-    joined.head.count = histories[0].head.count
-    has_leapt = bool(histories[0].records) and _last_state(joined) != _last_state(histories[0])
+    own = histories[0]
+    joined.head.missed = own.head.missed
+    # The count tells the later of two logs, and if it fell, the refs that a killed adopt leaves would look newer.
+    joined.head.count = own.head.count + len(_whole_ids(joined) - _whole_ids(own))
+    has_leapt = bool(own.records) and _last_state(joined) != _last_state(own)
     joined.head.is_adopted = has_leapt or any(history.head.is_adopted for history in histories)
-    latest = sorted(joined.sessions.values(), key=lambda session: session.time)[-8:]
+    latest = sorted(joined.sessions.values(), key=lambda session: session.time)[-_ACTIVE_SESSIONS:]
     joined.head.active = {session.key: session.time for session in latest}
     joined.head.time = joined.records[-1].time if joined.records else 0
     return joined
+
+
+def _whole_ids(history: History) -> set[str]:
+    return {record.id for record in history.records if record.tree}
+
+
+def _take_head(joined: Head, head: Head) -> None:
+    """Where two heads disagree, the one that was taken first counts."""
+    joined.open = head.open | joined.open
+    joined.tokens = head.tokens | joined.tokens
+    joined.journal = joined.journal or head.journal
+    joined.unseen += [work for work in head.unseen if work not in joined.unseen]
+    joined.gaps += [gap for gap in head.gaps if gap not in joined.gaps]
+    joined.gaps.sort(key=lambda gap: gap.time)
+    if head.notice_time > joined.notice_time:
+        joined.notice = head.notice
+        joined.notice_time = head.notice_time
 
 
 def _choose_records(histories: list[History]) -> tuple[dict[str, Record], dict[str, State]]:
@@ -51,7 +71,8 @@ def _choose_records(histories: list[History]) -> tuple[dict[str, Record], dict[s
 
 
 def _with_states_before(records: list[Record]) -> list[tuple[Record, State]]:
-    pairs, state = [], State()
+    pairs = []
+    state = State()
     for record in records:
         pairs.append((record, state))
         if record.tree and not record.transient:
@@ -75,7 +96,8 @@ def _take_sessions(joined: History, history: History, places: dict[str, int]) ->
 
     for key, session in history.sessions.items():
         if key not in joined.sessions or session.time > joined.sessions[key].time:
-            session.cut, session.born = moved(session.cut), moved(session.born)
+            session.cut = moved(session.cut)
+            session.born = moved(session.born)
             joined.sessions[key] = session
 
 

@@ -106,7 +106,8 @@ def _drop_unused_sessions(log: Log, history: History, expired: set[str]) -> None
     needed: set[str] = set()
     for key, session in history.sessions.items():
         is_fresh_fork = key not in expired and session.fork_point in checkpoints
-        if key in with_records or is_fresh_fork:
+        is_about_to_begin = session.waiting is not None and key in history.head.active
+        if key in with_records or is_fresh_fork or is_about_to_begin:
             needed.update(member.key for member in Lineage(log, session).members)
     history.sessions = {key: session for key, session in history.sessions.items() if key in needed}
 

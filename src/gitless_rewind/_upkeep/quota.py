@@ -38,13 +38,26 @@ class StoredSizes:
                 self._add_pack(pack)
 
     def _add_pack(self, pack: Pack) -> None:
-        chain_starts: dict[int, str] = {}
-        for oid, start, end, _ in pack.spans():
-            self.bytes[oid] = end - start
-            base = pack.entry(start).base
-            chain_starts[start] = oid if base is None else chain_starts.get(base, oid)
-            if chain_starts[start] != oid:
-                self.bases[oid] = chain_starts[start]
+        spans = pack.spans()
+        self.bytes.update((oid, end - start) for oid, start, end, _ in spans)
+        ids = {start: oid for oid, start, _, _ in spans}
+        # Stock git may put a delta before its base, so all links are read before any is followed.
+        links = {start: base for start in ids if (base := pack.entry(start).base) is not None}
+        for start in links:
+            self.bases[ids[start]] = ids[_chain_start(links, start)]
+
+
+def _chain_start(links: dict[int, int], offset: int) -> int:
+    """Follows deltas to their whole object. The links are shortened, so that no chain is followed twice."""
+    passed = set()
+    while offset in links:
+        if offset in passed:
+            raise ValueError("deltas form a loop")
+        passed.add(offset)
+        offset = links[offset]
+    for delta in passed:
+        links[delta] = offset
+    return offset
 
 
 class Scales:

@@ -16,12 +16,13 @@ from .._sessions.records import FORMAT, PAGE_RECORDS, TURN, Head, Record, Sessio
 from .._state import entries
 from .._state.listing import Listing, read_listing
 from .._store.batch import Batch
-from .._store.store import Store, refs_beside
+from .._store.commits import commit_parent
+from .._store.store import Store
 from .._text import counted, one_line, printable
 from .history import History, doubted, drop_work_in_progress
 from .joining import join_histories
 from .results import LOST_CHECKPOINT, Problem
-from .strays import Sequence, stored_ledgers, unlisted_notes
+from .strays import Sequence, find_unlisted, stored_ledgers
 
 T = TypeVar("T")
 
@@ -67,10 +68,10 @@ def salvage(store: Store, batch: Batch) -> Salvage:
     if log:
         _read_ledger(log, found)
     if found.problems:
-        notes = _all_notes(store, batch)
+        notes = _without_replaced(batch, found.history, _all_notes(store, batch))
         _fill_from_commits(found, _missing_notes(notes, found, is_newest), _lineages(notes))
         if not found.knows_purged:
-            _guess_purged(batch, found)
+            _guess_purged(batch, found, notes)
     _take_in_lost_histories(batch, found)
     if found.problems:
         found.problems += _lost_checkpoints(store, found.history) or _unnamed_losses(found)
@@ -139,6 +140,28 @@ def _all_notes(store: Store, batch: Batch) -> list[CommitNote]:
     return notes
 
 
+def _without_replaced(batch: Batch, history: History, notes: list[CommitNote]) -> list[CommitNote]:
+    """An old pack may still hold commits that gc pruned or purge rewrote. No session's branch leads to those."""
+    branches = {key: _branch_commits(batch, session.tip) for key, session in history.sessions.items()}
+
+    def is_replaced(record: Record) -> bool:
+        branch = branches.get(record.session)
+        return branch is not None and record.n < history.head.count and record.commit not in branch
+
+    return [note for note in notes if not is_replaced(note.record)]
+
+
+def _branch_commits(batch: Batch, tip: str) -> set[str] | None:
+    """None if the branch cannot be followed to its beginning."""
+    commits = set()
+    with suppress(DamagedStoreError):
+        while tip:
+            commits.add(tip)
+            tip = commit_parent(batch.read(tip))
+        return commits
+    return None
+
+
 def _lineages(notes: list[CommitNote]) -> dict[str, Session]:
     return {note.session.key: note.session for note in notes}
 
@@ -162,13 +185,11 @@ def _take_in_lost_histories(batch: Batch, found: Salvage) -> None:
     """Join the histories whose ref was lost before this ledger was begun, or carried on."""
     own = found.history
     sequence = Sequence(own.records, own.head.count)
-    unlisted = unlisted_notes(batch, sequence)
-    found.has_strays = bool(unlisted)
-    lost = [note for note in unlisted if sequence.has_lost(note.record)]
-    is_new = not refs_beside(batch.objects).were_ever_written()
-    if not lost or (is_new and all(note.record.n == 0 for note in lost)):  # a killed first snapshot
+    unlisted = find_unlisted(batch, sequence)
+    found.has_strays = bool(unlisted.notes)
+    if not unlisted.lost:
         return
-    others = _histories_of(batch, lost)
+    others = _histories_of(batch, unlisted.lost)
     for other in others:
         other.records = [record for record in other.records if not sequence.has_pruned(record)]
         drop_work_in_progress(other)
@@ -213,8 +234,8 @@ def _lists_any(log: Log, notes: list[CommitNote]) -> bool:
     return False
 
 
-def _guess_purged(batch: Batch, found: Salvage) -> None:
-    found.history.purged = _noted_as_purged(batch, found.history)
+def _guess_purged(batch: Batch, found: Salvage, notes: list[CommitNote]) -> None:
+    found.history.purged = _noted_as_purged(batch, found.history, notes)
     found.note(
         "The list of purged paths is lost. A repair takes those that the newest checkpoint notes: "
         f"{_names(found.history.purged) or 'none'}. Purge any others again."
@@ -225,12 +246,17 @@ def _names(paths: frozenset[bytes]) -> str:
     return ", ".join(map(printable, sorted(paths)))
 
 
-def _noted_as_purged(batch: Batch, history: History) -> frozenset[bytes]:
-    """A purged path is noted only where it was in the workspace."""
+def _noted_as_purged(batch: Batch, history: History, notes: list[CommitNote]) -> frozenset[bytes]:
+    """What the newest checkpoint that can be read notes as purged, which is only what was in the workspace."""
     for record in reversed(history.records):
-        if record.tree:
+        # The version that was recovered may be one from before the purge.
+        versions = [record, *(note.record for note in notes if note.record.id == record.id)]
+        found = []
+        for state in {version.state for version in versions if version.tree}:
             with suppress(DamagedStoreError):
-                return _purged_below(batch, read_listing(batch, record.state))
+                found.append(_purged_below(batch, read_listing(batch, state)))
+        if found:
+            return frozenset[bytes]().union(*found)
     return frozenset()
 
 

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from .._debug import suppress
 from .._errors import RefusedError, storage_error
 from .._log.log import LOG_REF
+from .._recording.missed import remove_missed
 from .._settings import Settings
 from .._store.store import Store, lock_path
 from .._system.files import list_folder, read_file
@@ -73,6 +74,7 @@ def remove_orphan(summary: StoreSummary, settings: Settings | None = None) -> No
 def remove_store(store: Store) -> None:
     """It disappears at one stroke. Needs both locks."""
     store.objects.close()
+    remove_missed(store)
     folder = os.path.dirname(store.path)
     os.rename(store.path, os.path.join(folder, os.urandom(8).hex() + ".removed"))
     sweep_leftovers(store)
