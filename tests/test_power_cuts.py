@@ -45,6 +45,13 @@ def rollback(project, _):
     return scenario._replace(operation=project.snap, before=before, after=before)
 
 
+def gc_with_a_tag(project, _):
+    """A user's own ref is the only kind that cannot be made again from the log."""
+    scenario = prepare(project, "gc")
+    project.stored("tag", "mine", "HEAD")
+    return scenario
+
+
 def purge_of_leftovers(project, _):
     """The secret is also in a loose object, and in quarantine."""
     scenario = prepare(project, "purge")
@@ -75,6 +82,7 @@ def adopt(project, _):
 MORE_OPERATIONS = {
     "large-restore": large_restore,
     "rollback": rollback,
+    "gc-with-a-tag": gc_with_a_tag,
     "purge-of-leftovers": purge_of_leftovers,
     "repair-with-quarantine": repair_with_quarantine,
     "adopt": adopt,
@@ -118,6 +126,8 @@ class Trial:
             self._project, acknowledged, allowed, "the workspace or the store is not whole"
         )
         assert self._read_git_settings() == self._git_settings, "stock git's settings are lost"
+        if self._name == "gc-with-a-tag":
+            assert self._project.stored("tag") == b"mine\n", "the user's tag is lost"
         if cut.is_acknowledged:
             self._check_git_sees(acknowledged)
 
@@ -185,7 +195,7 @@ def test_a_power_cut_at_any_point_loses_nothing(project, monkeypatch, name):
         ("rollback", "project/staged"),
         ("gc", "*/objects/pack/*.pack"),
         ("gc", "*/objects/pack"),
-        ("gc", "*/packed-refs"),
+        ("gc-with-a-tag", "*/packed-refs"),
         ("purge", "*/refs/heads"),
         ("purge-of-leftovers", "*.git/objects"),
         ("repair-with-quarantine", "*/quarantine"),
