@@ -11,7 +11,15 @@ import pytest
 from dulwich.pack import apply_delta
 from support import LINES, notes, wait_for
 
-from gitless_rewind import ConflictError, DamagedStoreError, Listener, NotFoundError, Settings, Workspace
+from gitless_rewind import (
+    ConflictError,
+    DamagedStoreError,
+    Listener,
+    NotFoundError,
+    RewindError,
+    Settings,
+    Workspace,
+)
 from gitless_rewind._store.delta import make_delta
 from gitless_rewind._store.objects import Objects
 from gitless_rewind._upkeep.quota import StoredSizes
@@ -270,3 +278,26 @@ def test_the_quota_follows_deltas_that_come_before_their_bases(project):
     with closing(Objects(str(project.root / "objects"), "sha1")) as objects:
         objects.refresh()
         assert StoredSizes(objects).bases == {ids[1].hex(): ids[0].hex(), ids[2].hex(): ids[0].hex()}
+
+
+def test_a_prompt_that_waits_for_its_first_checkpoint_outlives_gc(project):
+    project.snap()
+    with pytest.raises(RewindError) as late:
+        project.ws.begin_turn("A", "the prompt", deadline=time.time() - 1)
+    assert late.value.code == "too-late"
+    project.ws.gc()
+    project.ws.step("A", tool="Bash")
+    assert project.ws.prompt("1", session="A") == "the prompt"
+
+
+def test_what_upkeep_says_has_a_code_in_json(project):
+    for name in ("large", "copy"):
+        project.write(name, b"the same")
+    project.snap()
+    project.set(quota_bytes=10)
+    assert [row["code"] for row in project.json("gc")["notice_codes"]] == ["quota-not-met"]
+    purged = project.json("purge", "large", "--yes")
+    assert purged["out_of_reach_codes"] == [{"code": "copy-at-other-path", "params": {"path": "copy"}}]
+    project.object_file("HEAD:copy").unlink()
+    problems = project.json("fsck", exits=1)["problems"]
+    assert "stored-copy-damaged" in [problem["message_code"]["code"] for problem in problems]

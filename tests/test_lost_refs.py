@@ -56,7 +56,7 @@ def files(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def ledger(project):
+def log(project):
     return project.stored("rev-parse", LOG_REF)
 
 
@@ -77,14 +77,14 @@ def take_turns(project, *contents):
 
 @pytest.mark.parametrize("packed", [False, True])
 @pytest.mark.parametrize("damage", DAMAGES)
-def test_lost_refs_stop_every_writer_and_repair_brings_back_the_same_ledger(project, damage, packed):
+def test_lost_refs_stop_every_writer_and_repair_brings_back_the_same_log(project, damage, packed):
     project.write("secret", "hush")
     take_turns(project, "one")
     if packed:
         project.ws.purge(["secret", "absent"])
     take_turns(project, "two", "three")
     project.undo()
-    before, mirror = ledger(project), project.tmp / "mirror"
+    before, mirror = log(project), project.tmp / "mirror"
     project.git("clone", "-q", "--mirror", project.store, mirror)
     lose_refs(project, damage)
     objects = files(project.store / "objects")
@@ -101,7 +101,7 @@ def test_lost_refs_stop_every_writer_and_repair_brings_back_the_same_ledger(proj
     found = repair(project)
     assert found.lost == ()
     assert list(Path(found.quarantine).rglob("*.pack"))
-    assert ledger(project) == before
+    assert log(project) == before
     project.redo()
     assert project.read("dir/f") == "three"
 
@@ -123,13 +123,13 @@ def test_losing_only_the_loose_refs_does_not_go_back_to_the_packed_ones(project,
     take_turns(project, "one")
     project.ws.gc() if packer == "rewind" else project.stored("gc", "-q")
     project.snap()
-    before = ledger(project)
+    before = log(project)
     shutil.rmtree(project.store / "refs")
     for call in (project.snap, project.ws.gc):
         with pytest.raises(DamagedStoreError):
             call()
     repair(project)
-    assert ledger(project) == before
+    assert log(project) == before
 
 
 def test_a_purge_before_any_checkpoint_outlives_the_refs(project):
@@ -180,7 +180,7 @@ def test_a_history_outlives_a_head_that_was_made_anew(project):
 
 
 @pytest.mark.parametrize("turns", [0, 3])
-def test_a_history_that_a_new_ledger_was_begun_over_is_kept_and_joined(project, turns):
+def test_a_history_that_a_new_log_was_begun_over_is_kept_and_joined(project, turns):
     project.write("secret", "hush")
     project.write("dir/f", "only copy")
     first = project.snap()
@@ -207,17 +207,17 @@ def test_repair_does_not_bring_back_what_a_killed_gc_or_purge_left(project):
     old = files(project.store / "objects/pack")
     project.ws.gc(keep=1)
     project.ws.purge(["secret"])
-    before = ledger(project)
+    before = log(project)
     for path, data in old.items():
         path.write_bytes(data)
     assert project.ws.fsck().problems == ()
     lose_refs(project)
     repair(project)
-    assert ledger(project) == before
+    assert log(project) == before
     assert b"hush" not in project.stored("cat-file", "--batch-all-objects", "--batch")
 
 
-def drop_ledgers(project):
+def drop_logs(project):
     project.loosen()
     listing = project.stored("cat-file", "--batch-all-objects", "--batch-check").decode()
     for oid in re.findall(r"(\w+) tree", listing):
@@ -225,10 +225,10 @@ def drop_ledgers(project):
             (project.store / "objects" / oid[:2] / oid[2:]).unlink()
 
 
-def test_with_no_ref_and_no_ledger_the_commits_are_enough(project):
+def test_with_no_ref_and_no_log_the_commits_are_enough(project):
     take_turns(project, "one", "two")
     before = ids(project)
-    drop_ledgers(project)
+    drop_logs(project)
     lose_refs(project)
     assert repair(project).lost == ()
     assert ids(project) == before
@@ -240,7 +240,7 @@ def test_a_checkpoint_that_nothing_names_any_more_is_reported_and_its_files_are_
     take_turns(project, "one", "two")
     doomed = project.stored("rev-list", "--reverse", "HEAD").decode().split()[:commits]
     blob = project.stored("rev-parse", "HEAD:dir/f").decode().strip()
-    drop_ledgers(project)
+    drop_logs(project)
     for oid in doomed:
         (project.store / "objects" / oid[:2] / oid[2:]).unlink()
     lose_refs(project)
@@ -250,14 +250,14 @@ def test_a_checkpoint_that_nothing_names_any_more_is_reported_and_its_files_are_
     assert list(project.store.glob(f"quarantine/*/{blob[:2]}/{blob[2:]}"))
 
 
-def test_a_folder_that_looks_like_a_ledger_is_not_taken_for_one(project):
+def test_a_folder_that_looks_like_a_log_is_not_taken_for_one(project):
     for name in ("head", "log/head"):
         project.write(name, '{"format": 1, "count": 9, "time": 9e9}')
     project.snap()
-    before = ledger(project)
+    before = log(project)
     lose_refs(project)
     repair(project)
-    assert ledger(project) == before
+    assert log(project) == before
 
 
 def set_config(project, repository, name, value):
@@ -401,7 +401,7 @@ def test_commits_from_before_a_purge_do_not_bring_its_file_back(project, seed):
     project.write("secret", "hush")
     take_turns(project, "one")
     leave_old_packs(project, lambda: project.ws.purge(["secret"]))
-    drop_ledgers(project)
+    drop_logs(project)
     lose_refs(project)
     repair(project)
     assert b"hush" not in project.stored("cat-file", "--batch-all-objects", "--batch")

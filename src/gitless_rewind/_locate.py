@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ._errors import InvalidInputError
+from ._message import Message
 from ._store.store import refs_at, store_name, store_path
 from ._system.places import comparable
 
@@ -18,7 +19,8 @@ def has_history(ledger: str, root: str) -> bool:
 
 def nearest_workspace(start: str, ledger: str) -> str:
     """The nearest folder at or above `start` that has a history; else `start`."""
-    folder = start = os.path.realpath(start)
+    start = os.path.realpath(start)
+    folder = start
     while not has_history(ledger, folder):
         if os.path.dirname(folder) == folder:
             return start
@@ -30,7 +32,7 @@ def inside(root: str, path: AnyPath, *, follow_links: bool = False) -> bytes | N
     """`path`, which may be relative to `root`, as checkpoints name it; None if it is outside."""
     name = os.fsdecode(path)
     if "\0" in name:
-        raise InvalidInputError("A path holds a NUL character.", "Check the path.")
+        raise InvalidInputError(Message("nul-in-path", "A path holds a NUL character."), "Check the path.")
     full = os.path.normpath(os.path.join(root, name))
     if follow_links:
         return _below(root, os.path.realpath(full))
@@ -49,13 +51,20 @@ def required_inside(root: str, path: AnyPath) -> bytes:
     found = inside(root, path) if os.fspath(path) else None
     if found is None:
         raise InvalidInputError(
-            f"{os.fsdecode(path)!r} is not inside the workspace {root}.", "Give a path inside it."
+            Message(
+                "outside-workspace",
+                "'{path}' is not inside the workspace {workspace}.",
+                path=os.fsdecode(path),
+                workspace=root,
+            ),
+            "Give a path inside it.",
         )
     return found
 
 
 def _below(root: str, full: str) -> bytes | None:
-    top, names = root.rstrip(os.sep).split(os.sep), full.rstrip(os.sep).split(os.sep)
+    top = root.rstrip(os.sep).split(os.sep)
+    names = full.rstrip(os.sep).split(os.sep)
     if list(map(comparable, names[: len(top)])) != list(map(comparable, top)):
         return None
     return os.fsencode("/".join(names[len(top) :]))

@@ -1,4 +1,4 @@
-"""The commits and refs through which stock git sees the ledger. All can be made again from it."""
+"""The commits and refs through which stock git sees the log. All can be made again from it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import msgspec
 
 from .._debug import suppress
 from .._errors import DamagedStoreError
+from .._message import Message
 from .._sessions.records import END, FORMAT, MANUAL, STEP, TURN, Record, Session
 from .._store.batch import Batch
 from .._store.census import ids_of_kind
@@ -108,18 +109,22 @@ def stored_notes(batch: Batch, passing_over: Set[str] = frozenset()) -> list[Com
 
 
 def check_not_stale(log: Log, refs: Mapping[str, str]) -> None:
-    """Refs are written after the ledger, and its count never falls. So only an old ledger is behind one."""
+    """Refuse a log that is older than some ref. Refs are written after the log, and its count never falls."""
     known = {log.root, ""}
     with suppress(DamagedStoreError):
         known.update(record.commit for record in log.records())
     commits = {oid for name, oid in refs.items() if is_ours(name)} - known
     notes = [note for commit in commits if (note := read_note(log.batch, commit))]
     if not refs_beside(log.batch.objects).is_loose(LOG_REF):
-        # Writers keep it loose, so the later refs may all have been lost along with it.
+        # Writers keep it loose. A packed value may be an old one, left when all loose refs were lost.
         notes += [note for note in stored_notes(log.batch) if note.record.time > log.head.time]
     if any(note.record.n >= log.head.count for note in notes):
         raise DamagedStoreError(
-            f"The store's {LOG_REF} is out of date: there are checkpoints that it does not list."
+            Message(
+                "log-out-of-date",
+                "The store's {ref} is out of date: there are checkpoints that it does not list.",
+                ref=LOG_REF,
+            )
         )
 
 

@@ -1,4 +1,4 @@
-"""The ledger as one ref left it, and the edits that will make the next one."""
+"""The log as one ref left it, and the edits that will make the next one."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
+from .._debug import suppress
 from .._errors import DamagedStoreError, RefusedError
+from .._message import Message
 from .._sessions.records import FORMAT, PAGE_RECORDS, Head, Record, Session
 from .._state.listing import pack_lines, unpack_lines
 from .._store import trees
@@ -26,13 +28,15 @@ class _Version(msgspec.Struct):
 
 
 def log_root(refs: Refs) -> str:
-    """The ledger's tree; empty before the first checkpoint."""
+    """The log's tree; empty before the first checkpoint."""
     root = refs.read(LOG_REF)
     # Asked twice, because a first checkpoint may have been written in between.
     if root is None and refs.were_ever_written():
         root = refs.read(LOG_REF) or ""
     if root == "":
-        raise DamagedStoreError(f"The store's {LOG_REF} is missing or garbled.")
+        raise DamagedStoreError(
+            Message("log-ref-lost", "The store's {ref} is missing or garbled.", ref=LOG_REF)
+        )
     return root or ""
 
 
@@ -61,11 +65,11 @@ class Log:
         return self._pages[number]
 
     def records(self, first: int = 0) -> Iterator[Record]:
-        for number in range(first // PAGE_RECORDS, -(-self.head.count // PAGE_RECORDS)):
+        for number in range(first // PAGE_RECORDS, self._page_count()):
             yield from (record for record in self.page(number) if record.n >= first)
 
     def newest_first(self, pages: Iterable[int] | None = None) -> Iterator[Record]:
-        every = range(-(-self.head.count // PAGE_RECORDS))
+        every = range(self._page_count())
         for number in reversed(every if pages is None else sorted(pages)):
             yield from reversed(self.page(number))
 
@@ -84,10 +88,9 @@ class Log:
         return self._sessions[key]
 
     def readable_session(self, key: str) -> Session | None:
-        try:
+        with suppress(DamagedStoreError):
             return self.session(key) if key else None
-        except DamagedStoreError:
-            return None
+        return None
 
     def put_text(self, text: str) -> str:
         return self.batch.put(BLOB, text.encode())
@@ -109,10 +112,7 @@ class Log:
 
     def name_of(self, key: str) -> str:
         """A session's own id or, if that is lost, its key."""
-        try:
-            session = self.session(key)
-        except DamagedStoreError:
-            return key
+        session = self.readable_session(key)
         return session.id if session else self.head.neighbour_sessions.get(key, key)
 
     def paths(self, name: bytes) -> frozenset[bytes]:
@@ -146,8 +146,13 @@ class Log:
             data = msgspec.json.encode(self._sessions[key])
             edits[_session_path(key)] = (trees.FILE, self.batch.put(BLOB, data))
         self.root = trees.edit_tree(self.batch, self.root, edits)
-        self._edits, self._changed_pages, self._changed_sessions = {}, set(), set()
+        self._edits = {}
+        self._changed_pages = set()
+        self._changed_sessions = set()
         return self.root
+
+    def _page_count(self) -> int:
+        return (self.head.count + PAGE_RECORDS - 1) // PAGE_RECORDS
 
     def _write_page(self, records: list[Record]) -> str:
         rows = {b"records": (trees.FILE, self.batch.put(BLOB, _ENCODER.encode_lines(records)))}
@@ -162,7 +167,12 @@ class Log:
         version = _decoded(msgspec.json.Decoder(_Version).decode, data).format
         if version > FORMAT:
             raise RefusedError(
-                f"This history has format {version}, and this rewind reads up to format {FORMAT}.",
+                Message(
+                    "newer-format",
+                    "This history has format {found}, and this rewind reads up to format {newest}.",
+                    found=version,
+                    newest=FORMAT,
+                ),
                 "Upgrade gitless-rewind. Nothing was changed.",
             )
         return _decoded(_HEAD.decode, data)
@@ -190,7 +200,9 @@ def _decoded(decode: Callable[[bytes], T], data: bytes) -> T:
     try:
         return decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise DamagedStoreError(f"The ledger holds a malformed row: {error}.") from None
+        raise DamagedStoreError(
+            Message("malformed-row", "The log holds a malformed row: {cause}.", cause=str(error))
+        ) from None
 
 
 def _page_path(number: int) -> bytes:

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 
 from .._errors import StalePlanError
+from .._message import Message
 from .._system.files import READ_FLAGS, flush_folder
-from .._text import printable
 from .objects import Objects
 from .packing import BLOB, CHUNK_BYTES, FinishedPack, PackWriter, hasher, object_id
 
@@ -66,7 +66,7 @@ class Batch:
         for pack in self.finished:
             pack.publish()
         flush_folder(self.objects.pack_folder)
-        self._writer, self.finished, self.unsaved = None, [], {}
+        self._start_afresh()
         self.objects.refresh()
 
     def discard(self) -> None:
@@ -74,7 +74,12 @@ class Batch:
             self._writer.discard()
         for pack in self.finished:
             pack.discard()
-        self._writer, self.finished, self.unsaved = None, [], {}
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._writer = None
+        self.finished = []
+        self.unsaved = {}
 
     def _from_workspace(self, oid: str) -> Iterator[bytes]:
         digest = hasher(self.algorithm, BLOB, self.size(oid))
@@ -89,4 +94,7 @@ class Batch:
             raise self._changed(oid)
 
     def _changed(self, oid: str) -> StalePlanError:
-        return StalePlanError(f"{printable(self.in_workspace[oid])} changed while it was read.", "Try again.")
+        return StalePlanError(
+            Message("changed-while-read", "{path} changed while it was read.", path=self.in_workspace[oid]),
+            "Try again.",
+        )

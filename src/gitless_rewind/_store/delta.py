@@ -22,7 +22,8 @@ def make_delta(base: bytes, target: bytes, separator: bytes) -> bytes:
         whole = target[position : position + len(piece) + 1]
         if source is None or not base.startswith(whole, source + position - done):
             found = places.get(piece) if len(piece) >= _SHORTEST_COPY else None
-            found = found if found is not None and base.startswith(whole, found) else None
+            if found is not None and not base.startswith(whole, found):
+                found = None
             if found is not None or source is not None:
                 _emit(delta, target[done:position], source)
                 done, source = position, found

@@ -7,6 +7,7 @@ import re
 import shlex
 
 from .._errors import RefusedError
+from .._message import Message
 
 _VERSION = re.compile(rb"(?im)^\s*repositoryformatversion\s*=\s*(\S*)")
 # These say nothing about how objects and refs are kept.
@@ -18,16 +19,33 @@ def readable_algorithm(path: str, config: bytes) -> str:
     """The hash of the repository at `path`. Refuses one that we would misread."""
     for version in _VERSION.findall(config):
         if version not in (b"0", b"1"):
-            raise _refusal(path, f"has git's repository format {version.decode('latin-1')}")
+            message = Message(
+                "unsupported-git-format",
+                "{path} has git's repository format {version}, which rewind does not support. Nothing was changed.",
+                path=path,
+                version=version,
+            )
+            raise RefusedError(message, _how_to_copy(path))
     extensions = _extensions(path, config)
     if extensions.get("refstorage") == "reftable":
         raise RefusedError(
-            f"{path} keeps its refs in a reftable, which rewind cannot read. Nothing was changed.",
+            Message(
+                "refs-in-reftable",
+                "{path} keeps its refs in a reftable, which rewind cannot read. Nothing was changed.",
+                path=path,
+            ),
             f"Convert it with git 2.48 or later: `{_git(path)} refs migrate --ref-format=files`.",
         )
     for name, value in extensions.items():
         if name not in _HARMLESS_EXTENSIONS and value not in _READABLE_VALUES.get(name, ()):
-            raise _refusal(path, f"uses the git extension {name} = {value}")
+            message = Message(
+                "unsupported-git-extension",
+                "{path} uses the git extension {name} = {value}, which rewind does not support. Nothing was changed.",
+                path=path,
+                name=name,
+                value=value,
+            )
+            raise RefusedError(message, _how_to_copy(path))
     return extensions.get("objectformat", "sha1")
 
 
@@ -40,18 +58,22 @@ def _extensions(path: str, config: bytes) -> dict[str, str]:
         parsed = ConfigFile.from_file(io.BytesIO(config))
     except ValueError as error:
         raise RefusedError(
-            f"The config of {path} is malformed: {error}. Nothing was changed.",
+            Message(
+                "malformed-git-config",
+                "The config of {path} is malformed: {cause}. Nothing was changed.",
+                path=path,
+                cause=str(error),
+            ),
             f"Correct the line that `{_git(path)} config --list` names.",
         ) from None
     rows = parsed.items((b"extensions",))
     return {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in rows}
 
 
-def _refusal(path: str, reason: str) -> RefusedError:
-    return RefusedError(
-        f"{path} {reason}, which rewind does not support. Nothing was changed.",
+def _how_to_copy(path: str) -> str:
+    return (
         f"With a git that reads it, make a plain copy: `git clone --mirror --no-local {shlex.quote(path)} COPY`. "
-        "If it is a workspace's store, move it out of the ledger. Then run `rewind adopt COPY`.",
+        "If it is a workspace's store, move it out of the ledger. Then run `rewind adopt COPY`."
     )
 
 

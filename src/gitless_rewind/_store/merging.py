@@ -24,7 +24,8 @@ def merge_small_packs(objects: Objects) -> None:
     )
     if len(small) <= _MOST_SMALL_PACKS:
         return
-    writer, merged = PackWriter(objects.pack_folder, objects.algorithm), list[str]()
+    writer = PackWriter(objects.pack_folder, objects.algorithm)
+    merged: list[str] = []
     try:
         for pack in small:
             if writer.size > _SMALL_PACK_BYTES or (len(merged) > 1 and pack.size > 2 * writer.size):
@@ -89,7 +90,8 @@ def _copy(pack: Pack, writer: PackWriter) -> None:
     spans = pack.spans()
     ids = {start: oid for oid, start, _, _ in spans}
     for oid, start, end, crc in spans:
-        entry, data = pack.entry(start), pack.raw(start, end - start)
+        entry = pack.entry(start)
+        data = pack.raw(start, end - start)
         if isal_zlib.crc32(data) != crc:
             raise ValueError("an entry does not match its checksum")
         base = "" if entry.base is None else ids[entry.base]

@@ -9,6 +9,7 @@ from functools import partial
 
 from .._debug import suppress
 from .._errors import DamagedStoreError
+from .._message import Message
 from .._system.files import list_folder
 from .content import BlockCache, Content, Inflated
 from .pack import CORRUPTION, Pack, inflate
@@ -22,7 +23,9 @@ Place = tuple[Pack | None, int]
 
 class MissingObjectError(DamagedStoreError):
     def __init__(self, oid: str) -> None:
-        super().__init__(f"The store's object {oid} is missing or corrupt.")
+        super().__init__(
+            Message("missing-object", "The store's object {object} is missing or corrupt.", object=oid)
+        )
 
 
 class Objects:
@@ -38,7 +41,8 @@ class Objects:
     def refresh(self) -> None:
         """Catch up with what was added to the store or removed from it."""
         known = {pack.stem: pack for pack in self.packs}
-        self.packs, self.unreadable_packs = [], []
+        self.packs = []
+        self.unreadable_packs = []
         for name in list_folder(self.pack_folder):
             if name.endswith(".pack") and not name.startswith("."):
                 stem = f"{self.pack_folder}{os.sep}{name[:-5]}"
@@ -114,7 +118,8 @@ class Objects:
         passed = set()
         for pack in self.packs:
             with suppress(*CORRUPTION):
-                passed |= {pack.stem} if is_sound(pack) else set()
+                if is_sound(pack):
+                    passed.add(pack.stem)
         return self.unreadable_packs + [pack.stem for pack in self.packs if pack.stem not in passed]
 
     def loose_path(self, oid: str) -> str:

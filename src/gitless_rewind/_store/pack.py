@@ -18,7 +18,7 @@ from dulwich.objects import RawObjectID
 from dulwich.pack import OFS_DELTA, REF_DELTA, PackData, apply_delta, load_pack_index
 from isal import isal_zlib
 
-from .._debug import suppress
+from .._debug import debug, suppress
 from .._system.files import write_new
 from .content import BlockCache, Content, Inflated, Patched
 from .delta import read_size
@@ -40,6 +40,7 @@ LARGE_BYTES = 8 * 2**20
 FIRST_ENTRY = 12
 _LONGEST_CHAIN = 10_000
 _BASE_CACHE_BYTES = 16 * 2**20
+_BYTES_PER_CACHE_ENTRY = 200
 
 
 class PackEntry(NamedTuple):
@@ -98,15 +99,20 @@ class PackFile(ABC):
 
     def entry(self, offset: int) -> PackEntry:
         head = self.raw(offset, 64)
-        kind, size, used = head[0] >> 4 & 7, head[0] & 15, 1
+        # See gitformat-pack. In each number, a byte's top bit says that another byte follows.
+        kind = head[0] >> 4 & 7
+        size = head[0] & 15
+        used = 1
         while head[used - 1] & 0x80:
             size |= (head[used] & 0x7F) << (7 * used - 3)
             used += 1
         base = None
         if kind == OFS_DELTA:
-            distance, used = head[used] & 0x7F, used + 1
+            distance = head[used] & 0x7F
+            used += 1
             while head[used - 1] & 0x80:
-                distance, used = (distance + 1) << 7 | head[used] & 0x7F, used + 1
+                distance = (distance + 1) << 7 | head[used] & 0x7F
+                used += 1
             base = offset - distance
         elif kind == REF_DELTA:
             used += self._format.oid_length
@@ -185,9 +191,9 @@ class PackFile(ABC):
     def _remember(self, offset: int, kind: int, data: bytes) -> None:
         if offset not in self._bases:
             self._bases[offset] = (kind, data)
-            self._base_bytes += len(data) + 200
+            self._base_bytes += len(data) + _BYTES_PER_CACHE_ENTRY
         while self._base_bytes > _BASE_CACHE_BYTES:
-            self._base_bytes -= len(self._bases.pop(next(iter(self._bases)))[1]) + 200
+            self._base_bytes -= len(self._bases.pop(next(iter(self._bases)))[1]) + _BYTES_PER_CACHE_ENTRY
 
 
 class Pack(PackFile):
@@ -301,7 +307,8 @@ def rebuild_index(stem: str, algorithm: str) -> bool:
             index = index_bytes(data.sorted_entries(), data.get_stored_checksum())
     except OSError:
         raise
-    except Exception:  # dulwich's errors for a bad pack share no base class
+    except Exception as error:  # dulwich's errors for a bad pack share no base class
+        debug("cannot index %r: %r", stem, error)
         return False
     write_index(stem, index)
     return True

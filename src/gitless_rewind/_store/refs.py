@@ -46,7 +46,7 @@ class Refs:
     def were_ever_written(self) -> bool:
         """False for a new store, also if its first writer was killed.
 
-        HEAD moves just after the first ledger's ref is written, so it still tells when all refs are lost.
+        HEAD moves just after the first log's ref is written, so it still tells when all refs are lost.
         """
         if self.is_loose(LOG_REF):
             return True
@@ -84,7 +84,7 @@ class Refs:
     def replace_all(self, refs: Mapping[str, str]) -> None:
         """Make these the only refs. An interruption leaves each at its old value or its new.
 
-        All are packed but the ledger's: if its file were lost, a packed value would pass for the newest.
+        All are packed but the log's: if its file were lost, a packed value would pass for the newest.
         """
         from dulwich.objects import ObjectID
         from dulwich.refs import Ref, write_packed_refs

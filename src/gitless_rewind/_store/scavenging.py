@@ -21,13 +21,13 @@ def mend_index(stem: str, algorithm: str) -> None:
     with suppress(FileNotFoundError):
         if matches_checksum(stem + ".idx", algorithm):
             return
-    with closing(_Scavenger(stem, algorithm)) as pack:
+    with closing(_DamagedPack(stem, algorithm)) as pack:
         rows = pack.rows()
     # No pack ends with this, so it is never taken for whole, and never joined with others.
     write_index(stem, index_bytes(rows, hashlib.new(algorithm, b"damaged").digest()))
 
 
-class _Scavenger(UnindexedPack):
+class _DamagedPack(UnindexedPack):
     def rows(self) -> list[tuple[bytes, int, int | None]]:
         offset = FIRST_ENTRY
         while offset < self.size:

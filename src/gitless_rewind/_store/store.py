@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from .._debug import suppress
 from .._errors import DamagedStoreError, StorageError
+from .._message import Message
 from .._settings import Settings
 from .._system import places
 from .._system.files import flush_folder, list_folder, read_file, write_all, write_new
@@ -98,7 +99,11 @@ class Store:
         with exclusive(self.lock_path(), self.settings.lock_timeout) as won:
             if not won:
                 raise StorageError(
-                    f"Another rewind has held this workspace's store for {self.settings.lock_timeout:g} s.",
+                    Message(
+                        "store-locked",
+                        "Another rewind has held this workspace's store for {seconds:g} s.",
+                        seconds=self.settings.lock_timeout,
+                    ),
                     "Try again when it has finished, or raise REWIND_LOCK_TIMEOUT.",
                 )
             self.refresh()

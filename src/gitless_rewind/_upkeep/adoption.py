@@ -24,6 +24,7 @@ from .._store.packing import COMMIT, TREE
 from .._store.store import Store
 from .._system.files import flush_folder, list_folder
 from .._transactions.write import Write
+from .erasing import Eraser
 from .history import (
     History,
     drop_work_in_progress,
@@ -34,15 +35,14 @@ from .history import (
     write_history,
 )
 from .joining import join_histories
-from .purge import Eraser
 from .pushing import take_over_copies
 from .reach import Reach
-from .remotes import algorithm_of, fetch_ledgers, is_url, log_roots, without_file_scheme, without_secrets
+from .remotes import algorithm_of, fetch_logs, is_url, log_roots, without_file_scheme, without_secrets
 from .repack import Repacker
 from .results import Transfer
 from .rewrite import revise_store, upkeep_lock
 from .stores import ADOPTING, remove_store
-from .vetting import vet_records, vet_tree
+from .vetting import validate_records, validate_tree
 
 
 @dataclass
@@ -103,7 +103,7 @@ def _open_source(other: Store | None, url: str, place: str, scratch: str) -> tup
         roots = _local_roots(other, place)
         objects = other.objects
     else:
-        roots = fetch_ledgers(url, os.path.join(scratch, "pack"))
+        roots = fetch_logs(url, os.path.join(scratch, "pack"))
         objects = Objects(scratch, "")
     if not roots:
         raise RefusedError(
@@ -123,12 +123,18 @@ def _refusing_damage(place: str) -> Iterator[None]:
         yield
     except DamagedStoreError as error:
         hint = "Nothing was changed. Run `rewind fsck --repair` where that history comes from."
-        raise RefusedError(f"The history at {place} cannot be adopted. {error.message}", hint) from None
+        message = Message(
+            "source-damaged",
+            "The history at {place} cannot be adopted. {cause}",
+            place=place,
+            cause=error.message,
+        )
+        raise RefusedError(message, hint) from None
 
 
 def _local_roots(other: Store, place: str) -> list[str]:
     other.refresh()
-    if os.path.isdir(other.local):  # a store, which must have a ledger unless it is new
+    if os.path.isdir(other.local):  # a store, which must have a log unless it is new
         with _refusing_damage(place):
             log_root(other.refs)
     return log_roots(other.refs.all())
@@ -141,7 +147,8 @@ def _check_lists_everything(store: Store) -> None:
 
 
 def _local_store(store: Store, source: str) -> Store:
-    path, (folder, name) = os.path.realpath(source), os.path.split(source.rstrip(os.sep))
+    path = os.path.realpath(source)
+    folder, name = os.path.split(source.rstrip(os.sep))
     # A link to the new place may have been left at the old path, or above it.
     roots = (path, os.path.normpath(os.path.join(os.path.realpath(folder), name)), os.path.abspath(source))
     candidates = sorted(
@@ -151,11 +158,13 @@ def _local_store(store: Store, source: str) -> Store:
     other = next((candidate for candidate in candidates if candidate.exists()), None)
     if not other:
         raise NotFoundError(
-            f"There is no history for {source}.", "`rewind workspaces` lists the folders that have one."
+            Message("no-such-history", "There is no history for {place}.", place=source),
+            "`rewind workspaces` lists the folders that have one.",
         )
     if os.path.realpath(other.path) == os.path.realpath(store.path):
         raise InvalidInputError(
-            "That is this workspace's own history.", "Give the folder's old path, or a git URL."
+            Message("own-history", "That is this workspace's own history."),
+            "Give the folder's old path, or a git URL.",
         )
     return other
 
@@ -173,11 +182,11 @@ def _read_and_pack(
     reach = Reach()
     needed = []
     for history in histories:
-        vet_records(history, len(roots[0]))
+        validate_records(history, len(roots[0]))
         for item in (item for record in history.records for item in reach.of_record(batch, record)):
             needed.append(item)
             if item.kind == TREE:
-                vet_tree(batch, item.oid)
+                validate_tree(batch, item.oid)
         if not moved:
             drop_work_in_progress(history)
     tags = foreign_refs(moved) if moved else {}

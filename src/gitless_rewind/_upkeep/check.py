@@ -14,6 +14,7 @@ from .._errors import DamagedStoreError, NotFoundError, RefusedError
 from .._locate import inside
 from .._log import git_view
 from .._log.log import LOG_REF, NAMED, PURGED
+from .._message import Message
 from .._sessions.records import TURN, Record
 from .._state.entries import LOST, State
 from .._state.listing import pack_lines, unpack_lines, with_top_tree
@@ -23,19 +24,22 @@ from .._store.packing import BLOB
 from .._store.store import Store
 from .._transactions.view import View
 from .._transactions.write import Write
+from .erasing import Eraser
 from .history import History, doubted, foreign_refs
 from .mending import NAME, NOTES, OBJECT, Mender
-from .purge import Eraser
 from .reach import Reach
 from .results import LOST_CHECKPOINT, Check, Problem
 from .rewrite import Rewrite, upkeep_lock
 from .salvage import Salvage, salvage
 
+_TEXT = "text"
 _MESSAGES = {
-    OBJECT: "The stored copy is missing or corrupt.",
-    NOTES: "This folder's permission bits and ignore rules are missing or corrupt.",
-    NAME: "This path must not be in a checkpoint.",
-    "text": "The prompt, or the list of skipped paths, is missing or corrupt.",
+    OBJECT: Message("stored-copy-damaged", "The stored copy is missing or corrupt."),
+    NOTES: Message(
+        "folder-notes-damaged", "This folder's permission bits and ignore rules are missing or corrupt."
+    ),
+    NAME: Message("forbidden-path-stored", "This path must not be in a checkpoint."),
+    _TEXT: Message("record-text-damaged", "The prompt, or the list of skipped paths, is missing or corrupt."),
 }
 
 
@@ -53,9 +57,10 @@ def check(engine: Engine, *, repair: bool) -> Check:
             )
             view = View(store, engine.scanner, engine.listener, "", root="")
             found = salvage(store, view.batch)
-            history, problems = found.history, found.problems
+            history = found.history
+            problems = found.problems
             wrong_refs = _check_refs(store, history)
-        # A writer that was killed leaves refs behind, but never a ledger that cannot be read.
+        # A writer that was killed leaves refs behind, but never a log that cannot be read.
         harmless = _check_local_files(store, history)
         if not is_sealed and not problems:
             harmless += wrong_refs
@@ -81,7 +86,12 @@ def check(engine: Engine, *, repair: bool) -> Check:
 
 def _rebuilt_index(stem: str) -> Problem:
     name = os.path.basename(stem)
-    return Problem("cache", f"The index of {name} was missing or corrupt, and has been rebuilt.")
+    return Problem(
+        "cache",
+        Message(
+            "index-rebuilt", "The index of {pack} was missing or corrupt, and has been rebuilt.", pack=name
+        ),
+    )
 
 
 def _repair(engine: Engine) -> list[Problem]:
@@ -91,74 +101,72 @@ def _repair(engine: Engine) -> list[Problem]:
         store.sweep()
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(store.local, CACHE_FILE))
-        transaction = Write(store, Scanner(store), engine.listener, new_epoch(), root="")
+        write = Write(store, Scanner(store), engine.listener, new_epoch(), root="")
         store.refs.clear_way_to(LOG_REF)
-        found = salvage(store, transaction.batch)
+        found = salvage(store, write.batch)
         history = found.history
         # Checking again marks the corrupt copies, so that healing does not take them for stored.
-        problems = _mend_records(transaction, salvage(store, transaction.batch).history)
-        transaction.batch.discard()
-        if wanted := [path for problem in problems if problem.kind == OBJECT for path in problem.paths]:
-            _heal_from_workspace(transaction, history, frozenset(filter(None, wanted)))
+        problems = _mend_records(write, salvage(store, write.batch).history)
+        write.batch.discard()
+        wanted = [path for problem in problems if problem.kind == OBJECT for path in problem.paths]
+        if wanted:
+            _heal_from_workspace(write, history, frozenset(filter(None, wanted)))
         lost = [problem for problem in found.problems if problem.kind == LOST_CHECKPOINT]
-        lost += _mend_records(transaction, history)
-        _erase_purged(transaction, found)
-        others = {name: oid for name, oid in foreign_refs(store).items() if _is_whole(transaction, oid)}
+        lost += _mend_records(write, history)
+        _erase_purged(write, found)
+        others = {name: oid for name, oid in foreign_refs(store).items() if _is_whole(write, oid)}
         drops_refs = any(not git_view.is_ours(name) and name not in others for name in store.refs.all())
-        if (
-            found.problems
-            or found.has_strays
-            or drops_refs
-            or any(row.kind == LOST_CHECKPOINT for row in lost)
-        ):
+        drops_checkpoints = any(problem.kind == LOST_CHECKPOINT for problem in lost)
+        if found.problems or found.has_unlisted or drops_refs or drops_checkpoints:
             set_aside = _all_places(store.objects)
         else:
             set_aside = store.objects.failing_packs(Pack.matches_checksums)
         with closing(Rewrite(store, trusts_old_packs=False)) as rewrite:
-            rewrite.finish(transaction, rewrite.pack(transaction, history, others), others, set_aside)
-        store.seal(transaction.epoch)
+            rewrite.finish(write, rewrite.pack(write, history, others), others, set_aside)
+        store.seal(write.epoch)
     return lost
 
 
-def _erase_purged(transaction: View, found: Salvage) -> None:
-    """A checkpoint that no sound ledger listed may be a copy from before a purge."""
+def _erase_purged(view: View, found: Salvage) -> None:
+    """A checkpoint that no sound log listed may be a copy from before a purge."""
     records = [record for record in found.history.records if record.id in found.recovered]
-    Eraser(found.history.purged).erase(transaction.states, History(records=records))
+    Eraser(found.history.purged).erase(view.states, History(records=records))
 
 
 def _all_places(objects: Objects) -> list[str]:
-    """Every pack and folder of loose objects. What no sound ledger accounts for may be in any of them."""
+    """Every pack and folder of loose objects. What no sound log accounts for may be in any of them."""
     folders = {os.path.dirname(objects.loose_path(oid)) for oid in objects.loose_ids()}
     return [*objects.unreadable_packs, *(pack.stem for pack in objects.packs), *folders]
 
 
-def _heal_from_workspace(transaction: Write, history: History, paths: frozenset[bytes]) -> None:
+def _heal_from_workspace(write: Write, history: History, paths: frozenset[bytes]) -> None:
     """A snapshot with no cache stores again whatever the workspace has and the store has no sound copy of."""
-    transaction.log.set_paths(NAMED, history.named)
-    transaction.log.set_paths(PURGED, history.purged)
+    write.log.set_paths(NAMED, history.named)
+    write.log.set_paths(PURGED, history.purged)
     try:
         with suppress(NotFoundError, RefusedError):
-            transaction.snapshot(has_limits=False)
-            transaction.batch.publish()
-            transaction.snapshot(forced=paths, has_limits=False)
-        with_top_tree(transaction.batch, State())
-        transaction.batch.publish()
+            write.snapshot(has_limits=False)
+            write.batch.publish()
+            write.snapshot(forced=paths, has_limits=False)
+        with_top_tree(write.batch, State())
+        write.batch.publish()
     finally:
-        transaction.batch.discard()
-    transaction.store.objects.close()
-    transaction.store.refresh()
+        write.batch.discard()
+    write.store.objects.close()
+    write.store.refresh()
 
 
-def _mend_records(transaction: View, history: History) -> list[Problem]:
+def _mend_records(view: View, history: History) -> list[Problem]:
     """Make the history in memory sound, and say what that took."""
-    store, batch = transaction.store, transaction.batch
+    store = view.store
+    batch = view.batch
     total = sum(pack.count for pack in store.objects.packs)
     ledger_path = inside(store.root, os.path.realpath(store.settings.ledger))
     mender = Mender(
         batch,
         os.fsencode(store.root),
         ledger_path,
-        lambda done: transaction.listener.progress("Checking", min(done, total), total),
+        lambda done: view.listener.progress("Checking", min(done, total), total),
     )
     found: dict[tuple[str, bytes], list[str]] = defaultdict(list)
     kept: list[Record] = []
@@ -168,7 +176,7 @@ def _mend_records(transaction: View, history: History) -> list[Problem]:
         if record.tree:
             if follows_gap:
                 record.during = doubted(record.during)
-            for fault in _mend_record(transaction, mender, record):
+            for fault in _mend_record(view, mender, record):
                 found[fault].append(record.id)
             follows_gap = not record.tree
             if follows_gap:
@@ -178,26 +186,26 @@ def _mend_records(transaction: View, history: History) -> list[Problem]:
     history.records = kept
     problems = [_fault_problem(kind, path, ids) for (kind, path), ids in sorted(found.items())]
     if dropped:
-        message = "The whole checkpoint is lost: its top folder cannot be read."
+        message = Message("top-folder-lost", "The whole checkpoint is lost: its top folder cannot be read.")
         problems.insert(0, Problem(LOST_CHECKPOINT, message, tuple(dropped)))
     return problems
 
 
 def _fault_problem(kind: str, path: bytes, checkpoints: list[str]) -> Problem:
-    paths = () if kind == "text" else (path,)
+    paths = () if kind == _TEXT else (path,)
     return Problem(NAME if kind == NAME else OBJECT, _MESSAGES[kind], tuple(checkpoints), paths)
 
 
-def _mend_record(transaction: View, mender: Mender, record: Record) -> set[tuple[str, bytes]]:
-    batch = transaction.batch
+def _mend_record(view: View, mender: Mender, record: Record) -> set[tuple[str, bytes]]:
+    batch = view.batch
     before = mender.mend(record.state)
     after = mender.mend(record.outcome)
     faults = {*before.faults, *after.faults}
     if not mender.is_sound(record.prompt):
-        faults.add(("text", b""))
+        faults.add((_TEXT, b""))
         record.prompt = ""
     if not mender.is_sound(record.skipped):
-        faults.add(("text", b""))
+        faults.add((_TEXT, b""))
         record.skipped = ""
     if before.state is None:
         record.tree = record.meta = record.prompt = record.skipped = ""
@@ -218,23 +226,20 @@ def _mend_record(transaction: View, mender: Mender, record: Record) -> set[tuple
 def _check_refs(store: Store, history: History) -> list[Problem]:
     found = {name: oid for name, oid in store.refs.all().items() if git_view.is_ours(name)}
     found.pop(LOG_REF, None)
-    wanted = [
-        (git_view.ref_name(record), record.commit, (record.id,))
-        for record in history.records
-        if record.commit
-    ]
-    tips = [
-        (git_view.branch_name(key), session.tip) for key, session in history.sessions.items() if session.tip
-    ]
-    problems = [
-        Problem("ref", f"{name} is missing or wrong.", ids)
-        for name, oid, ids in wanted
-        if found.pop(name, None) != oid
-    ]
-    problems += [
-        Problem("ref", f"{name} is missing or wrong.") for name, oid in tips if found.pop(name, None) != oid
-    ]
-    return problems + [Problem("ref", f"{name} belongs to no checkpoint.") for name in found]
+    wanted: list[tuple[str, str, tuple[str, ...]]] = []
+    for record in history.records:
+        wanted.append((git_view.ref_name(record), record.commit, (record.id,)))
+    for key, session in history.sessions.items():
+        wanted.append((git_view.branch_name(key), session.tip, ()))
+    problems = []
+    for name, oid, checkpoints in wanted:
+        if oid and found.pop(name, None) != oid:
+            message = Message("ref-wrong", "{ref} is missing or wrong.", ref=name)
+            problems.append(Problem("ref", message, checkpoints))
+    for name in found:
+        message = Message("ref-without-checkpoint", "{ref} belongs to no checkpoint.", ref=name)
+        problems.append(Problem("ref", message))
+    return problems
 
 
 def _check_commits(view: View, history: History) -> list[Problem]:
@@ -245,10 +250,14 @@ def _check_commits(view: View, history: History) -> list[Problem]:
     )
     problems = []
     if bad:
-        problems.append(Problem("ref", "The commit is missing or corrupt.", bad))
+        problems.append(Problem("ref", Message("commit-damaged", "The commit is missing or corrupt."), bad))
     broken = [name for name, oid in foreign_refs(view.store).items() if not _is_whole(view, oid)]
     return problems + [
-        Problem("ref", f"Your own ref {name} leads to objects that are missing.") for name in broken
+        Problem(
+            "ref",
+            Message("own-ref-broken", "Your own ref {ref} leads to objects that are missing.", ref=name),
+        )
+        for name in broken
     ]
 
 
@@ -256,23 +265,30 @@ def _check_files(objects: Objects, damaged_packs: list[str]) -> list[Problem]:
     """Damage where no checkpoint looks would still fail `git fsck`."""
     bad = [oid for oid in objects.loose_ids() if not objects.is_sound(oid)]
     bad += map(os.path.basename, damaged_packs)
-    return [Problem(OBJECT, f"The file of {name} is corrupt.") for name in bad]
+    return [
+        Problem(OBJECT, Message("object-file-corrupt", "The file of {name} is corrupt.", name=name))
+        for name in bad
+    ]
 
 
 def _check_local_files(store: Store, history: History) -> list[Problem]:
     problems = []
     if history.head.journal:
         problems.append(
-            Problem("journal", "A restore was interrupted, and will be rolled back.", (history.head.journal,))
+            Problem(
+                "journal",
+                Message("rollback-pending", "A restore was interrupted, and will be rolled back."),
+                (history.head.journal,),
+            )
         )
     if os.path.exists(os.path.join(store.local, CACHE_FILE)) and not load_cache(store).algorithm:
-        problems.append(Problem("cache", "The stat cache is damaged, and will be rebuilt."))
+        problems.append(
+            Problem("cache", Message("stat-cache-damaged", "The stat cache is damaged, and will be rebuilt."))
+        )
     return problems
 
 
-def _is_whole(transaction: View, oid: str) -> bool:
+def _is_whole(view: View, oid: str) -> bool:
     with suppress(DamagedStoreError):
-        return all(
-            transaction.store.objects.is_sound(item.oid) for item in Reach().of_refs(transaction.batch, [oid])
-        )
+        return all(view.store.objects.is_sound(item.oid) for item in Reach().of_refs(view.batch, [oid]))
     return False

@@ -78,8 +78,8 @@ class _Collector:
         if not quota or objects_bytes(view.store.objects) <= quota:
             return
         rules = self._rules(view, read_listed(view.log))
-        self._for_quota, scales = choose_for_quota(view.batch, rules, rules.by_count_and_age(), quota)
-        if notice := unmet_quota_notice(scales, quota):
+        self._for_quota, tally = choose_for_quota(view.batch, rules, rules.by_count_and_age(), quota)
+        if notice := unmet_quota_notice(tally, quota):
             self.notices = (notice,)
 
     def _prune_and_pack(self, engine: Engine) -> None:
@@ -110,7 +110,8 @@ class _Collector:
 
 
 def _unneeded_bytes(view: View, history: History) -> int:
-    sizes, reach = StoredSizes(view.store.objects).bytes, Reach()
+    sizes = StoredSizes(view.store.objects).bytes
+    reach = Reach()
     others = reach.of_refs(view.batch, foreign_refs(view.store).values())
     for item in (*reach.of_log(write_history(view.batch, history)), *others):
         if sizes.pop(item.oid, None) is None and item.oid not in view.batch.unsaved:

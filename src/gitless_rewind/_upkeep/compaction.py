@@ -1,8 +1,8 @@
-"""Freeing space a pack at a time, once the revised ledger is the store's own.
+"""Freeing space a pack at a time, once the revised log is the store's own.
 
 Each round chooses old packs whose needed objects fit in the free space, and copies those objects while snapshots
 go on. A snapshot may reuse any object that is still there. So whether an old pack can go is decided under the
-write lock, against the ledger as it is then.
+write lock, against the log as it is then.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from .._store.pack import CORRUPTION, Pack
 from .._store.packing import FinishedPack
 from .._system.disk import disk_space
 from .._system.files import flush_folder, list_folder
-from .._transactions.view import View
+from .._transactions.write import Write
 from .history import foreign_refs
 from .reach import Needed, Reach
 from .repack import Repacker, pack_limit, publish_into
@@ -34,7 +34,7 @@ from .rounds import Round, Source, measure
 from .tight import note_tight_packs, tight_packs
 
 # Stands for all loose objects and damaged packs, as if they were one pack.
-_RUBBLE = ""
+_LOOSE_AND_DAMAGED = ""
 _USABLE_SHARE = 0.9
 # The resident process closes its packs after five idle seconds.
 _SECONDS_FOR_READERS = 8
@@ -59,10 +59,11 @@ class Compaction:
         """What each pack holds, for those that have passed their checksums or were just written."""
         self._damaged: set[str] = set()
         self._doomed: set[str] = set()
+        """The objects that were stored when the log was switched, and that nothing has needed since."""
         self._tight = tight_packs(engine.store)
         self._untidy: set[str] = set()
         """Packs to rewrite even if all in them is needed. Those that snapshots add meanwhile wait for the next gc."""
-        self._held: View | None = None
+        self._held: Write | None = None
         self._too_large: dict[str, Source] = {}
         self._round_bytes = sys.maxsize
         self._expected_free = 0
@@ -92,7 +93,7 @@ class Compaction:
         return [item for item in made if not any(item.oid in ids for ids in sound)]
 
     def begin(self) -> None:
-        """Needs the write lock, and the revised ledger in place."""
+        """Needs the write lock, and the revised log in place."""
         self._doomed = self._objects.all_ids() - self._needed.keys()
         self._untidy = {pack.stem for pack in self._objects.packs} - self._tight
 
@@ -130,7 +131,8 @@ class Compaction:
     def _wait_for_readers(self) -> bool:
         """A deleted pack takes up room until every reader has closed it. Gives whether more room came."""
         before = self._free_bytes()
-        expected, self._expected_free = self._expected_free * _USABLE_SHARE, 0
+        expected = self._expected_free * _USABLE_SHARE
+        self._expected_free = 0  # so that the same packs are not waited for twice
         deadline = time.monotonic() + _SECONDS_FOR_READERS
         while self._free_bytes() < expected and time.monotonic() < deadline:
             time.sleep(0.1)
@@ -158,7 +160,7 @@ class Compaction:
         return set[str]().union(*(self._ids[stem] for stem in stems))
 
     def _has_garbage(self, source: Source) -> bool:
-        return source.stem == _RUBBLE or not self._doomed.isdisjoint(source.ids)
+        return source.stem == _LOOSE_AND_DAMAGED or not self._doomed.isdisjoint(source.ids)
 
     def _survey(self) -> list[Source]:
         """What is still to be rewritten: first what is mostly garbage, and then the rest, oldest first."""
@@ -170,7 +172,7 @@ class Compaction:
                 self._inspect(pack)
                 if pack.stem in self._ids:
                     sources.append(self._source(pack))
-        sources += self._rubble()
+        sources += self._loose_and_damaged()
         sources = [one for one in sources if one.stem not in self.stuck and one.stem not in self._too_large]
         return sorted(sources, key=lambda source: source.cost * 2 > source.size)
 
@@ -180,7 +182,7 @@ class Compaction:
     def _damaged_packs(self) -> list[Pack]:
         return [pack for pack in self._objects.packs if pack.stem in self._damaged - self.stuck]
 
-    def _rubble(self) -> list[Source]:
+    def _loose_and_damaged(self) -> list[Source]:
         ids = set(self._objects.loose_ids())
         damaged = self._damaged_packs()
         if not damaged and not any(len(name) == 2 for name in list_folder(self._objects.folder)):
@@ -191,10 +193,11 @@ class Compaction:
             with suppress(FileNotFoundError):
                 length = os.path.getsize(self._objects.loose_path(oid))
                 size += length
-                cost += length if oid in self._needed else 0
+                if oid in self._needed:
+                    cost += length
         for pack in damaged:
             ids.update(oid for oid in self._needed if pack.offset_of(bytes.fromhex(oid)) is not None)
-        return [Source(_RUBBLE, ids, size, cost)]
+        return [Source(_LOOSE_AND_DAMAGED, ids, size, cost)]
 
     def _source(self, pack: Pack) -> Source:
         return measure(pack, self._ids[pack.stem], self._needed)
@@ -252,26 +255,27 @@ class Compaction:
 
     def _swap(self, new: FinishedPack | None, leaving: dict[str, Source]) -> None:
         """Publish a new pack, and delete those of `leaving` that nothing needs any more."""
-        store, objects = self._engine.store, self._objects
-        with self._locked() as transaction:
-            self.add_needs(transaction.log, foreign_refs(store))
+        store = self._engine.store
+        objects = self._objects
+        with self._locked() as write:
+            self.add_needs(write.log, foreign_refs(store))
             self._doomed -= self._needed.keys()
             if new:
                 leaving.pop(self._publish(new), None)  # it may have come out just as it was
             safe = self._safe_ids(leaving)
-            if _RUBBLE in leaving:  # stock git may have added to it
-                leaving.update((source.stem, source) for source in self._rubble())
+            if _LOOSE_AND_DAMAGED in leaving:  # stock git may have added to it
+                leaving.update((source.stem, source) for source in self._loose_and_damaged())
             spent = [stem for stem, one in leaving.items() if one.ids & self._needed.keys() <= safe]
             if not spent:
                 return
             for stem in spent:
                 self._expected_free += leaving.pop(stem).size
             store.break_seal()
-            transaction.epoch = new_epoch()
+            write.epoch = new_epoch()
             # A pack that stays may have been published by a gc that was killed before its flush.
             flush_folder(objects.pack_folder)
-            if _RUBBLE in spent:
-                spent.remove(_RUBBLE)
+            if _LOOSE_AND_DAMAGED in spent:
+                spent.remove(_LOOSE_AND_DAMAGED)
                 spent += [pack.stem for pack in self._damaged_packs()]
                 remove_loose_objects(objects)
             remove_packs(objects, spent)
@@ -294,7 +298,7 @@ class Compaction:
         return stem
 
     @contextmanager
-    def _locked(self) -> Iterator[View]:
+    def _locked(self) -> Iterator[Write]:
         if self._held:
             yield self._held
             return

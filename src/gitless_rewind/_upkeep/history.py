@@ -1,4 +1,4 @@
-"""A whole ledger in memory, to be revised and written afresh."""
+"""A whole log in memory, to be revised and written afresh."""
 
 from __future__ import annotations
 
@@ -32,14 +32,14 @@ def read_history(log: Log) -> History:
 
 
 def read_listed(log: Log) -> History:
-    """What a ledger lists, whatever else is stored beside it."""
+    """What a log lists, whatever else is stored beside it."""
     records = [record for number in log.page_numbers() for record in log.page(number)]
     sessions = {session.key: session for session in log.sessions()}
     return History(log.head, records, sessions, log.paths(NAMED), log.paths(PURGED))
 
 
 def write_history(batch: Batch, history: History) -> Log:
-    """A new ledger in the batch, with its commits. Links to what is gone are dropped."""
+    """A new log in the batch, with its commits. Links to what is gone are dropped."""
     log, head = Log(batch, ""), history.head
     log.head = head
     whole = {record.id for record in history.records if record.tree}
@@ -64,7 +64,7 @@ def write_history(batch: Batch, history: History) -> Log:
 
 
 def switch_to(store: Store, log: Log, foreign_refs: dict[str, str]) -> None:
-    """Make a ledger whose objects are durable the store's own."""
+    """Make a log whose objects are durable the store's own."""
     store.break_seal()
     store.refs.write(LOG_REF, log.root)
     store.refs.flush(LOG_REF)

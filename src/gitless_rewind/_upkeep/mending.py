@@ -19,11 +19,16 @@ from .._store.trees import EMPTY_TREES, read_tree
 
 OBJECT, NOTES, NAME = "object", "notes", "name"
 
+Fault = tuple[str, bytes]
+"""One of those three words, and a path."""
+_OpenFolder = tuple[Listing, list[Fault]]
+"""A folder that waits for its subfolders to be mended."""
+
 
 class Mended(NamedTuple):
     state: State | None
     """None if the folder cannot be read at all."""
-    faults: tuple[tuple[str, bytes], ...]
+    faults: tuple[Fault, ...]
     files: int
 
 
@@ -31,7 +36,11 @@ class Mender:
     def __init__(
         self, batch: Batch, root: bytes, ledger: bytes | None, progress: Callable[[int], None]
     ) -> None:
-        self._batch, self._root, self._ledger, self._progress = batch, root, ledger, progress
+        self._batch = batch
+        self._root = root
+        self._ledger = ledger
+        """The ledger's path, if it is inside the workspace."""
+        self._progress = progress
         self._done: dict[tuple[bytes, State], Mended] = {}
         self._sound: dict[str, bool] = {}
 
@@ -43,9 +52,7 @@ class Mender:
 
     def mend(self, top: State) -> Mended:
         # With a stack of its own, since folders can nest deeper than Python's calls.
-        pending: list[tuple[bytes, State, tuple[Listing, list[tuple[str, bytes]]] | None]] = [
-            (b"", top, None)
-        ]
+        pending: list[tuple[bytes, State, _OpenFolder | None]] = [(b"", top, None)]
         while pending:
             path, state, opened = pending.pop()
             if opened:
@@ -58,12 +65,14 @@ class Mender:
                     self._done[path, state] = Mended(None, ((OBJECT, path),), 0)
         return self._done[b"", top]
 
-    def _open(self, path: bytes, state: State) -> tuple[Listing, list[tuple[str, bytes]]] | None:
-        listing, faults = self._read(state), []
+    def _open(self, path: bytes, state: State) -> _OpenFolder | None:
+        listing = self._read(state)
+        faults = []
         if state.tree in EMPTY_TREES and not self.is_sound(state.tree):
             faults.append((OBJECT, path))
         if not listing:
-            if not (listing := self._read(State(state.tree))):
+            listing = self._read(State(state.tree))
+            if not listing:
                 return None
             faults.append((NOTES, path))
             self._take_modes_from_disk(path, listing)
@@ -78,11 +87,14 @@ class Mender:
         faults += self._drop_bad_entries(path, state, listing)
         return listing, faults
 
-    def _drop_bad_entries(self, path: bytes, state: State, listing: Listing) -> list[tuple[str, bytes]]:
+    def _drop_bad_entries(self, path: bytes, state: State, listing: Listing) -> list[Fault]:
         hidden = (name for name in read_tree(self._batch, state.tree) if is_unknown(listing.entries[name]))
         faults = [(NAME, join(path, name)) for name in hidden]
         for name, entry in list(listing.entries.items()):
-            if not is_unknown(entry) and (reason := self._reason_to_drop(join(path, name), name, entry)):
+            if is_unknown(entry):
+                continue
+            reason = self._reason_to_drop(join(path, name), name, entry)
+            if reason:
                 faults.append((OBJECT if reason == entries.LOST else NAME, join(path, name)))
                 listing.children.pop(name, None)
                 listing.entries[name] = unknown(reason)
@@ -90,7 +102,7 @@ class Mender:
                     del listing.entries[name]
         return faults
 
-    def _close(self, path: bytes, state: State, listing: Listing, faults: list[tuple[str, bytes]]) -> Mended:
+    def _close(self, path: bytes, state: State, listing: Listing, faults: list[Fault]) -> Mended:
         files = sum(map(has_content, listing.entries.values()))
         for name, child in list(listing.children.items()):
             mended = self._done[join(path, name), child]

@@ -48,7 +48,8 @@ def _forget_pruned_work(records: list[Record], choice: Choice) -> None:
 def _join_intervals(records: list[Record], choice: Choice) -> None:
     """The first kept checkpoint after pruned ones answers for all that changed since the last kept one."""
     intervals: list[list[Work]] = []
-    state, follows_pruned = State(), False
+    state = State()
+    follows_pruned = False
     for record in records:
         if not record.tree or record.transient:
             continue
@@ -62,7 +63,8 @@ def _join_intervals(records: list[Record], choice: Choice) -> None:
             continue
         if follows_pruned:
             record.during = _joined(intervals)
-        intervals, follows_pruned = [], False
+        intervals = []
+        follows_pruned = False
 
 
 def _joined(intervals: list[list[Work]]) -> list[Work]:

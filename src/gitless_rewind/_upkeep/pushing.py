@@ -15,6 +15,7 @@ from .._engine import Engine
 from .._errors import DamagedStoreError, NotFoundError, RefusedError, StorageError
 from .._locate import inside
 from .._log.log import LOG_REF
+from .._message import Message
 from .._store.packing import TREE
 from .._store.store import Store
 from .._system.files import read_file
@@ -30,9 +31,9 @@ _MEMORY = "pushed"
 class _Pushed(msgspec.Struct):
     name: str
     roots: dict[str, list[str]]
-    """The ledgers that this store may have left under that name, each with the trees of its newest checkpoint."""
+    """The logs that this store may have left under that name, each with the trees of its newest checkpoint."""
     former: dict[str, list[str]] = {}
-    """The names and ledgers that the folder left there before it moved. The next push removes them."""
+    """The names and logs that the folder left there before it moved. The next push removes them."""
 
 
 def pushed_places(store: Store) -> dict[str, _Pushed]:
@@ -46,75 +47,114 @@ def pushed_places(store: Store) -> dict[str, _Pushed]:
 def take_over_copies(store: Store, moved: Store | None, source: str) -> None:
     """Remember the copies of an adopted history: where a moved folder pushed it, or else where it came from."""
     memory = pushed_places(store)
-    for place, theirs in (pushed_places(moved) if moved else {source: _Pushed("", {})}).items():
+    copies = pushed_places(moved) if moved else {source: _Pushed("", {})}
+    for place, theirs in copies.items():
         own = memory.setdefault(place, theirs)
         if theirs.name != own.name:
-            own.former |= theirs.former | ({theirs.name: list(theirs.roots)} if theirs.name else {})
+            own.former |= theirs.former
+            if theirs.name:
+                own.former[theirs.name] = list(theirs.roots)
     store.write_local(_MEMORY, msgspec.json.encode(memory))
 
 
 def push(engine: Engine, url: str) -> Transfer:
-    store, place = engine.store, without_secrets(url)
+    store = engine.store
+    place = without_secrets(url)
     url = without_file_scheme(url)
     if not is_url(url):
         _check_not_the_users(store.root, os.path.realpath(url))
     if not engine.read(lambda view: view.log.head.count):
-        raise NotFoundError("This workspace has no checkpoints yet.", "Take one with `rewind snap`.")
+        raise NotFoundError(
+            Message("no-checkpoints", "This workspace has no checkpoints yet."),
+            "Take one with `rewind snap`.",
+        )
     if store.objects.algorithm != "sha1":
         hint = f"Use your own git: rewind git push URL +{LOG_REF}:{PUSHED_REFS}ANY_NAME/ledger"
-        raise RefusedError("dulwich cannot push a SHA-256 store.", hint)
+        raise RefusedError(Message("cannot-push-sha256", "dulwich cannot push a SHA-256 store."), hint)
     with engine.guarded(), upkeep_lock(store):
-        with engine.writing() as view:
-            log, newest = view.log, view.log.newest()
-        wanted = {f"heads/{session.key}": session.tip for session in log.sessions() if session.tip}
-        wanted["ledger"] = log.root
-        memory, known = pushed_places(store), list[str]()
-
-        def update_refs(refs: Any) -> Any:
-            found = {os.fsdecode(name): oid.decode() for name, oid in refs.items()}
-            last = memory.get(place) or _Pushed("", {})
-            theirs = found.get(f"{PUSHED_REFS}{last.name}/ledger", "")
-            # Anything else there was pushed by another machine, even if from a copy of this store.
-            if theirs not in last.roots:
-                last = _Pushed(os.urandom(6).hex(), {}, last.former)
-            known.extend(last.roots.get(theirs, ()))
-            last.roots = {root: trees for root, trees in last.roots.items() if root == theirs}
-            last.roots[log.root] = [log.root, *(newest.state if newest else ())]
-            store.write_local(_MEMORY, msgspec.json.encode(memory | {place: last}))
-            prefix = f"{PUSHED_REFS}{last.name}/"
-            former = [
-                f"{PUSHED_REFS}{name}/"
-                for name, roots in last.former.items()
-                if found.get(f"{PUSHED_REFS}{name}/ledger") in roots
-            ]
-            updates = {name: "0" * len(log.root) for name in found if name.startswith((prefix, *former))}
-            updates |= {prefix + name: oid for name, oid in wanted.items()}
-            return {name.encode(): oid.encode() for name, oid in updates.items()}
-
-        def generate(*_: Any, **__: Any) -> tuple[int, Iterator[UnpackedObject]]:
-            needed = _missing_there(view, known)
-            return len(needed), _contents(view, needed)
-
+        # A write, so that the commits are in line with the log. Its lock is not held while sending.
+        with engine.writing() as write:
+            log = write.log
+        sending = _Sending(write, place)
         with connection(url) as (client, path):
-            result = client.send_pack(os.fsencode(path), update_refs, generate)
-        if refusals := sorted(set(filter(None, (result.ref_status or {}).values()))):
-            raise StorageError(
-                f"{place} refused the push: {'; '.join(refusals)}.", "Check that you may write to it."
+            result = client.send_pack(os.fsencode(path), sending.update_refs, sending.objects)
+        refusals = {reason for reason in (result.ref_status or {}).values() if reason}
+        if refusals:
+            message = Message(
+                "push-refused",
+                "{place} refused the push: {cause}.",
+                place=place,
+                cause="; ".join(sorted(refusals)),
             )
+            raise StorageError(message, "Check that you may write to it.")
         records = [record for record in log.records() if record.tree]
     return Transfer(place, len(records), len(log.session_keys()))
 
 
+class _Sending:
+    """The two questions that dulwich asks during a push, in this order."""
+
+    def __init__(self, view: View, place: str) -> None:
+        self._view = view
+        self._place = place
+        self._trees_there: list[str] = []
+
+    def update_refs(self, refs: Any) -> Any:
+        log = self._view.log
+        found = {os.fsdecode(name): oid.decode() for name, oid in refs.items()}
+        pushed = self._remember_push(found)
+        prefix = f"{PUSHED_REFS}{pushed.name}/"
+        former = [
+            f"{PUSHED_REFS}{name}/"
+            for name, roots in pushed.former.items()
+            if found.get(f"{PUSHED_REFS}{name}/ledger") in roots
+        ]
+        deleted = "0" * len(log.root)
+        updates = {name: deleted for name in found if name.startswith((prefix, *former))}
+        updates |= {f"{prefix}heads/{session.key}": session.tip for session in log.sessions() if session.tip}
+        updates[f"{prefix}ledger"] = log.root
+        return {name.encode(): oid.encode() for name, oid in updates.items()}
+
+    def objects(self, *_: Any, **__: Any) -> tuple[int, Iterator[UnpackedObject]]:
+        needed = _missing_there(self._view, self._trees_there)
+        return len(needed), _contents(self._view, needed)
+
+    def _remember_push(self, found: dict[str, str]) -> _Pushed:
+        """Written before the push, which may succeed without our hearing of it. `found` is the remote's refs."""
+        store = self._view.store
+        log = self._view.log
+        memory = pushed_places(store)
+        pushed = memory.get(self._place) or _Pushed("", {})
+        root_there = found.get(f"{PUSHED_REFS}{pushed.name}/ledger", "")
+        if root_there in pushed.roots:
+            self._trees_there = pushed.roots[root_there]
+            pushed.roots = {root_there: self._trees_there}
+        else:  # anything else there was pushed by another machine, even if from a copy of this store
+            pushed = _Pushed(os.urandom(6).hex(), {}, pushed.former)
+        pushed.roots[log.root] = [log.root]
+        if newest := log.newest():
+            pushed.roots[log.root] += newest.state
+        store.write_local(_MEMORY, msgspec.json.encode(memory | {self._place: pushed}))
+        return pushed
+
+
 def _check_not_the_users(root: str, target: str) -> None:
     """The workspace's repository can also be reached by its git folder, or through another worktree."""
-    own, theirs = enclosing_git_folder(os.fsencode(root)), git_folder(os.fsencode(target))
-    mine = [root, *([os.path.realpath(os.fsdecode(own.shared))] if own else [])]
-    written = [target, *([os.path.realpath(os.fsdecode(theirs.shared))] if theirs else [])]
+    mine = [root]
+    if own := enclosing_git_folder(os.fsencode(root)):
+        mine.append(os.path.realpath(os.fsdecode(own.shared)))
+    written = [target]
+    if theirs := git_folder(os.fsencode(target)):
+        written.append(os.path.realpath(os.fsdecode(theirs.shared)))
     if any(
         inside(one, other) is not None or inside(other, one) is not None for one in mine for other in written
     ):
         raise RefusedError(
-            f"{target} is part of this workspace or its repository, or holds it. Rewind never writes to your git.",
+            Message(
+                "push-into-own-repository",
+                "{place} is part of this workspace or its repository, or holds it. Rewind never writes to your git.",
+                place=target,
+            ),
             "Push to a repository of its own, made elsewhere with `git init --bare`.",
         )
 

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from .._debug import suppress
+from .._message import Message
 from .._paths import join
 from .._sessions.records import Record
 from .._store import trees
@@ -60,7 +61,7 @@ def _chain_start(links: dict[int, int], offset: int) -> int:
     return offset
 
 
-class Scales:
+class Tally:
     """Adds up the checkpoints that are kept. What several of them share counts once."""
 
     def __init__(self, batch: Batch) -> None:
@@ -75,7 +76,8 @@ class Scales:
         """Add the records, unless that would add more than `most_bytes`."""
         visited: set[str] = set()
         paid: set[str] = set()
-        by_path, cost = Counter[bytes](), 0
+        by_path = Counter[bytes]()
+        cost = 0
         for oid, path in self._new_objects(records, visited):
             # One whole version of a file must stay, whichever checkpoint brought it.
             unpaid = {oid, self._sizes.bases.get(oid, oid)} - self._paid - paid
@@ -112,34 +114,42 @@ class Scales:
                 pending.append((child, mode == trees.FOLDER, None if path is None else join(path, name)))
 
 
-def choose_for_quota(batch: Batch, rules: Retention, chosen: Choice, quota: int) -> tuple[Choice, Scales]:
+def choose_for_quota(batch: Batch, rules: Retention, chosen: Choice, quota: int) -> tuple[Choice, Tally]:
     """The oldest turns go until the rest fits, but for those whose going would free next to nothing.
 
-    `chosen` goes anyway. The scales that come back hold all that stays.
+    `chosen` goes anyway. The tally that comes back holds all that stays.
     """
     units: dict[str, list[Record]] = defaultdict(list)
     for record in rules.records:
         if unit_of(record) not in chosen:
             units[unit_of(record)].append(record)
     candidates = {unit: units.pop(unit) for unit in rules.open_to_quota() if unit in units}
-    scales = Scales(batch)
-    scales.keep(record for records in units.values() for record in records)
-    next_to_nothing = max(_LEAST_WORTH_PRUNING_BYTES, max(quota, scales.total) * _LEAST_WORTH_PRUNING_SHARE)
+    tally = Tally(batch)
+    tally.keep(record for records in units.values() for record in records)
+    next_to_nothing = max(_LEAST_WORTH_PRUNING_BYTES, max(quota, tally.total) * _LEAST_WORTH_PRUNING_SHARE)
     choice: Choice = {}
     for unit, records in candidates.items():
-        room = 0 if choice else quota - scales.total
-        if not scales.keep(records, most_bytes=max(room, next_to_nothing)):
+        room = 0 if choice else quota - tally.total
+        if not tally.keep(records, most_bytes=max(room, next_to_nothing)):
             choice[unit] = QUOTA
-    return choice, scales
+    return choice, tally
 
 
-def unmet_quota_notice(scales: Scales, quota: int) -> str | None:
-    if scales.total <= quota:
+def unmet_quota_notice(tally: Tally, quota: int) -> Message | None:
+    if tally.total <= quota:
         return None
-    largest = scales.by_path.most_common(_MOST_NAMED_FILES)
+    largest = tally.by_path.most_common(_MOST_NAMED_FILES)
     files = ", ".join(f"{printable(path)} ({byte_size(size)})" for path, size in largest)
-    return (
-        f"The quota of {byte_size(quota)} cannot be met: gc must keep about {byte_size(scales.total)}. "
-        f"The largest files, with their versions: {files or 'none'}. "
-        "Raise quota_bytes, or erase a file from the history with `rewind purge`."
+    return Message(
+        "quota-not-met",
+        "The quota of {quota} cannot be met: gc must keep about {kept}. "
+        "The largest files, with their versions: {files}. "
+        "Raise quota_bytes, or erase a file from the history with `rewind purge`.",
+        quota=byte_size(quota),
+        kept=byte_size(tally.total),
+        files=files or "none",
+        quota_bytes=quota,
+        kept_bytes=tally.total,
+        paths=[path for path, _ in largest],
+        sizes=[size for _, size in largest],
     )

@@ -22,6 +22,12 @@ class Needed(NamedTuple):
     path: bytes = b""
 
 
+def _linked_ids(commit_or_tag: bytes) -> list[str]:
+    header = commit_or_tag.partition(b"\n\n")[0]
+    fields = (line.partition(b" ") for line in header.split(b"\n"))
+    return [value.decode() for key, _, value in fields if key in (b"tree", b"parent", b"object")]
+
+
 class Reach:
     """Gives each object once, however many calls ask for it. Reads trees, and no blobs."""
 
@@ -38,12 +44,12 @@ class Reach:
 
     def of_log(self, log: Log) -> Iterator[Needed]:
         records = list(log.records())
-        # Commits back up the ledger's records, so the two go to opposite ends of a pack.
+        # Commits back up the log's records, so the two go to opposite ends of a pack.
         for record in records:
             yield from self.of_object(log.batch, record.commit, COMMIT, b"commit")
         for record in records:
             yield from self.of_record(log.batch, record)
-        yield from self.of_object(log.batch, log.root, TREE, b"ledger")
+        yield from self.of_object(log.batch, log.root, TREE, b"log")
 
     def of_refs(self, batch: Batch, tips: Iterable[str]) -> Iterator[Needed]:
         """For the refs that a user made, which may name anything."""
@@ -52,11 +58,8 @@ class Reach:
             if (oid := pending.pop()) not in self.seen:
                 kind = batch.objects.describe(oid)[0]
                 yield from self.of_object(batch, oid, kind, b"other %d" % kind)
-                header = batch.read(oid).partition(b"\n\n")[0] if kind not in (TREE, BLOB) else b""
-                fields = (line.partition(b" ") for line in header.split(b"\n"))
-                pending += [
-                    value.decode() for key, _, value in fields if key in (b"tree", b"parent", b"object")
-                ]
+                if kind not in (TREE, BLOB):
+                    pending += _linked_ids(batch.read(oid))
 
     def of_object(self, batch: Batch, top: str, top_kind: int, top_path: bytes) -> Iterator[Needed]:
         pending = [(top, top_kind, top_path)] if top else []
@@ -67,11 +70,12 @@ class Reach:
             self.seen.add(oid)
             yield Needed(oid, kind, self._last.get(path, ""), path)
             self._last[path] = oid
-            if kind == TREE:
-                pending += [
-                    (child, TREE, path + b"/" + name + b"/")
-                    if mode == trees.FOLDER
-                    else (child, BLOB, path + b"/" + name)
-                    for name, (mode, child) in trees.read_tree(batch, oid).items()
-                    if child not in self.seen and mode != _SUBMODULE
-                ]
+            if kind != TREE:
+                continue
+            for name, (mode, child) in trees.read_tree(batch, oid).items():
+                if child in self.seen or mode == _SUBMODULE:
+                    continue
+                if mode == trees.FOLDER:
+                    pending.append((child, TREE, path + b"/" + name + b"/"))
+                else:
+                    pending.append((child, BLOB, path + b"/" + name))

@@ -16,6 +16,7 @@ from dulwich.object_store import ObjectStoreGraphWalker
 
 from .._errors import RewindError, StorageError
 from .._log.log import LOG_REF
+from .._message import Message
 from .._store.pack import rebuild_index
 from .._text import one_line
 
@@ -35,7 +36,7 @@ def without_file_scheme(place: str) -> str:
 
 
 def log_roots(refs: dict[str, str]) -> list[str]:
-    """A mirror of a store has one ledger. A remote has one for each store that pushed to it."""
+    """A mirror of a store has one log. A remote has one for each store that pushed to it."""
     names = [name for name in refs if name == LOG_REF or re.fullmatch(rf"{PUSHED_REFS}\w+/ledger", name)]
     return sorted({refs[name] for name in names if refs[name]})
 
@@ -54,13 +55,20 @@ def connection(url: str) -> Iterator[tuple[GitClient, str]]:
         cause = re.sub(r"(?<=://)[^/@\s]*@", "", str(error)) or type(error).__name__
         hint = "Check that `git ls-remote` reaches it, and that the repository exists."
         raise StorageError(
-            f"The transfer with {without_secrets(url)} failed: {one_line(cause, 300)}.", hint
+            Message(
+                "transfer-failed",
+                "The transfer with {place} failed: {cause}.",
+                place=without_secrets(url),
+                cause=one_line(cause, 300),
+            ),
+            hint,
         ) from error
 
 
-def fetch_ledgers(url: str, pack_folder: str) -> list[str]:
-    """Fetch all ledgers into one pack, and give their roots."""
-    stem, roots = os.path.join(pack_folder, "pack-fetched"), list[str]()
+def fetch_logs(url: str, pack_folder: str) -> list[str]:
+    """Fetch all logs into one pack, and give their roots."""
+    stem = os.path.join(pack_folder, "pack-fetched")
+    roots: list[str] = []
 
     def wants(refs: Any, depth: int | None = None) -> Any:
         roots.extend(log_roots({os.fsdecode(name): oid.decode() for name, oid in refs.items() if oid}))
@@ -69,7 +77,12 @@ def fetch_ledgers(url: str, pack_folder: str) -> list[str]:
     with connection(url) as (client, path), open(stem + ".pack", "wb") as pack:
         client.fetch_pack(os.fsencode(path), wants, ObjectStoreGraphWalker([], lambda _: []), pack.write)
     if roots and not rebuild_index(stem, algorithm_of(roots[0])):
-        raise StorageError(f"What {without_secrets(url)} sent is not a sound pack.", "Try again.")
+        raise StorageError(
+            Message(
+                "bad-pack-received", "What {place} sent is not a sound pack.", place=without_secrets(url)
+            ),
+            "Try again.",
+        )
     return roots
 
 

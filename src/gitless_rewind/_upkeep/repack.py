@@ -11,6 +11,7 @@ from isal import isal_zlib
 
 from .._debug import suppress
 from .._errors import DamagedStoreError
+from .._message import Message
 from .._store.batch import Batch
 from .._store.content import BlockCache, Content, Inflated, Patched
 from .._store.delta import LARGEST_BASE_BYTES, make_delta
@@ -213,9 +214,8 @@ class _Draft:
         has_base = self._can_be_base(item.similar) and item.similar not in batch.unsaved
         if has_base and batch.size(item.similar) <= LARGEST_BASE_BYTES:
             start = self.writer.size
-            with suppress(
-                *CORRUPTION, FileNotFoundError
-            ):  # an old pack may have just been joined with others
+            # An old pack may have just been joined with others.
+            with suppress(*CORRUPTION, FileNotFoundError):
                 if self._add_large_delta(item):
                     return item.similar
             self.writer.take_back(item.oid, start)
@@ -225,7 +225,8 @@ class _Draft:
         return ""
 
     def _add_large_delta(self, item: Needed) -> bool:
-        objects, writer = self._batch.objects, self.writer
+        objects = self._batch.objects
+        writer = self.writer
         base = self._last_content.get(item.similar) or objects.content(item.similar)
         self._last_content = {}
         target = objects.content(item.oid, is_checked=False)  # the proof checks it
@@ -244,4 +245,10 @@ class _Draft:
 
 def _check_id(item: Needed, stored: str) -> None:
     if stored != item.oid:
-        raise DamagedStoreError(f"Object {item.oid} is not of the kind that the history takes it for.")
+        raise DamagedStoreError(
+            Message(
+                "wrong-kind-of-object",
+                "Object {object} is not of the kind that the history takes it for.",
+                object=item.oid,
+            )
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import ClassVar
 
 LOST_CHECKPOINT = "checkpoint"
 
@@ -21,6 +22,8 @@ class Pruned:
 
 @dataclass(frozen=True)
 class Collection:
+    _CODED: ClassVar = {"notices": "notice_codes"}
+
     pruned: tuple[Pruned, ...]
     bytes_before: int
     bytes_freed: int
@@ -32,6 +35,8 @@ class Collection:
 
 @dataclass(frozen=True)
 class Problem:
+    _CODED: ClassVar = {"message": "message_code"}
+
     kind: str
     """`object`, `checkpoint`, `name`, `record`, `ref`, `journal` or `cache`."""
     message: str
@@ -54,6 +59,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Purge:
+    _CODED: ClassVar = {"out_of_reach": "out_of_reach_codes"}
+
     paths: tuple[bytes, ...]
     checkpoints: int
     """How many held one of the paths."""

@@ -13,6 +13,7 @@ from .._debug import suppress
 from .._engine import Engine, new_epoch
 from .._errors import StorageError, storage_error
 from .._log.log import Log
+from .._message import Message
 from .._store.batch import Batch
 from .._store.merging import remove_loose_objects, remove_packs
 from .._store.objects import MissingObjectError
@@ -20,6 +21,7 @@ from .._store.store import Store
 from .._system.files import flush_folder, list_folder
 from .._system.lock import exclusive
 from .._transactions.view import View
+from .._transactions.write import Write
 from .compaction import Compaction
 from .history import History, foreign_refs, read_history, switch_to, write_history
 from .reach import Needed, Reach
@@ -36,29 +38,32 @@ def upkeep_lock(store: Store) -> Iterator[None]:
     """Held by whatever deletes objects, or needs them to stay. Snapshots do not wait for it."""
     with exclusive(store.lock_path("upkeep"), store.settings.lock_timeout) as won:
         if not won:
-            message = "Another gc, fsck, purge, adopt or push is still at work on this store."
+            message = Message(
+                "upkeep-running", "Another gc, fsck, purge, adopt or push is still at work on this store."
+            )
             raise StorageError(message, "Try again when it has finished, or raise REWIND_LOCK_TIMEOUT.")
         yield
 
 
 class Rewrite:
     def __init__(self, store: Store, *, trusts_old_packs: bool = True) -> None:
-        self._store, self._reach = store, Reach()
-        self._scratch = _fresh_scratch(store)
+        self._store = store
+        self._reach = Reach()
+        self._scratch = fresh_scratch(store)
         tight = tight_packs(store) if trusts_old_packs else set()
         self._packer = Repacker(self._scratch, store.objects.algorithm, tight=tight)
 
-    def pack(self, transaction: View, history: History, others: dict[str, str]) -> Log:
+    def pack(self, write: Write, history: History, others: dict[str, str]) -> Log:
         """Pack what the history and the user's own refs need, apart from what earlier calls packed."""
-        batch = transaction.batch
+        batch = write.batch
         log = write_history(batch, history)
         needed = [*self._reach.of_log(log), *self._reach.of_refs(batch, others.values())]
-        self._packer.add_pack(batch, needed, partial(transaction.listener.progress, "Packing"))
+        self._packer.add_pack(batch, needed, partial(write.listener.progress, "Packing"))
         return log
 
     def finish(
         self,
-        transaction: View,
+        write: Write,
         log: Log,
         others: dict[str, str],
         set_aside: Collection[str] = (),
@@ -67,7 +72,8 @@ class Rewrite:
 
         `set_aside` names packs, by their stems, and folders of loose objects that go into quarantine.
         """
-        store, objects = self._store, self._store.objects
+        store = self._store
+        objects = store.objects
         self._packer.close()
         objects.close()
         store.break_seal()
@@ -81,12 +87,12 @@ class Rewrite:
             names = (name for name in list_folder(objects.pack_folder) if name.endswith((".pack", ".idx")))
             return {os.path.join(objects.pack_folder, name.rpartition(".")[0]) for name in names} - set(stems)
 
-        _remove_strays(store)
+        remove_git_leftovers(store)
         remove_loose_objects(objects)
         remove_packs(objects, old_packs())
         flush_folder(objects.pack_folder)
         note_tight_packs(store, stems)
-        transaction.epoch = new_epoch()
+        write.epoch = new_epoch()
         return sorted(old_packs())
 
     def close(self) -> None:
@@ -94,14 +100,14 @@ class Rewrite:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 
-def _fresh_scratch(store: Store) -> str:
+def fresh_scratch(store: Store) -> str:
     scratch = os.path.join(store.local, SCRATCH)
     shutil.rmtree(scratch, ignore_errors=True)
     os.makedirs(scratch, exist_ok=True)
     return scratch
 
 
-def _remove_strays(store: Store) -> None:
+def remove_git_leftovers(store: Store) -> None:
     """What a killed `git gc` left, and stock git's graph of commits, which would name those that are about to go."""
     objects = store.objects
     with suppress(FileNotFoundError):
@@ -138,7 +144,7 @@ def revise_store(
         with engine.writing():
             pass  # rolls back an interrupted restore, and rebuilds lost indexes
         before = sum(pack.size for pack in store.objects.packs)
-        compaction = Compaction(engine, _fresh_scratch(store))
+        compaction = Compaction(engine, fresh_scratch(store))
         _commit_revision(engine, revise, compaction)
         compaction.run()
     except (OSError, StorageError) as cause:
@@ -156,36 +162,41 @@ def revise_store(
 
 
 def _commit_revision(engine: Engine, revise: Callable[[View, History], None], compaction: Compaction) -> None:
-    """Make the revised ledger the store's own, which takes little room: all that it keeps stays where it is.
+    """Make the revised log the store's own, which takes little room: all that it keeps stays where it is.
 
     If a snapshot was taken meanwhile, `revise` runs again under the write lock.
     """
     store = engine.store
 
-    def revised(transaction: View) -> Log:
-        history = read_history(transaction.log)
-        revise(transaction, history)
-        return write_history(transaction.batch, history)
+    def revised(view: View) -> Log:
+        history = read_history(view.log)
+        revise(view, history)
+        return write_history(view.batch, history)
 
     try:
         with engine.reading() as view:
-            root, log = view.log.root, revised(view)
+            root = view.log.root
+            log = revised(view)
             compaction.add_needs(log, foreign_refs(store))
             compaction.check(view.batch)
-        with engine.writing() as transaction:
-            if transaction.log.root != root:
-                log = revised(transaction)
+        with engine.writing() as write:
+            if write.log.root != root:
+                log = revised(write)
             others = foreign_refs(store)
             for item in compaction.add_needs(log, others):
                 log.batch.size(item.oid)  # raises if it is missing
             store.break_seal()
             _save(log.batch, compaction.unstored(log.batch))
             switch_to(store, log, others)
-            _remove_strays(store)
+            remove_git_leftovers(store)
             compaction.stuck.update(_remove_unreadable_packs(store))
             compaction.begin()
     except MissingObjectError as error:
-        error.message += " Nothing was deleted."
+        error.message = Message(
+            "missing-object",
+            "The store's object {object} is missing or corrupt. Nothing was deleted.",
+            object=error.params["object"],
+        )
         raise
 
 

@@ -1,4 +1,4 @@
-"""Reading as much of a damaged ledger as can be read."""
+"""Reading as much of a damaged log as can be read."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from .._debug import suppress
+from .._debug import debug, suppress
 from .._errors import DamagedStoreError
 from .._log.git_view import CommitNote, check_not_stale, is_ours, read_note, ref_name, stored_notes
 from .._log.log import NAMED, PURGED, Log, log_root
+from .._message import Message
 from .._paths import join
 from .._sessions.records import FORMAT, PAGE_RECORDS, TURN, Head, Record, Session
 from .._state import entries
@@ -18,11 +19,11 @@ from .._state.listing import Listing, read_listing
 from .._store.batch import Batch
 from .._store.commits import commit_parent
 from .._store.store import Store
-from .._text import counted, one_line, printable
+from .._text import counted, one_line
 from .history import History, doubted, drop_work_in_progress
 from .joining import join_histories
 from .results import LOST_CHECKPOINT, Problem
-from .strays import Sequence, find_unlisted, stored_ledgers
+from .strays import Sequence, find_unlisted, stored_logs
 
 T = TypeVar("T")
 
@@ -32,9 +33,9 @@ class Salvage:
     history: History = field(default_factory=History)
     problems: list[Problem] = field(default_factory=list)
     recovered: set[str] = field(default_factory=set)
-    """The checkpoints that the ledger did not list. They may hold what it has purged."""
-    has_strays: bool = False
-    """Whether the store has commits that the ledger does not account for."""
+    """The checkpoints that the log did not list. They may hold what it has purged."""
+    has_unlisted: bool = False
+    """Whether the store has commits that the log does not account for."""
     read_pages: set[int] = field(default_factory=set)
     unread_pages: set[int] = field(default_factory=set)
     gaps: int = 0
@@ -44,14 +45,15 @@ class Salvage:
     def lacks_page_of(self, place: int) -> bool:
         return not self.knows_pages or place // PAGE_RECORDS in self.unread_pages
 
-    def note(self, message: str) -> None:
+    def note(self, message: Message) -> None:
         self.problems.append(Problem("record", message))
 
-    def attempt(self, what: str, read: Callable[[], T]) -> T | None:
+    def attempt(self, failure: Message, read: Callable[[], T]) -> T | None:
         try:
             return read()
-        except DamagedStoreError:
-            self.note(f"{what} cannot be read.")
+        except DamagedStoreError as error:
+            debug("%s %r", failure, error)
+            self.note(failure)
             return None
 
 
@@ -61,12 +63,12 @@ class _HeadlessLog(Log):
 
 
 def salvage(store: Store, batch: Batch) -> Salvage:
-    """What the ledger lacks is taken from its other versions, and from the records' copies in the commits."""
+    """What the log lacks is taken from its other versions, and from the records' copies in the commits."""
     found = Salvage()
-    log = _best_ledger(store, batch, found)
+    log = _best_log(store, batch, found)
     is_newest = not found.problems
     if log:
-        _read_ledger(log, found)
+        _read_log(log, found)
     if found.problems:
         notes = _without_replaced(batch, found.history, _all_notes(store, batch))
         _fill_from_commits(found, _missing_notes(notes, found, is_newest), _lineages(notes))
@@ -78,12 +80,16 @@ def salvage(store: Store, batch: Batch) -> Salvage:
     return found
 
 
-def _best_ledger(store: Store, batch: Batch, found: Salvage) -> Log | None:
+def _best_log(store: Store, batch: Batch, found: Salvage) -> Log | None:
     """The one that the ref names, unless that is unreadable or out of date."""
-    root = found.attempt("The ledger's ref", lambda: log_root(store.refs))
+    root = found.attempt(
+        Message("log-ref-unreadable", "The log's ref cannot be read."), lambda: log_root(store.refs)
+    )
     if root is None:
         return _newest_stored(batch, found)
-    log = found.attempt("The ledger's head", lambda: Log(batch, root))
+    log = found.attempt(
+        Message("log-head-unreadable", "The log's head cannot be read."), lambda: Log(batch, root)
+    )
     if log is None:
         headless = _HeadlessLog(batch, root)
         if batch.objects.is_sound(root):
@@ -93,41 +99,58 @@ def _best_ledger(store: Store, batch: Batch, found: Salvage) -> Log | None:
         if root:
             check_not_stale(log, store.refs.all())
     except DamagedStoreError as error:
-        found.note(error.message)
+        found.problems.append(Problem("record", error.message))
         return _newest_stored(batch, found) or log
     return log
 
 
 def _newest_stored(batch: Batch, found: Salvage) -> Log | None:
-    ledgers = stored_ledgers(batch)
-    if not ledgers:
+    logs = stored_logs(batch)
+    if not logs:
         return None
-    message = "A repair takes the newest ledger among the store's objects."
+    purged: list[bytes] = []
     with suppress(DamagedStoreError):
-        if purged := ledgers[0].paths(PURGED):
-            message += f" It keeps out these purged paths: {_names(purged)}."
-    found.note(message)
-    return ledgers[0]
+        purged = sorted(logs[0].paths(PURGED))
+    template = "A repair takes the newest log among the store's objects."
+    if purged:
+        template += " It keeps out these purged paths: {paths}."
+    found.note(Message("taking-newest-log", template, paths=purged))
+    return logs[0]
 
 
-def _read_ledger(log: Log, found: Salvage) -> None:
+def _read_log(log: Log, found: Salvage) -> None:
     history = found.history = History(log.head)
-    named = found.attempt("The list of files that tools named", partial(log.paths, NAMED))
+    named = found.attempt(
+        Message("named-list-unreadable", "The list of files that tools named cannot be read."),
+        partial(log.paths, NAMED),
+    )
     history.named = named or frozenset()
-    purged = found.attempt("The list of purged paths", partial(log.paths, PURGED))
+    purged = found.attempt(
+        Message("purged-list-unreadable", "The list of purged paths cannot be read."),
+        partial(log.paths, PURGED),
+    )
     history.purged = purged or frozenset()
     found.knows_purged = purged is not None
-    numbers = found.attempt("The list of pages", log.page_numbers)
+    numbers = found.attempt(
+        Message("page-list-unreadable", "The list of pages cannot be read."), log.page_numbers
+    )
     found.knows_pages = numbers is not None
     for number in numbers or []:
-        page = found.attempt(f"Page {number} of the checkpoints", partial(log.page, number))
+        failure = Message("page-unreadable", "Page {page} of the checkpoints cannot be read.", page=number)
+        page = found.attempt(failure, partial(log.page, number))
         if page is None:
             found.unread_pages.add(number)
         else:
             found.read_pages.add(number)
             history.records += page
-    for key in found.attempt("The list of sessions", log.session_keys) or []:
-        if session := found.attempt(f"Session {key}", partial(log.session, key)):
+    for key in (
+        found.attempt(
+            Message("session-list-unreadable", "The list of sessions cannot be read."), log.session_keys
+        )
+        or []
+    ):
+        failure = Message("session-unreadable", "Session {session} cannot be read.", session=key)
+        if session := found.attempt(failure, partial(log.session, key)):
             history.sessions[key] = session
 
 
@@ -167,7 +190,7 @@ def _lineages(notes: list[CommitNote]) -> dict[str, Session]:
 
 
 def _missing_notes(notes: list[CommitNote], found: Salvage, is_newest: bool) -> list[CommitNote]:
-    """One note for each place in the sequence that the ledger cannot speak for."""
+    """One note for each place in the sequence that the log cannot speak for."""
     count = found.history.head.count
     taken = {record.n for record in found.history.records}
 
@@ -182,11 +205,11 @@ def _missing_notes(notes: list[CommitNote], found: Salvage, is_newest: bool) -> 
 
 
 def _take_in_lost_histories(batch: Batch, found: Salvage) -> None:
-    """Join the histories whose ref was lost before this ledger was begun, or carried on."""
+    """Join the histories whose ref was lost before this log was begun, or carried on."""
     own = found.history
     sequence = Sequence(own.records, own.head.count)
     unlisted = find_unlisted(batch, sequence)
-    found.has_strays = bool(unlisted.notes)
+    found.has_unlisted = bool(unlisted.notes)
     if not unlisted.lost:
         return
     others = _histories_of(batch, unlisted.lost)
@@ -198,18 +221,23 @@ def _take_in_lost_histories(batch: Batch, found: Salvage) -> None:
     found.history.purged = own.purged.union(*(other.purged for other in others))
     added = tuple(record.id for record in found.history.records if record.tree and record.id not in listed)
     found.recovered.update(added)
-    message = f"The store holds {counted(len(added), 'checkpoint')} that its ledger does not list."
+    message = Message(
+        "unlisted-checkpoints",
+        "The store holds {checkpoints} that its log does not list.",
+        checkpoints=counted(len(added), "checkpoint"),
+        count=len(added),
+    )
     found.problems.append(Problem("record", message, added))
 
 
 def _histories_of(batch: Batch, lost: list[CommitNote]) -> list[History]:
-    """The newest ledgers that list these records. Those that none lists make a history of their own."""
+    """The newest logs that list these records. Those that none lists make a history of their own."""
     histories = []
-    for log in stored_ledgers(batch):
+    for log in stored_logs(batch):
         if not _lists_any(log, lost):
             continue
         other = Salvage()
-        _read_ledger(log, other)
+        _read_log(log, other)
         histories.append(other.history)
         # A page that cannot be read must not pass for a gap that gc left.
         listed = {record.id for record in other.history.records}
@@ -227,7 +255,7 @@ def _histories_of(batch: Batch, lost: list[CommitNote]) -> list[History]:
 
 
 def _lists_any(log: Log, notes: list[CommitNote]) -> bool:
-    """Looks only at the ledger's last record, since each write leaves a version of the ledger."""
+    """Looks only at the log's last record, since each write leaves a version of the log."""
     with suppress(DamagedStoreError):
         newest = next(log.newest_first(), None)
         return newest is not None and any(note.record.id == newest.id for note in notes)
@@ -236,14 +264,16 @@ def _lists_any(log: Log, notes: list[CommitNote]) -> bool:
 
 def _guess_purged(batch: Batch, found: Salvage, notes: list[CommitNote]) -> None:
     found.history.purged = _noted_as_purged(batch, found.history, notes)
+    paths = sorted(found.history.purged)
     found.note(
-        "The list of purged paths is lost. A repair takes those that the newest checkpoint notes: "
-        f"{_names(found.history.purged) or 'none'}. Purge any others again."
+        Message(
+            "purged-list-lost",
+            "The list of purged paths is lost. A repair takes those that the newest checkpoint notes: "
+            "{names}. Purge any others again.",
+            names=paths or "none",
+            paths=paths,
+        )
     )
-
-
-def _names(paths: frozenset[bytes]) -> str:
-    return ", ".join(map(printable, sorted(paths)))
 
 
 def _noted_as_purged(batch: Batch, history: History, notes: list[CommitNote]) -> frozenset[bytes]:
@@ -279,7 +309,12 @@ def _lost_checkpoints(store: Store, history: History) -> list[Problem]:
     known = {ref_name(record) for record in history.records}
     return [
         Problem(
-            LOST_CHECKPOINT, f"The checkpoint at {name} is lost: its record and its commit cannot be read."
+            LOST_CHECKPOINT,
+            Message(
+                "only-ref-left",
+                "The checkpoint at {ref} is lost: its record and its commit cannot be read.",
+                ref=name,
+            ),
         )
         for name in sorted(store.refs.all().keys() - known)
         if is_ours(name) and not name.startswith(("refs/heads/", "refs/rewind/"))
@@ -289,15 +324,25 @@ def _lost_checkpoints(store: Store, history: History) -> list[Problem]:
 def _unnamed_losses(found: Salvage) -> list[Problem]:
     """With no ref left either, only a gap in the sequence shows that a checkpoint was there."""
     if not found.history.records and not found.knows_pages:
-        return [Problem(LOST_CHECKPOINT, "No checkpoint can be found among the store's objects.")]
+        return [
+            Problem(
+                LOST_CHECKPOINT,
+                Message("no-checkpoint-found", "No checkpoint can be found among the store's objects."),
+            )
+        ]
     if not found.gaps:
         return []
-    message = f"No record or commit is left of {counted(found.gaps, 'checkpoint')}, which gc may have pruned."
+    message = Message(
+        "checkpoints-without-trace",
+        "No record or commit is left of {checkpoints}, which gc may have pruned.",
+        checkpoints=counted(found.gaps, "checkpoint"),
+        count=found.gaps,
+    )
     return [Problem(LOST_CHECKPOINT, message)]
 
 
 def _count_gaps(found: Salvage, listed_count: int) -> int:
-    """The places in the sequence that are empty, where no page of the ledger says that they should be."""
+    """The places in the sequence that are empty, where no page of the log says that they should be."""
     taken = {record.n for record in found.history.records}
     empty = (place for place in range(found.history.head.count) if place not in taken)
     return sum(1 for place in empty if place >= listed_count or found.lacks_page_of(place))

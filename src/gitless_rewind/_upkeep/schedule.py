@@ -54,14 +54,16 @@ def note_gc(engine: Engine) -> None:
     """Call it after a gc. What snapshots added while it ran is not packed yet, so it counts as growth."""
     store = engine.store
     with suppress(OSError):
-        mark, tight = _read_mark(store), tight_packs(store)
+        mark = _read_mark(store)
+        tight = tight_packs(store)
         began_ns = (mark.seconds + 1) * 10**9 if mark else time.time_ns()
         seen = (pack for pack in store.objects.packs if pack.stem in tight or pack.written_ns < began_ns)
         _write_mark(engine, sum(pack.size for pack in seen))
 
 
 def _is_due(engine: Engine, mark: _Mark, size: int) -> bool:
-    store, seconds = engine.store, time.time() - mark.seconds
+    store = engine.store
+    seconds = time.time() - mark.seconds
     if seconds > _SECONDS_BETWEEN or engine.count - mark.checkpoints >= _CHECKPOINTS_BETWEEN:
         return True
     was_killed = seconds > _SECONDS_TO_RETRY and os.path.isdir(os.path.join(store.local, SCRATCH))

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from .._debug import suppress
 from .._errors import RefusedError, storage_error
 from .._log.log import LOG_REF
+from .._message import Message
 from .._recording.missed import remove_missed
 from .._settings import Settings
 from .._store.store import Store, lock_path
@@ -63,7 +64,10 @@ def remove_orphan(summary: StoreSummary, settings: Settings | None = None) -> No
     """Delete a store whose folder is gone, with all its history."""
     store = Store(settings or Settings.load(), summary.workspace or "")
     if not summary.workspace or not _is_gone(summary.workspace) or store.path != summary.store:
-        raise RefusedError(f"{summary.store} is not an orphan, so it was kept.", "See `rewind workspaces`.")
+        raise RefusedError(
+            Message("not-an-orphan", "{store} is not an orphan, so it was kept.", store=summary.store),
+            "See `rewind workspaces`.",
+        )
     try:
         with upkeep_lock(store), store.locked():
             remove_store(store)
@@ -82,9 +86,11 @@ def remove_store(store: Store) -> None:
 
 def sweep_leftovers(store: Store) -> list[str]:
     """Delete the copies that a killed adopt or removal left, and give those that stay. Needs the upkeep lock."""
-    folder, stuck = os.path.dirname(store.path), []
+    folder = os.path.dirname(store.path)
+    stuck = []
     for name in list_folder(folder):
-        path, owner = os.path.join(folder, name), name.partition(".")[0]
+        path = os.path.join(folder, name)
+        owner = name.partition(".")[0]
         with ExitStack() as stack:
             if name.endswith(ADOPTING) and owner != store.name:
                 if not stack.enter_context(exclusive(lock_path(store.settings.ledger, owner, "upkeep"), 0)):

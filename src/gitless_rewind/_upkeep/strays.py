@@ -1,4 +1,4 @@
-"""Checkpoints and ledgers that are among a store's objects, though its ledger does not list them."""
+"""Checkpoints and logs that are among a store's objects, though its log does not list them."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._log.git_view import CommitNote, is_ours, stored_notes
 from .._log.log import LOG_REF, NAMED, PURGED, Log
+from .._message import Message
 from .._sessions.records import Record
 from .._store import trees
 from .._store.batch import Batch
@@ -18,11 +19,11 @@ from .._store.store import abandoned_commits, refs_beside
 from .reach import Reach
 
 _SAME_WRITE_SECONDS = 1e-4
-_LEDGER_NAMES = {b"head", b"log", b"sessions", NAMED, PURGED}
+_LOG_NAMES = {b"head", b"log", b"sessions", NAMED, PURGED}
 
 
 class Sequence:
-    """A ledger's records, as evidence of why some other record is not among them."""
+    """A log's records, as evidence of why some other record is not among them."""
 
     def __init__(self, records: Iterable[Record], count: int) -> None:
         self._by_place = {record.n: record for record in records}
@@ -42,9 +43,9 @@ class Sequence:
         return record.id in self._by_id or self.has_pruned(record)
 
     def has_lost(self, record: Record) -> bool:
-        """False also for what a killed writer leaves: a record that directly follows one of these.
+        """Whether the record seems to come from another log, whose ref was lost.
 
-        A record that follows none of these was added to some other ledger.
+        A killed writer's record does not: it directly follows one of these, in place and in time.
         """
         if self.accounts_for(record):
             return False
@@ -109,31 +110,34 @@ def check_nothing_lost(log: Log, records: list[Record]) -> None:
     current_root = refs_beside(log.batch.objects).read(LOG_REF) or ""
     if current_root == log.root:
         raise DamagedStoreError(
-            "The store holds checkpoints that its ledger does not list, so nothing was deleted.",
+            Message(
+                "would-delete-unlisted",
+                "The store holds checkpoints that its log does not list, so nothing was deleted.",
+            ),
             "Run `rewind fsck --repair` to take them in.",
         )
 
 
-def stored_ledgers(batch: Batch) -> list[Log]:
-    """Every version of the ledger that is still stored, newest first."""
-    ledgers = []
-    for root in _ledger_roots(batch):
+def stored_logs(batch: Batch) -> list[Log]:
+    """Every version of the log that is still stored, newest first."""
+    logs = []
+    for root in _log_roots(batch):
         with suppress(DamagedStoreError):
-            ledgers.append(Log(batch, root))
-    ledgers.sort(key=_age, reverse=True)
-    tied = [log for log in ledgers if _age(log) == _age(ledgers[0])]
-    return sorted(tied, key=_erasures, reverse=True) + ledgers[len(tied) :]
+            logs.append(Log(batch, root))
+    logs.sort(key=_age, reverse=True)
+    tied = [log for log in logs if _age(log) == _age(logs[0])]
+    return sorted(tied, key=_erasures, reverse=True) + logs[len(tied) :]
 
 
-def _ledger_roots(batch: Batch) -> list[str]:
-    """A workspace's folder may look like a ledger, but some other tree or a checkpoint names it."""
+def _log_roots(batch: Batch) -> list[str]:
+    """A workspace's folder may look like a log, but some other tree or a checkpoint names it."""
     candidates: set[str] = set()
     named = {note.record.tree for note in stored_notes(batch)}
     for oid in ids_of_kind(batch.objects, TREE):
         with suppress(DamagedStoreError):
             rows = trees.read_tree(batch, oid)
             named.update(child for mode, child in rows.values() if mode == trees.FOLDER)
-            if b"head" in rows and rows.keys() <= _LEDGER_NAMES:
+            if b"head" in rows and rows.keys() <= _LOG_NAMES:
                 candidates.add(oid)
     return sorted(candidates - named)
 
@@ -144,7 +148,7 @@ def _age(log: Log) -> tuple[float, int, float, bool]:
 
 
 def _erasures(log: Log) -> tuple[int, int]:
-    """purge and gc leave no time in a ledger. Of two that are as old, the one that has less is the later."""
+    """purge and gc leave no time in a log. Of two that are as old, the one that has less is the later."""
     try:
         return len(log.paths(PURGED)), -sum(1 for record in log.records() if record.tree)
     except DamagedStoreError:

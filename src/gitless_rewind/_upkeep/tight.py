@@ -1,4 +1,4 @@
-"""The list of packs that gc wrote. Without it, the next gc only takes longer."""
+"""The list of "tight" packs: those that gc wrote, and so compressed well. Without it, gc only takes longer."""
 
 from __future__ import annotations
 
