@@ -22,7 +22,7 @@ from gitless_rewind import (
 )
 from gitless_rewind._store.delta import make_delta
 from gitless_rewind._store.objects import Objects
-from gitless_rewind._upkeep.quota import StoredSizes
+from gitless_rewind._upkeep.gc.quota import StoredSizes
 
 
 def take_turns(project, session, count, size=20):

@@ -13,7 +13,7 @@ from support import Project
 
 from gitless_rewind._store import content
 from gitless_rewind._store.content import BlockCache, Inflated, Patched
-from gitless_rewind._store.matching import Copy, find_copies, large_delta
+from gitless_rewind._store.large_delta import Copy, find_copies, large_delta
 from gitless_rewind._upkeep import repack, schedule
 
 MIB = 2**20
@@ -147,7 +147,7 @@ def test_large_deltas_go_through_push_and_adopt(project):
         other.close()
 
 
-def test_large_deltas_are_scavenged_from_a_damaged_pack(project):
+def test_large_deltas_are_recovered_from_a_damaged_pack(project):
     made = snap_all(project, text_versions(2))
     project.ws.gc()
     pack = largest_pack(project)

@@ -276,7 +276,7 @@ class Workspace:
 
     def status(self) -> Status:
         from ._queries.status import status
-        from ._upkeep.collect import quota_notices
+        from ._upkeep.gc.collect import quota_notices
 
         def read(view: View) -> Status:
             found = status(view)
@@ -430,13 +430,13 @@ class Workspace:
 
         With `automatic`, no one asked for it, so neither quota nor age takes what is younger than `safe_days`.
         """
-        from ._upkeep.collect import collect
+        from ._upkeep.gc.collect import collect
 
         settings = self.settings if keep is None else replace(self.settings, keep=keep)
         return collect(self._engine, settings, dry_run=dry_run, is_automatic=automatic)
 
     def fsck(self, *, repair: bool = False) -> Check:
-        from ._upkeep.check import check
+        from ._upkeep.repair.check import check
 
         return check(self._engine, repair=repair)
 
@@ -453,12 +453,12 @@ class Workspace:
 
     def adopt(self, source: AnyPath) -> Transfer:
         """Join the history of a folder's old path, or of a git URL, to this one's."""
-        from ._upkeep.adoption import adopt
+        from ._upkeep.transfer.adopt import adopt
 
         return adopt(self._engine, os.fsdecode(source))
 
     def push(self, url: AnyPath) -> Transfer:
-        from ._upkeep.pushing import push
+        from ._upkeep.transfer.push import push
 
         return push(self._engine, os.fsdecode(url))
 

@@ -11,7 +11,7 @@ from .._errors import DamagedStoreError
 from .._message import Message
 from .._sessions.records import END, FORMAT, MANUAL, STEP, TURN, Record, Session
 from .._store.batch import Batch
-from .._store.census import ids_of_kind
+from .._store.by_kind import ids_of_kind
 from .._store.commits import commit_bytes, commit_note
 from .._store.packing import COMMIT
 from .._store.store import refs_beside

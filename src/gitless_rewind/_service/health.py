@@ -8,7 +8,7 @@ from .._debug import suppress
 from .._errors import RewindError
 from .._queries.notices import recording_notices
 from .._settings import Settings
-from .._upkeep.collect import quota_notices
+from .._upkeep.gc.collect import quota_notices
 from .._upkeep.stores import list_stores
 from .._workspace import Workspace
 

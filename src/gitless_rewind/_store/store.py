@@ -14,14 +14,14 @@ from .._settings import Settings
 from .._system import places
 from .._system.files import flush_folder, list_folder, read_file, write_all, write_new
 from .._system.lock import exclusive
-from .census import ids_of_kind
+from .by_kind import ids_of_kind
 from .commits import commit_parent
+from .damaged_packs import mend_index
 from .layout import readable_algorithm
 from .objects import Objects
 from .pack import Pack
 from .packing import COMMIT, TEMPORARY_PREFIX, temporary_path
 from .refs import FIRST_BRANCH, LOG_REF, Refs
-from .scavenging import mend_index
 
 # A workspace may hold any bytes under these names, and the store must still pass `git fsck`.
 _CONTENT_CHECKS = (

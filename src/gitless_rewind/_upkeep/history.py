@@ -10,7 +10,7 @@ from .._log.log import LOG_REF, NAMED, PURGED, Log
 from .._sessions.records import FORMAT, PAGE_RECORDS, Head, Record, Session, Work
 from .._store.batch import Batch
 from .._store.store import Store
-from .strays import check_nothing_lost
+from .unlisted import check_nothing_lost
 
 _NO_SESSION = "refs/heads/no-session"
 

@@ -18,11 +18,12 @@ from .._store.store import Store
 from .._system.files import flush_folder
 from .._transactions.view import View
 from .erasing import Eraser
+from .gc.revision import revise_store
 from .history import History, foreign_refs
-from .pushing import pushed_places
+from .housekeeping import upkeep_lock
 from .results import Purge
-from .rewrite import revise_store, upkeep_lock
 from .stores import summaries, sweep_leftovers
+from .transfer.push import pushed_places
 
 _MOST_NAMED_COPIES = 20
 

@@ -15,7 +15,7 @@ from .._message import Message
 from .._store.batch import Batch
 from .._store.content import BlockCache, Content, Inflated, Patched
 from .._store.delta import LARGEST_BASE_BYTES, make_delta
-from .._store.matching import find_copies, large_delta
+from .._store.large_delta import find_copies, large_delta
 from .._store.objects import MissingObjectError
 from .._store.pack import CORRUPTION, LARGE_BYTES, Pack
 from .._store.packing import (

@@ -14,7 +14,7 @@ from .._system import processes
 from .._system.disk import disk_space
 from .._system.files import read_file
 from .._system.lock import exclusive
-from .tight import tight_packs
+from .gc_packs import tight_packs
 
 SCRATCH = "upkeep"
 _MARK = "last-gc"

@@ -16,8 +16,8 @@ from .._settings import Settings
 from .._store.store import Store, lock_path
 from .._system.files import list_folder, read_file
 from .._system.lock import exclusive
+from .housekeeping import upkeep_lock
 from .results import StoreSummary
-from .rewrite import upkeep_lock
 
 ADOPTING = ".adopting"
 

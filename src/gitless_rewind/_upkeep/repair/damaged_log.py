@@ -7,23 +7,24 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from .._debug import debug, suppress
-from .._errors import DamagedStoreError
-from .._log.git_view import CommitNote, check_not_stale, is_ours, read_note, ref_name, stored_notes
-from .._log.log import NAMED, PURGED, Log, log_root
-from .._message import Message
-from .._paths import join
-from .._sessions.records import FORMAT, PAGE_RECORDS, TURN, Head, Record, Session
-from .._state import entries
-from .._state.listing import Listing, read_listing
-from .._store.batch import Batch
-from .._store.commits import commit_parent
-from .._store.store import Store
-from .._text import counted, one_line
-from .history import History, doubted, drop_work_in_progress
-from .joining import join_histories
-from .results import LOST_CHECKPOINT, Problem
-from .strays import Sequence, find_unlisted, stored_logs
+from ..._debug import debug, suppress
+from ..._errors import DamagedStoreError
+from ..._log.git_view import CommitNote, check_not_stale, is_ours, read_note, ref_name, stored_notes
+from ..._log.log import NAMED, PURGED, Log, log_root
+from ..._message import Message
+from ..._paths import join
+from ..._sessions.records import FORMAT, PAGE_RECORDS, TURN, Head, Record, Session
+from ..._state import entries
+from ..._state.listing import Listing, read_listing
+from ..._store.batch import Batch
+from ..._store.commits import commit_parent
+from ..._store.store import Store
+from ..._text import counted, one_line
+from ..history import History, doubted, drop_work_in_progress
+from ..joining import join_histories
+from ..results import LOST_CHECKPOINT, Problem
+from ..unlisted import Sequence, find_unlisted
+from .stored_logs import stored_logs
 
 T = TypeVar("T")
 

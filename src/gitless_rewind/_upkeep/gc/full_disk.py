@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import errno
 
-from .._errors import StorageError
-from .._message import Message
+from ..._errors import StorageError
+from ..._message import Message
 
 NO_ROOM_HINT = "Delete something else on that disk, or move the ledger to a larger one, then try again."
 

@@ -6,15 +6,15 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from .._debug import suppress
-from .._message import Message
-from .._paths import join
-from .._sessions.records import Record
-from .._store import trees
-from .._store.batch import Batch
-from .._store.objects import Objects
-from .._store.pack import CORRUPTION, Pack
-from .._text import byte_size, printable
+from ..._debug import suppress
+from ..._message import Message
+from ..._paths import join
+from ..._sessions.records import Record
+from ..._store import trees
+from ..._store.batch import Batch
+from ..._store.objects import Objects
+from ..._store.pack import CORRUPTION, Pack
+from ..._text import byte_size, printable
 from .retention import QUOTA, Choice, Retention, unit_of
 
 _LEAST_WORTH_PRUNING_BYTES = 32 * 1024

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from .._log.log import Log
-from .._sessions.lineage import Lineage
-from .._sessions.records import TURN, Record, Work
-from .._state.entries import State
-from .._text import one_line
-from .history import History, doubted
+from ..._log.log import Log
+from ..._sessions.lineage import Lineage
+from ..._sessions.records import TURN, Record, Work
+from ..._state.entries import State
+from ..._text import one_line
+from ..history import History, doubted
 from .retention import AGE, Choice, unit_of
 
 

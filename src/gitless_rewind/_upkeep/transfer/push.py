@@ -9,21 +9,21 @@ from typing import Any
 import msgspec
 from dulwich.pack import UnpackedObject
 
-from .._capture.user_git import enclosing_git_folder, git_folder
-from .._debug import suppress
-from .._engine import Engine
-from .._errors import DamagedStoreError, NotFoundError, RefusedError, StorageError
-from .._locate import inside
-from .._log.log import LOG_REF
-from .._message import Message
-from .._store.packing import TREE
-from .._store.store import Store
-from .._system.files import read_file
-from .._transactions.view import View
-from .reach import Needed, Reach
+from ..._capture.user_git import enclosing_git_folder, git_folder
+from ..._debug import suppress
+from ..._engine import Engine
+from ..._errors import DamagedStoreError, NotFoundError, RefusedError, StorageError
+from ..._locate import inside
+from ..._log.log import LOG_REF
+from ..._message import Message
+from ..._store.packing import TREE
+from ..._store.store import Store
+from ..._system.files import read_file
+from ..._transactions.view import View
+from ..housekeeping import upkeep_lock
+from ..reach import Needed, Reach
+from ..results import Transfer
 from .remotes import PUSHED_REFS, connection, is_url, without_file_scheme, without_secrets
-from .results import Transfer
-from .rewrite import upkeep_lock
 
 _MEMORY = "pushed"
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .._store.pack import Pack
-from .reach import Needed
+from ..._store.pack import Pack
+from ..reach import Needed
 
 _INDEX_BYTES_PER_OBJECT = 48
 _NOTABLE_ENTRY_BYTES = 2**20

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from itertools import pairwise
 
-from .._log.log import Log
-from .._sessions.lineage import Lineage
-from .._sessions.records import MANUAL, RESCUE, TURN, Record
-from .._settings import Settings
-from .._system.processes import is_alive
-from .history import History
+from ..._log.log import Log
+from ..._sessions.lineage import Lineage
+from ..._sessions.records import MANUAL, RESCUE, TURN, Record
+from ..._settings import Settings
+from ..._system.processes import is_alive
+from ..history import History
 
 COUNT, AGE, QUOTA = "count", "age", "quota"
 _DAY_SECONDS = 86400

@@ -14,11 +14,11 @@ from dulwich.client import GitClient, get_transport_and_path
 from dulwich.config import StackedConfig
 from dulwich.object_store import ObjectStoreGraphWalker
 
-from .._errors import RewindError, StorageError
-from .._log.log import LOG_REF
-from .._message import Message
-from .._store.pack import rebuild_index
-from .._text import one_line
+from ..._errors import RewindError, StorageError
+from ..._log.log import LOG_REF
+from ..._message import Message
+from ..._store.pack import rebuild_index
+from ..._text import one_line
 
 PUSHED_REFS = "refs/rewind/from/"
 

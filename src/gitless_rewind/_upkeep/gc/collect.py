@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 import time
 
-from .._engine import Engine
-from .._settings import Settings
-from .._transactions.view import View
-from .history import History, foreign_refs, read_history, read_listed, write_history
+from ..._engine import Engine
+from ..._settings import Settings
+from ..._transactions.view import View
+from ..history import History, foreign_refs, read_history, read_listed, write_history
+from ..housekeeping import upkeep_lock
+from ..reach import Reach
+from ..results import Collection, Pruned
+from ..schedule import note_gc
+from ..stores import sweep_leftovers
 from .pruning import prune
 from .quota import StoredSizes, choose_for_quota, objects_bytes, unmet_quota_notice
-from .reach import Reach
-from .results import Collection, Pruned
 from .retention import QUOTA, Choice, Retention
-from .rewrite import revise_store, upkeep_lock
-from .schedule import note_gc
-from .stores import sweep_leftovers
+from .revision import revise_store
 
 
 def collect(engine: Engine, settings: Settings, *, dry_run: bool, is_automatic: bool) -> Collection:

@@ -9,23 +9,24 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from .._engine import Engine
-from .._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
-from .._log.git_view import check_not_stale
-from .._log.log import PURGED, Log, log_root
-from .._message import Message
-from .._recording.missed import move_missed
-from .._sessions.records import Record
-from .._state.view import States
-from .._store.batch import Batch
-from .._store.census import ids_of_kind
-from .._store.objects import Objects
-from .._store.packing import COMMIT, TREE
-from .._store.store import Store
-from .._system.files import flush_folder, list_folder
-from .._transactions.write import Write
-from .erasing import Eraser
-from .history import (
+from ..._engine import Engine
+from ..._errors import DamagedStoreError, InvalidInputError, NotFoundError, RefusedError
+from ..._log.git_view import check_not_stale
+from ..._log.log import PURGED, Log, log_root
+from ..._message import Message
+from ..._recording.missed import move_missed
+from ..._sessions.records import Record
+from ..._state.view import States
+from ..._store.batch import Batch
+from ..._store.by_kind import ids_of_kind
+from ..._store.objects import Objects
+from ..._store.packing import COMMIT, TREE
+from ..._store.store import Store
+from ..._system.files import flush_folder, list_folder
+from ..._transactions.write import Write
+from ..erasing import Eraser
+from ..gc.revision import revise_store
+from ..history import (
     History,
     drop_work_in_progress,
     foreign_refs,
@@ -34,15 +35,15 @@ from .history import (
     switch_to,
     write_history,
 )
-from .joining import join_histories
-from .pushing import take_over_copies
-from .reach import Reach
+from ..housekeeping import upkeep_lock
+from ..joining import join_histories
+from ..reach import Reach
+from ..repack import Repacker
+from ..results import Transfer
+from ..stores import ADOPTING, remove_store
+from .push import take_over_copies
 from .remotes import algorithm_of, fetch_logs, is_url, log_roots, without_file_scheme, without_secrets
-from .repack import Repacker
-from .results import Transfer
-from .rewrite import revise_store, upkeep_lock
-from .stores import ADOPTING, remove_store
-from .vetting import validate_records, validate_tree
+from .validation import validate_records, validate_tree
 
 
 @dataclass

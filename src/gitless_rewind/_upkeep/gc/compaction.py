@@ -14,24 +14,24 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 
-from .._debug import suppress
-from .._engine import Engine, new_epoch
-from .._errors import StorageError
-from .._log.log import Log
-from .._store.batch import Batch
-from .._store.merging import remove_loose_objects, remove_packs
-from .._store.objects import MissingObjectError
-from .._store.pack import CORRUPTION, Pack
-from .._store.packing import FinishedPack
-from .._system.disk import disk_space
-from .._system.files import flush_folder, list_folder
-from .._transactions.write import Write
-from .history import foreign_refs
-from .reach import Needed, Reach
-from .repack import Repacker, pack_limit, publish_into
-from .room import is_out_of_room
+from ..._debug import suppress
+from ..._engine import Engine, new_epoch
+from ..._errors import StorageError
+from ..._log.log import Log
+from ..._store.batch import Batch
+from ..._store.merging import remove_loose_objects, remove_packs
+from ..._store.objects import MissingObjectError
+from ..._store.pack import CORRUPTION, Pack
+from ..._store.packing import FinishedPack
+from ..._system.disk import disk_space
+from ..._system.files import flush_folder, list_folder
+from ..._transactions.write import Write
+from ..gc_packs import note_tight_packs, tight_packs
+from ..history import foreign_refs
+from ..reach import Needed, Reach
+from ..repack import Repacker, pack_limit, publish_into
+from .full_disk import is_out_of_room
 from .rounds import Round, Source, measure
-from .tight import note_tight_packs, tight_packs
 
 # Stands for all loose objects and damaged packs, as if they were one pack.
 _LOOSE_AND_DAMAGED = ""

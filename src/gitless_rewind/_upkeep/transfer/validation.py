@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from .._errors import DamagedStoreError
-from .._message import Message
-from .._paths import is_forbidden
-from .._sessions.records import END, MANUAL, RESCUE, STEP, TURN
-from .._store import trees
-from .._store.batch import Batch
-from .history import History
+from ..._errors import DamagedStoreError
+from ..._message import Message
+from ..._paths import is_forbidden
+from ..._sessions.records import END, MANUAL, RESCUE, STEP, TURN
+from ..._store import trees
+from ..._store.batch import Batch
+from ..history import History
 
 # These become parts of ref names, and so of paths.
 _KEY = re.compile(r"[a-z0-9-]{1,24}-[0-9a-f]{12}")

@@ -1,4 +1,4 @@
-"""Finding what is wrong in stored states, and the nearest sound ones."""
+"""Finding what is wrong in a stored state, and making a sound one of what is left."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ import stat
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._debug import suppress
-from .._errors import DamagedStoreError
-from .._paths import is_forbidden, join
-from .._state import entries
-from .._state.entries import FOLDER, LINK, Entry, State, has_content, is_unknown, unknown
-from .._state.listing import Listing, read_listing, write_listing
-from .._store.batch import Batch
-from .._store.packing import BLOB
-from .._store.trees import EMPTY_TREES, read_tree
+from ..._debug import suppress
+from ..._errors import DamagedStoreError
+from ..._paths import is_forbidden, join
+from ..._state import entries
+from ..._state.entries import FOLDER, LINK, Entry, State, has_content, is_unknown, unknown
+from ..._state.listing import Listing, read_listing, write_listing
+from ..._store.batch import Batch
+from ..._store.packing import BLOB
+from ..._store.trees import EMPTY_TREES, read_tree
 
 OBJECT, NOTES, NAME = "object", "notes", "name"
 

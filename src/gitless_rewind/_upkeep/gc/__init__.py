@@ -1,0 +1,1 @@
+"""Choosing checkpoints to prune, and freeing space a pack at a time."""

@@ -1,0 +1,1 @@
+"""Checking a store, and rebuilding it from what can still be read."""
