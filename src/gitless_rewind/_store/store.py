@@ -124,7 +124,9 @@ class Store:
             self.set_abandoned(abandoned_commits(self.objects) | commits)
 
     def set_abandoned(self, commits: set[str]) -> None:
-        self.write_local(_ABANDONED, " ".join(sorted(commits)).encode())
+        """Durable, or after a power cut these commits would stop gc and adopt until a repair."""
+        self.write_local(_ABANDONED, " ".join(sorted(commits)).encode(), durable=True)
+        flush_folder(self.local)
 
     def _first_commits(self) -> set[str]:
         """Those with no parent. A killed first snapshot begins with one."""
@@ -218,10 +220,10 @@ class Store:
             self.objects.refresh()
         return suspect
 
-    def write_local(self, name: str, content: bytes) -> None:
+    def write_local(self, name: str, content: bytes, *, durable: bool = False) -> None:
         temporary = temporary_path(self.local)
         try:
-            write_new(temporary, content, durable=False)
+            write_new(temporary, content, durable=durable)
             os.replace(temporary, os.path.join(self.local, name))
         except OSError:
             with suppress(OSError):
