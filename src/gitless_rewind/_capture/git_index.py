@@ -9,6 +9,8 @@ from .._system.files import read_file
 _HEADER_BYTES = 12
 _STAT_BYTES = 40
 _EXTENDED = 0x40
+_WORD_BITS = 64
+_LONGEST_VARINT = 10
 
 
 def tracked_paths(index: bytes, id_bytes: int) -> list[bytes]:
@@ -16,11 +18,9 @@ def tracked_paths(index: bytes, id_bytes: int) -> list[bytes]:
     try:
         data = read_file(index) or b""
         names, position = _entries(data, id_bytes)
-        if data[position : position + 4] == b"link":
-            # A split index. Names that it deletes from the shared part stay, which only covers more.
-            shared_id = data[position + 8 : position + 8 + id_bytes].hex().encode()
-            shared = os.path.join(os.path.dirname(index), b"sharedindex." + shared_id)
-            names += _entries(read_file(shared) or b"", id_bytes)[0]
+        if link := _extension(data[position:-id_bytes], b"link"):
+            # A split index. An entry with no name only replaces one in the shared part.
+            names = [name for name in names if name] + _shared_names(index, link, id_bytes)
     except (OSError, ValueError, IndexError, struct.error) as error:
         debug("the git index %r is unreadable, so it tracks nothing: %r", index, error)
         return []
@@ -30,7 +30,7 @@ def tracked_paths(index: bytes, id_bytes: int) -> list[bytes]:
 def _entries(data: bytes, id_bytes: int) -> tuple[list[bytes], int]:
     """The names, and the position at which the index's extensions begin."""
     if not data.startswith(b"DIRC"):
-        return [], 0
+        return [], len(data)
     version, count = struct.unpack_from(">II", data, 4)
     names = []
     name = b""
@@ -44,11 +44,62 @@ def _entries(data: bytes, id_bytes: int) -> tuple[list[bytes], int]:
             position += (end - position + 8) & ~7  # entries are padded with NULs to a multiple of 8
         else:
             # Version 4 gives how many bytes to drop from the previous name, then what to append.
-            dropped = data[start] & 0x7F
-            while data[start] & 0x80:
-                start += 1
-                dropped = (dropped + 1) << 7 | data[start] & 0x7F
-            position = data.index(0, start + 1) + 1
-            name = name[: len(name) - dropped] + data[start + 1 : position - 1]
+            dropped, start = read_varint(data, start)
+            position = data.index(0, start) + 1
+            name = name[: len(name) - dropped] + data[start : position - 1]
         names.append(name)
     return names, position
+
+
+def read_varint(data: bytes, start: int) -> tuple[int, int]:
+    """A number in git's encoding of seven bits a byte, and the position after it."""
+    number = -1
+    for position in range(start, start + _LONGEST_VARINT):
+        number = (number + 1) << 7 | data[position] & 0x7F
+        if data[position] < 0x80:
+            return number, position + 1
+    raise ValueError("a number has no end")
+
+
+def _extension(extensions: bytes, wanted: bytes) -> bytes:
+    """The body of one extension; empty if it is absent. `index.threads` puts another before `link`."""
+    position = 0
+    while position < len(extensions):
+        signature, length = struct.unpack_from(">4sI", extensions, position)
+        position += 8
+        if signature == wanted:
+            return extensions[position : position + length]
+        position += length
+    return b""
+
+
+def _shared_names(index: bytes, link: bytes, id_bytes: int) -> list[bytes]:
+    """The names in the shared part of a split index, less those that `link` deletes."""
+    shared = os.path.join(os.path.dirname(index), b"sharedindex." + link[:id_bytes].hex().encode())
+    names, _ = _entries(read_file(shared) or b"", id_bytes)
+    deleted = _set_bits(link[id_bytes:], len(names))
+    return [name for number, name in enumerate(names) if number not in deleted]
+
+
+def _set_bits(bitmap: bytes, limit: int) -> set[int]:
+    """The numbers in an EWAH bitmap. A run of ones is cut off at `limit`, in case its length is garbled."""
+    if not bitmap:
+        return set()
+    _, word_count = struct.unpack_from(">II", bitmap)
+    words = struct.unpack_from(f">{word_count}Q", bitmap, 8)
+    numbers: set[int] = set()
+    number = 0
+    position = 0
+    while position < word_count:
+        # A marker word stands for a run of equal bits, and counts the plain words that follow it.
+        marker = words[position]
+        run_bits = (marker >> 1 & 0xFFFFFFFF) * _WORD_BITS
+        plain_words = marker >> 33
+        if marker & 1:
+            numbers.update(range(number, min(number + run_bits, limit)))
+        number += run_bits
+        for word in words[position + 1 : position + 1 + plain_words]:
+            numbers.update(number + bit for bit in range(_WORD_BITS) if word >> bit & 1)
+            number += _WORD_BITS
+        position += 1 + plain_words
+    return numbers

@@ -12,8 +12,8 @@ from .git_index import tracked_paths
 from .user_git import Repository
 
 _BYTES_PER_PATH = 50
-_indexes: ByteCache[bytes, tuple[bytes, list[bytes]]] = ByteCache(32 * 2**20, is_shared=True)
-"""For each git index that was read lately: its stamp, and the paths in it."""
+_indexes: ByteCache[tuple[bytes, bool], tuple[bytes, list[bytes]]] = ByteCache(32 * 2**20, is_shared=True)
+"""For each git index that was read lately, and whether case was folded: its stamp, and the paths in it."""
 
 
 class Pins:
@@ -52,7 +52,7 @@ class Pins:
         if top not in self._tracked:
             self._tracked[top] = _tracked_in(repository, self._index_stamps.get(top, b""))
         name = join(repository.way_down, path[len(top) + 1 :] if top else path)
-        return _has_path_or_below(self._tracked[top], name)
+        return _has_path_or_below(self._tracked[top], name.lower() if repository.fold_case else name)
 
 
 def _has_path_or_below(sorted_paths: list[bytes], path: bytes) -> bool:
@@ -65,11 +65,14 @@ def _has_path_or_below(sorted_paths: list[bytes], path: bytes) -> bool:
 
 def _tracked_in(repository: Repository, index_stamp: bytes) -> list[bytes]:
     """The stamp is empty while the index is too fresh for it to be trusted."""
-    known = _indexes.get(repository.index)
+    key = (repository.index, repository.fold_case)
+    known = _indexes.get(key)
     if known and known[0] == index_stamp:
         return known[1]
     paths = tracked_paths(repository.index, repository.id_bytes)
+    if repository.fold_case:
+        paths = sorted(path.lower() for path in paths)
     if index_stamp:
         size = sum(map(len, paths)) + len(paths) * _BYTES_PER_PATH
-        _indexes.put(repository.index, (index_stamp, paths), size)
+        _indexes.put(key, (index_stamp, paths), size)
     return paths
