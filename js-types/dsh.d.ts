@@ -26,7 +26,7 @@ interface DshMessage {
 /** dsh has more types of event, which the bundle passes over. */
 type DshEvent =
   | { type: "turn/start"; seq: number; data: { turn: number } }
-  | { type: "turn/end"; seq: number }
+  | { type: "turn/end"; seq: number; data?: { reason?: { kind: string } } }
   | { type: "user/message"; seq: number; data: DshMessage };
 
 interface DshSession {
@@ -56,6 +56,11 @@ interface DshToolCall {
   arguments?: Record<string, unknown>;
 }
 
+interface DshToolResult {
+  /** A shell command that goes on in the background has a job. */
+  value?: { jobId?: string };
+}
+
 interface DshCommandCall {
   agent: DshAgent;
   rawInput: string;
@@ -69,6 +74,7 @@ interface DshObservation extends Disposable {
 
 interface DshServices {
   agents: { get(id: string | undefined): DshAgent | undefined };
+  jobs: { list(session: string | undefined): { id: string; status: string }[] };
   workingDirectory: { get(session: DshSession): string | undefined };
   sessionQuery: {
     observeSession(id: string): Promise<DshObservation>;
@@ -108,7 +114,7 @@ interface DshHandlers {
   "agent/pre-step"(step: DshStep, next: () => Promise<{ kind: string } | undefined>): unknown;
   "agent/turn-stopping"(event: { agent: DshAgent }): unknown;
   "session/event"(session: DshSession, event: DshEvent): void;
-  "tools/execute"(call: DshToolCall, next: () => Promise<unknown>): unknown;
+  "tools/execute"(call: DshToolCall, next: () => Promise<DshToolResult>): unknown;
 }
 
 interface DshContext {

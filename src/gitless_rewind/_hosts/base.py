@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from .._errors import InvalidInputError
 from .._message import Message
 from .._model import Conversation, ConversationForker, ForkPoint, SessionInfo
 from .._settings import Settings
+from .._system.places import home_folder
 from . import NAMES
 
 Payload = Mapping[str, Any]
@@ -37,6 +38,8 @@ class HostEvent:
     tool: str = ""
     call: str = ""
     paths: tuple[str, ...] = ()
+    command: str = ""
+    """The text that a shell tool runs."""
     details: Mapping[str, str] = field(default_factory=dict)
     info: SessionInfo = field(default_factory=SessionInfo)
     in_background: bool = False
@@ -83,6 +86,10 @@ class Host(ABC):
     program: str
     has_project_settings = True
     after_install = "Restart it, if it is running."
+
+    def is_sender(self, payload: Payload, environ: Environ) -> bool:
+        """False if the payload is from another program, which has borrowed this host's settings."""
+        return True
 
     @abstractmethod
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
@@ -141,3 +148,24 @@ def text(payload: object, *keys: str, required: bool = False) -> str:
 def paths_in(folder: str, *paths: str) -> tuple[str, ...]:
     """The paths that a tool names, taken from its working folder. Empty ones are left out."""
     return tuple(os.path.join(folder, path) for path in paths if path)
+
+
+def under_home(environ: Environ, variable: str, *default: str) -> str:
+    """The folder that an environment variable names, or else `default` under the home folder."""
+    return environ.get(variable) or os.path.join(home_folder(environ), *default)
+
+
+def without_notes(event: HostEvent, places: list[str]) -> list[HostEvent]:
+    """Leave out what a tool writes to `places`, where its host keeps plans and memory.
+
+    A tool that writes nothing else is no event. A place in which the agent was started is a project like any other.
+    """
+    if not event.paths:
+        return [event]
+    places = [place for place in places if not _is_within(event.folder, place)]
+    kept = [path for path in event.paths if not any(_is_within(path, place) for place in places)]
+    return [replace(event, paths=tuple(kept))] if kept else []
+
+
+def _is_within(path: str, place: str) -> bool:
+    return (os.path.abspath(path) + os.sep).startswith(os.path.abspath(place) + os.sep)

@@ -12,7 +12,7 @@ from typing import Any
 
 from .._model import Conversation, ForkPoint, SessionInfo
 from .._system.files import read_file, write_new
-from .base import Environ, HostEvent, Payload, Setup, paths_in, text
+from .base import Environ, HostEvent, Payload, Setup, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost
 from .forking import host_refused, json_lines, not_in_transcript, require_cut_before_turn, unknown_format
 
@@ -22,6 +22,14 @@ _PATH_ARGUMENTS = {
     "MultiEdit": "file_path",
     "NotebookEdit": "notebook_path",
 }
+_SHELL_TOOLS = ("Bash", "PowerShell")
+_NOTE_FOLDERS = ("plans", "projects", "agent-memory")
+_FOREIGN_FIELDS = (
+    "turn_id",  # Codex
+    "timestamp",  # Copilot CLI, VS Code and Gemini CLI
+    "conversation_id",  # Cursor
+    "cursor_version",
+)
 _LONGEST_PREFILL = 2000
 
 
@@ -52,6 +60,11 @@ class ClaudeCode(CommandHookHost):
         "AskUserQuestion",
         "ExitPlanMode",
     )
+    # Any name but Glob, Grep and Read, the most frequent of those. It is spelled out because Codex, which imports
+    # these settings, rejects a look-ahead.
+    tool_matcher = (
+        "^(.{1,3}|.{5,}|[^GR]...|G[^lr]..|Gl[^o].|Glo[^b]|Gr[^e].|Gre[^p]|R[^e]..|Re[^a].|Rea[^d])$"
+    )
     off_switch = (("disableAllHooks",), True)
 
     def settings_file(self, setup: Setup) -> str:
@@ -59,47 +72,36 @@ class ClaudeCode(CommandHookHost):
             return os.path.join(setup.project, ".claude", "settings.local.json")
         return os.path.join(setup.folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
 
+    def is_sender(self, payload: Payload, environ: Environ) -> bool:
+        session = text(payload, "session_id")
+        # The variable alone proves nothing: an agent started in Claude Code's shell inherits it.
+        if session and session == environ.get("CLAUDE_CODE_SESSION_ID"):
+            return True
+        if any(name in payload for name in _FOREIGN_FIELDS):
+            return False
+        # The end of a Codex session differs in nothing but its transcript's name.
+        return not os.path.basename(text(payload, "transcript_path")).startswith("rollout-")
+
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
         name = text(payload, "hook_event_name", required=True)
-        tool = text(payload, "tool_name")
-        if name not in self.hook_events or tool in self.passive_tools:
+        if name not in self.hook_events or text(payload, "tool_name") in self.passive_tools:
             return []
-        # `cwd` follows the agent's `cd`.
-        folder = environ.get("CLAUDE_PROJECT_DIR") or text(payload, "cwd", required=True)
-        turn = "" if payload.get("agent_id") else text(payload, "prompt_id")
         event = HostEvent(
-            kind="end", folder=folder, session=text(payload, "session_id", required=True), message_id=turn
+            kind="end",
+            folder=environ.get("CLAUDE_PROJECT_DIR") or text(payload, "cwd", required=True),
+            cwd=text(payload, "cwd"),
+            session=text(payload, "session_id", required=True),
+            message_id="" if payload.get("agent_id") else text(payload, "prompt_id"),
         )
         if name == "UserPromptSubmit":
-            prompt = text(payload, "prompt")
-            info = SessionInfo(title=text(payload, "session_title"))
-            event = replace(
-                event,
-                kind="begin",
-                prompt=prompt,
-                details={"transcript": text(payload, "transcript_path")},
-                info=info,
-            )
-            return [replace(event, kind="continue") if prompt.startswith("<task-notification>") else event]
-        if name == "PermissionRequest":
-            return [replace(event, kind="ask", tool=tool)]
-        if "Tool" in name:
-            duration = payload.get("duration_ms")
-            path = text(payload, "tool_input", _PATH_ARGUMENTS.get(tool, ""))
-            event = replace(
-                event,
-                tool=tool,
-                call=text(payload, "tool_use_id"),
-                tool_seconds=duration / 1000 if isinstance(duration, int | float) else None,
-                paths=paths_in(text(payload, "cwd"), path),
-            )
-            return [replace(event, kind="before" if name == "PreToolUse" else "after")]
+            return [_prompt_event(event, payload)]
+        if name == "PermissionRequest" or "Tool" in name:
+            home = under_home(environ, "CLAUDE_CONFIG_DIR", ".claude")
+            notes = [os.path.join(home, folder) for folder in _NOTE_FOLDERS]
+            return without_notes(_tool_event(event, name, payload), notes)
         if name == "SessionEnd":
             return [replace(event, kind="close", message_id="")]
-        # A background shell does not count: its tool's end has already been reported.
-        tasks = payload.get("background_tasks")
-        is_busy = isinstance(tasks, list) and any(text(task, "type") != "shell" for task in tasks)
-        return [replace(event, in_background=is_busy, is_interrupted=name == "Interrupt")]
+        return [_with_tasks(replace(event, is_interrupted=name == "Interrupt"), payload)]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """By the Agent SDK if it is installed. It is too large to require, so otherwise the transcript is copied."""
@@ -121,6 +123,49 @@ class ClaudeCode(CommandHookHost):
         if _can_prefill(point.prompt):
             command += ["--prefill", point.prompt]
         return Conversation(new, tuple(command))
+
+
+def _prompt_event(event: HostEvent, payload: Payload) -> HostEvent:
+    prompt = text(payload, "prompt")
+    return replace(
+        event,
+        kind="continue" if prompt.startswith("<task-notification>") else "begin",
+        prompt=prompt,
+        details={"transcript": text(payload, "transcript_path")},
+        info=SessionInfo(title=text(payload, "session_title")),
+    )
+
+
+def _tool_event(event: HostEvent, name: str, payload: Payload) -> HostEvent:
+    tool = text(payload, "tool_name")
+    duration = payload.get("duration_ms")
+    event = replace(
+        event,
+        tool=tool,
+        call=text(payload, "tool_use_id"),
+        paths=paths_in(event.cwd, text(payload, "tool_input", _PATH_ARGUMENTS.get(tool, ""))),
+        command=text(payload, "tool_input", "command") if tool in _SHELL_TOOLS else "",
+    )
+    if name == "PermissionRequest":
+        return replace(event, kind="ask")
+    if name == "PreToolUse":
+        return replace(event, kind="before")
+    return replace(
+        event,
+        kind="after",
+        tool_seconds=duration / 1000 if isinstance(duration, int | float) else None,
+        background_command=text(payload, "tool_response", "backgroundTaskId"),
+    )
+
+
+def _with_tasks(end: HostEvent, payload: Payload) -> HostEvent:
+    """Add what goes on in the background."""
+    tasks = payload.get("background_tasks")
+    if not isinstance(tasks, list):
+        return end
+    shells = [text(task, "id") for task in tasks if text(task, "type") == "shell"]
+    # A shell does not hold the turn open: its tool's end has already been reported.
+    return replace(end, in_background=len(tasks) > len(shells), background_commands=tuple(shells))
 
 
 def _place_of_prompt(entries: list[dict[str, Any]], message_id: str | None, path: str) -> int:

@@ -11,7 +11,7 @@ from .._debug import suppress
 from .._errors import RewindError
 from .._message import Message
 from .._model import Conversation, ForkPoint, SessionInfo
-from .base import Environ, HostEvent, Payload, Setup, paths_in, text
+from .base import Environ, HostEvent, Payload, Setup, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost
 from .forking import cannot_fork, host_process, host_refused, require_cut_before_turn
 from .patches import patched_paths
@@ -53,26 +53,19 @@ class Codex(CommandHookHost):
             or tool in ("update_plan", "view_image")
         ):
             return []
-        cwd = text(payload, "cwd", required=True)
-        turn = "" if payload.get("agent_id") else text(payload, "turn_id")
-        folder = text(payload, "workspace_cwd") or cwd
         event = HostEvent(
-            kind="end", folder=folder, session=text(payload, "session_id", required=True), message_id=turn
+            kind="end",
+            folder=_starting_folder(payload, environ),
+            cwd=text(payload, "cwd"),
+            session=text(payload, "session_id", required=True),
+            message_id="" if payload.get("agent_id") else text(payload, "turn_id"),
         )
         if name == "UserPromptSubmit":
             info = SessionInfo(parent=_forked_from(text(payload, "transcript_path")))
             return [replace(event, kind="begin", prompt=text(payload, "prompt"), info=info)]
-        if name == "PermissionRequest":
-            return [replace(event, kind="ask", tool=tool)]
-        if "Tool" in name:
-            call = text(payload, "tool_use_id")
-            paths = []
-            if tool == "apply_patch":
-                paths = patched_paths(text(payload, "tool_input", "command"))
-                # A patch sent through the shell ends the shell's call, whose own end is never reported.
-                call = text(payload, "parent_tool_use_id") or call
-            event = replace(event, tool=tool, call=call, paths=paths_in(cwd, *paths))
-            return [replace(event, kind="before" if name == "PreToolUse" else "after")]
+        if name == "PermissionRequest" or "Tool" in name:
+            memory = os.path.join(under_home(environ, "CODEX_HOME", ".codex"), "memories")
+            return without_notes(_tool_event(event, name, payload), [memory])
         if name == "SessionEnd":
             return [replace(event, kind="close")]
         return [replace(event, is_interrupted=name == "Interrupt")]
@@ -97,6 +90,31 @@ class Codex(CommandHookHost):
             ours = [hook for hook in hooks if self.is_ours(hook.get("command"))]
             return bool(ours) and all(hook["trustStatus"] == "trusted" for hook in ours)
         return None
+
+
+def _starting_folder(payload: Payload, environ: Environ) -> str:
+    cwd = text(payload, "cwd", required=True)
+    if text(payload, "workspace_cwd"):
+        return text(payload, "workspace_cwd")
+    # A command's `cwd` is its own working folder. The hook's shell is still started in the session's.
+    if text(payload, "tool_name") == "Bash":
+        return environ.get("PWD") or cwd
+    return cwd
+
+
+def _tool_event(event: HostEvent, name: str, payload: Payload) -> HostEvent:
+    tool = text(payload, "tool_name")
+    command = text(payload, "tool_input", "command")
+    event = replace(event, tool=tool, call=text(payload, "tool_use_id"))
+    if tool == "Bash":
+        event = replace(event, command=command)
+    elif tool == "apply_patch":
+        # A patch sent through the shell ends the shell's call, whose own end is never reported.
+        call = text(payload, "parent_tool_use_id") or event.call
+        event = replace(event, call=call, paths=paths_in(event.cwd, *patched_paths(command)))
+    if name == "PermissionRequest":
+        return replace(event, kind="ask")
+    return replace(event, kind="before" if name == "PreToolUse" else "after")
 
 
 def _ask(folder: str, environ: Environ, method: str, params: dict[str, Any]) -> Any:

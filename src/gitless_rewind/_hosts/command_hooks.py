@@ -10,6 +10,7 @@ from typing import Any
 from .._message import Message
 from .._system.files import read_file
 from .._system.processes import silent_shell_command
+from . import NAMES
 from .base import FileEdit, Host, Setup
 from .files import text_edit
 from .json_text import JsonText
@@ -20,7 +21,9 @@ _SPARE_SECONDS = 5
 class CommandHookHost(Host):
     hook_events: tuple[str, ...]
     passive_tools: tuple[str, ...] = ()
-    """Tools that write nothing themselves, for which the hook is not even started."""
+    """Tools that write nothing themselves."""
+    tool_matcher = ""
+    """A pattern for the tools that start the hook. It may leave out only passive ones."""
     allows_comments = False
     off_switch: tuple[tuple[str, ...], bool] = ((), False)
     """The setting that turns all hooks off, and its value."""
@@ -37,9 +40,12 @@ class CommandHookHost(Host):
         return [text_edit(self.settings_file(setup), lambda old: self._with_groups(old, wanted))]
 
     def is_ours(self, command: object) -> bool:
-        """Whether a command only runs our hook. One that also does something else is the user's."""
+        """Whether a command only runs our hook. One that also does something else is the user's.
+
+        It may be another host's hook, since hosts import each other's settings.
+        """
         program = r"""('([^']|'"'"')*|"[^"]*|[^\s;&|]*)rewind(\.exe)?['"]?"""
-        whole = rf"\s*{program} hook {self.name}( >/dev/null 2>&1)?( \|\| true)?\s*"
+        whole = rf"\s*{program} hook ({'|'.join(NAMES)})( >/dev/null 2>&1)?( \|\| true)?\s*"
         return isinstance(command, str) and re.fullmatch(whole, command, re.IGNORECASE) is not None
 
     def disabled_remedy(self, setup: Setup) -> str | None:
@@ -57,8 +63,8 @@ class CommandHookHost(Host):
         seconds = math.ceil(setup.settings.hook_timeout) + _SPARE_SECONDS
         command = silent_shell_command([setup.program, "hook", self.name])
         group: dict[str, Any] = {}
-        if self.passive_tools and ("Tool" in event or event == "PermissionRequest"):
-            group["matcher"] = f"^(?!(?:{'|'.join(self.passive_tools)})$)"
+        if self.tool_matcher and ("Tool" in event or event == "PermissionRequest"):
+            group["matcher"] = self.tool_matcher
         group["hooks"] = [{"type": "command", "command": command, "timeout": self.timeout(event, seconds)}]
         return group
 
@@ -71,13 +77,24 @@ class CommandHookHost(Host):
             isinstance(hooks.get(event, []), list) for event in self.hook_events
         ):
             raise ValueError(Message("hooks-not-lists", 'its "hooks" is not an object of lists'))
-        # A hook that is already right stays in its place, or Codex would ask for approval again.
+        # Codex keeps each approval by the hook's place in the list, so as few as possible are moved.
+        for event, group in wanted.items():
+            self._update_in_place(document, event, group)
         while stale := self._first_stale(document.value.get("hooks", {}), wanted):
             document.remove(stale)
         for event, group in wanted.items():
             if group not in document.value.get("hooks", {}).get(event, []):
                 document.add(("hooks", event), group)
         return old if document.text == unedited else document.text
+
+    def _update_in_place(self, document: JsonText, event: str, wanted: dict[str, Any]) -> None:
+        groups = document.value.get("hooks", {}).get(event, [])
+        if wanted in groups:
+            return
+        for number, group in enumerate(groups):
+            if self._place_of_ours(group) is not None and len(group["hooks"]) == 1:
+                document.replace(("hooks", event, number), wanted)
+                return
 
     def _first_stale(self, hooks: dict[str, Any], wanted: dict[str, Any]) -> tuple[str | int, ...]:
         """What to remove to be rid of one unwanted hook of ours. Empty if there is none."""
@@ -86,7 +103,8 @@ class CommandHookHost(Host):
                 continue
             for number, group in enumerate(groups):
                 place = self._place_of_ours(group)
-                if place is not None and group != wanted.get(event):
+                is_stale = group != wanted.get(event) or group in groups[:number]
+                if place is not None and is_stale:
                     return _path_to_remove(hooks, event, number, place)
         return ()
 

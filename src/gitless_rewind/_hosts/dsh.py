@@ -34,13 +34,18 @@ class Dsh(Host):
             kind=kind,
             folder=folder,
             session=text(payload, "session", required=True),
+            cwd=text(payload, "cwd"),
             prompt=text(payload, "prompt"),
             message_id=text(payload, "messageId"),
             number=payload.get("turn", 0),
             tool=text(payload, "tool"),
             call=text(payload, "call"),
             paths=tuple(payload.get("paths", ())),
+            command=text(payload, "command"),
             in_background=True,  # a subagent may still be at work
+            background_command=text(payload, "job"),
+            background_commands=tuple(payload["jobs"]) if "jobs" in payload else None,
+            is_interrupted=bool(payload.get("isInterrupted")),
             pid=payload.get("pid"),
         )
         return [*lineage_events(folder, payload.get("lineage", [])), event]

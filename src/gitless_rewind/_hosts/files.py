@@ -62,6 +62,26 @@ def apply_edit(edit: FileEdit) -> None:
             Message("host-file-changed", "{path} changed just now, and was left alone.", path=edit.path),
             "Run this again.",
         )
+    try:
+        _write(edit, path)
+    except OSError as error:
+        raise _not_written(edit.path, path, error) from error
+
+
+def _not_written(path: str, real_path: str, error: OSError) -> RefusedError:
+    reason = error.strerror or str(error)
+    if real_path == os.path.abspath(path):
+        cause = Message("host-file-unwritable", "it cannot be written ({cause})", cause=reason)
+        return left_alone(path, cause, "Make it and its folder writable, then run this again.")
+    template = "it is linked to {target}, which cannot be written ({cause})"
+    cause = Message("host-file-link-unwritable", template, target=real_path, cause=reason)
+    hint = (
+        "Make the change that `--dry-run` shows where that file comes from, or replace the link with a copy."
+    )
+    return left_alone(path, cause, hint)
+
+
+def _write(edit: FileEdit, path: str) -> None:
     if edit.new is None and not os.path.islink(edit.path):
         os.unlink(path)
         if edit.is_ours:
@@ -75,5 +95,5 @@ def apply_edit(edit: FileEdit) -> None:
         os.chmod(temporary, 0o644 if edit.old is None else stat.S_IMODE(os.stat(path).st_mode))
         os.replace(temporary, path)
     finally:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             os.unlink(temporary)

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import time
 import uuid
+from collections import deque
 from dataclasses import replace
+from pathlib import Path
 
+from .._debug import suppress
 from .._model import Conversation, ForkPoint
 from .._system.files import read_file, write_new
-from .base import Environ, HostEvent, Payload, Setup, paths_in, text
+from .._system.processes import process_token
+from .base import Environ, HostEvent, Payload, Setup, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost
 from .forking import json_lines, not_in_transcript, require_cut_before_turn, unknown_format
 
 _ADDED_CONTEXT = re.compile(r"\A\s*<hook_context>.*?</hook_context>\s*", re.DOTALL)
+_BACKGROUND_PIDS = re.compile(
+    r"(?:Background PIDs: |moved to background \(PID: |running in background\. PID: )(\d{1,9}(?:, \d{1,9})*)"
+)
+_MOST_FOLDERS_SEARCHED = 1000
+"""Gemini searches 50, but does not count those that it ignores."""
 
 
 class GeminiCli(CommandHookHost):
@@ -33,6 +43,7 @@ class GeminiCli(CommandHookHost):
         "invoke_agent",
         "ask_user",
     )
+    tool_matcher = f"^(?!(?:{'|'.join(passive_tools)})$)"
     allows_comments = True
     off_switch = (("hooksConfig", "enabled"), False)
 
@@ -52,6 +63,7 @@ class GeminiCli(CommandHookHost):
             kind="close" if name == "SessionEnd" else "end",
             is_late=name == "SessionEnd",  # an interrupted turn stays open until then
             folder=folder,
+            cwd=text(payload, "cwd"),
             session=text(payload, "session_id", required=True),
         )
         if name == "BeforeAgent":
@@ -70,9 +82,11 @@ class GeminiCli(CommandHookHost):
                 )
             ]
         if "Tool" in name:
-            path = text(payload, "tool_input", "file_path") if tool in ("write_file", "replace") else ""
-            event = replace(event, tool=tool, paths=paths_in(text(payload, "cwd"), path))
-            return [replace(event, kind="before" if name == "BeforeTool" else "after")]
+            home = os.path.join(under_home(environ, "GEMINI_CLI_HOME"), ".gemini")
+            notes = [os.path.join(home, "tmp"), os.path.join(home, "GEMINI.md")]
+            return without_notes(_tool_event(event, name, payload), notes)
+        if name == "AfterAgent":
+            return [replace(event, background_commands=_still_running(text(payload, "transcript_path")))]
         return [event]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
@@ -98,6 +112,78 @@ class GeminiCli(CommandHookHost):
             os.path.join(os.path.dirname(path), name), kept.replace(point.turn.session.encode(), new.encode())
         )
         return Conversation(new, ("gemini", "--resume", new))
+
+
+def _tool_event(event: HostEvent, name: str, payload: Payload) -> HostEvent:
+    tool = text(payload, "tool_name")
+    event = replace(event, kind="before" if name == "BeforeTool" else "after", tool=tool)
+    if tool in ("write_file", "replace"):
+        return replace(event, paths=_possible_paths(event.cwd, payload))
+    if tool != "run_shell_command":
+        return event
+    folder = text(payload, "tool_input", "dir_path")
+    # Gemini's own words come after the command's output.
+    started = _BACKGROUND_PIDS.findall(text(payload, "tool_response", "llmContent"))
+    return replace(
+        event,
+        cwd=os.path.join(event.cwd, folder) if folder else event.cwd,
+        command=text(payload, "tool_input", "command"),
+        background_command=started[-1] if started else "",
+    )
+
+
+def _possible_paths(cwd: str, payload: Payload) -> tuple[str, ...]:
+    """Gemini corrects a path that does not exist, but only after the hook. So this names all that it may mean."""
+    given = text(payload, "tool_input", "file_path")
+    paths = [given]
+    if not os.path.exists(os.path.join(cwd, given)):
+        meant = re.sub(r"^@[/\\]*", "", given)
+        paths.append(meant)
+        if text(payload, "tool_input", "old_string") and not os.path.isabs(meant):
+            paths += _files_ending_in(meant, cwd)
+    # Afterwards it tells which it was. If that is none of these, the plan says that there is no copy.
+    paths.append(text(payload, "tool_response", "returnDisplay", "filePath"))
+    return tuple(dict.fromkeys(paths_in(cwd, *paths)))
+
+
+def _files_ending_in(ending: str, top: str) -> list[str]:
+    """Nearest first, as Gemini searches."""
+    ending = os.path.normpath(ending)
+    name = os.path.basename(ending)
+    found = []
+    waiting = deque([top])
+    for _ in range(_MOST_FOLDERS_SEARCHED):
+        if not waiting:
+            break
+        with suppress(OSError), os.scandir(waiting.popleft()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.name not in (".git", "node_modules"):
+                        waiting.append(entry.path)
+                elif entry.name == name and entry.path.endswith(ending):
+                    found.append(entry.path)
+    return sorted(found)
+
+
+def _still_running(transcript: str) -> tuple[str, ...] | None:
+    """Gemini reports no command's end. But a command's id here is its process ids, which the transcript has."""
+    if not os.path.isfile(transcript):
+        return None
+    commands = set()
+    with suppress(OSError):
+        # Subagents have transcripts of their own, in a folder beside it.
+        subagents = Path(transcript).parent.glob(f"{glob.escape(Path(transcript).stem[-8:])}*/*.jsonl")
+        for path in (transcript, *subagents):
+            with open(path, encoding="utf-8", errors="replace") as lines:
+                for line in lines:
+                    if "PID" in line:
+                        commands.update(_BACKGROUND_PIDS.findall(line))
+        return tuple(sorted(filter(_has_live_process, commands)))
+    return None
+
+
+def _has_live_process(command: str) -> bool:
+    return any(process_token(int(pid)) for pid in command.split(", "))
 
 
 HOST = GeminiCli()

@@ -50,6 +50,15 @@ class JsonText:
             value = {key: value}
         self._append(parent, f"{json.dumps(missing[0])}: ", value)
 
+    def replace(self, path: tuple[str | int, ...], value: object) -> None:
+        """Put another value in the place of the one at a path."""
+        node = self._root
+        for key in path:
+            node = node.children[key]
+        new = json.dumps(value, indent=self._indent_unit(), ensure_ascii=False)
+        new = new.replace("\n", f"\n{self._indent_of(node)}")
+        self._load(self.text[: node.opening] + new + self.text[node.end :])
+
     def remove(self, path: tuple[str | int, ...]) -> None:
         """Take out a member or an item, with its comma and the space before it."""
         parent = self._root
@@ -78,11 +87,8 @@ class JsonText:
 
     def _append(self, parent: Node, key_text: str, value: object) -> None:
         """On lines of its own, indented as the rest of the file is, and after any closing comments."""
-        first_indent = re.search(r"\n([ \t]+)\S", self._plain)
-        unit = first_indent[1] if first_indent else "  "
-        line_start = self._plain.rfind("\n", 0, parent.opening) + 1
-        line = self._plain[line_start : parent.opening]
-        parent_indent = line.removesuffix(line.lstrip(" \t"))
+        unit = self._indent_unit()
+        parent_indent = self._indent_of(parent)
         new = "\n" + key_text + json.dumps(value, indent=unit, ensure_ascii=False)
         new = new.replace("\n", f"\n{parent_indent}{unit}")
 
@@ -95,6 +101,15 @@ class JsonText:
             space = f"\n{parent_indent}"
         comma = "," if parent.children else ""
         self._load(self.text[:last_end] + comma + comments + new + space + self.text[closing:])
+
+    def _indent_unit(self) -> str:
+        first_indent = re.search(r"\n([ \t]+)\S", self._plain)
+        return first_indent[1] if first_indent else "  "
+
+    def _indent_of(self, node: Node) -> str:
+        line_start = self._plain.rfind("\n", 0, node.opening) + 1
+        line = self._plain[line_start : node.opening]
+        return line.removesuffix(line.lstrip(" \t"))
 
     def _is_blanked(self, place: int) -> bool:
         """Whether a comment or a space is there."""

@@ -15,33 +15,42 @@ from urllib.parse import quote
 
 from .._message import Message
 from .._model import Conversation, ForkPoint
-from .base import Environ, FileEdit, Host, HostEvent, Payload, Setup, paths_in, text
+from .._system.places import home_folder
+from .base import (
+    Environ,
+    FileEdit,
+    Host,
+    HostEvent,
+    Payload,
+    Setup,
+    paths_in,
+    text,
+    under_home,
+    without_notes,
+)
 from .files import left_alone, own_file
 from .forking import cannot_fork, host_process, host_refused, require_cut_before_turn
 from .patches import patched_paths
 
 _PLUGIN = Path(__file__).with_name("opencode_plugin.js")
+_ENDS = ("session.idle", "experimental.idle", "session.execution.interrupted")
 
 
 class Opencode(Host):
     name = program = "opencode"
 
     def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:
-        folder = (
-            os.path.join(setup.project, ".opencode")
-            if setup.project
-            else os.path.join(setup.folder("XDG_CONFIG_HOME", ".config"), "opencode")
-        )
-        settings = json.dumps(
-            {"program": setup.program, "timeout": round((setup.settings.hook_timeout + 2) * 1000)}
-        )
-        plugin = _PLUGIN.read_bytes().replace(b"SETTINGS = {}", f"SETTINGS = {settings}".encode())
-        edit = own_file(os.path.join(folder, "plugins", "gitless-rewind.js"), plugin if install else None)
-        first_sentence = plugin.partition(b".")[0]
-        if edit.old and not edit.old.startswith(first_sentence):
-            cause = Message("not-written-by-rewind", "rewind did not write it")
-            raise left_alone(edit.path, cause, "Move it aside, then run this again.")
-        return [edit]
+        if setup.project:
+            return [_plugin_edit(os.path.join(setup.project, ".opencode"), setup, install)]
+        usual = os.path.join(setup.folder("XDG_CONFIG_HOME", ".config"), "opencode")
+        chosen = setup.environ.get("OPENCODE_CONFIG_DIR") or usual
+        edits = [_plugin_edit(chosen, setup, install)]
+        # opencode 2 loads only the chosen folder. opencode 1 loads both, so a copy in the other is kept up to date.
+        if os.path.realpath(chosen) != os.path.realpath(usual):
+            other = _plugin_edit(usual, setup, install)
+            if other.old is not None:
+                edits.append(other)
+        return edits
 
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
         name = text(payload, "event", required=True)
@@ -55,11 +64,9 @@ class Opencode(Host):
         folder = text(payload, "directory", required=True)
         if not isinstance(given, dict) or not own:
             return []
-        event = HostEvent(
-            kind="end", folder=folder, session=session, in_background=bool(given.get("background"))
-        )
+        event = HostEvent(kind="end", folder=folder, cwd=folder, session=session)
         if name.endswith(("execute.before", "execute.after")):
-            return [_tool_event(event, name, given)]
+            return without_notes(_tool_event(event, name, given), _plan_folders(environ))
         if session != own:  # a subagent's prompt, or its end
             return []
         if name in ("chat.message", "prompt"):
@@ -74,7 +81,9 @@ class Opencode(Host):
                 details={"line": "2" if name == "prompt" else "1"},
             )
             return [replace(event, kind="continue" if payload.get("isMidTurn") else "begin")]
-        return [event] if name in ("session.idle", "experimental.idle") else []
+        if name not in _ENDS:
+            return []
+        return [_with_tasks(replace(event, is_interrupted=bool(given.get("isInterrupted"))), given)]
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """A fork's messages get new ids, so the cut is made in the session that the turn was taken in."""
@@ -82,6 +91,35 @@ class Opencode(Host):
         fork = _fork_version_2 if point.details.get("line") == "2" else _fork_version_1
         new = fork(point, f"/session/{quote(point.turn.session, safe='')}", environ)
         return Conversation(new, ("opencode", "--session", new))
+
+
+def _plugin_edit(folder: str, setup: Setup, install: bool) -> FileEdit:
+    settings = json.dumps(
+        {"program": setup.program, "timeout": round((setup.settings.hook_timeout + 2) * 1000)}
+    )
+    plugin = _PLUGIN.read_bytes().replace(b"SETTINGS = {}", f"SETTINGS = {settings}".encode())
+    edit = own_file(os.path.join(folder, "plugins", "gitless-rewind.js"), plugin if install else None)
+    first_sentence = plugin.partition(b".")[0]
+    if edit.old and not edit.old.startswith(first_sentence):
+        cause = Message("not-written-by-rewind", "rewind did not write it")
+        raise left_alone(edit.path, cause, "Move it aside, then run this again.")
+    return edit
+
+
+def _plan_folders(environ: Environ) -> list[str]:
+    """Of opencode 1 and 2."""
+    data = under_home(environ, "XDG_DATA_HOME", ".local", "share")
+    return [os.path.join(data, "opencode", "plans"), os.path.join(home_folder(environ), ".opencode", "plan")]
+
+
+def _with_tasks(end: HostEvent, given: dict[str, Any]) -> HostEvent:
+    """Add what goes on in the background, which only opencode 2 has."""
+    tasks = given.get("background")
+    if not isinstance(tasks, list):
+        return end
+    shells = [text(task, "shellID") for task in tasks if text(task, "kind") == "shell"]
+    # A shell does not hold the turn open: its tool's end has already been reported.
+    return replace(end, in_background=len(tasks) > len(shells), background_commands=tuple(shells))
 
 
 def _tool_event(event: HostEvent, name: str, given: dict[str, Any]) -> HostEvent:
@@ -92,6 +130,14 @@ def _tool_event(event: HostEvent, name: str, given: dict[str, Any]) -> HostEvent
         call = given
         arguments = given.get("input")
     tool = text(call, "tool")
+    if tool in ("bash", "shell"):
+        workdir = text(arguments, "workdir")
+        event = replace(
+            event,
+            cwd=os.path.join(event.folder, workdir) if workdir else event.folder,
+            command=text(arguments, "command"),
+            background_command=text(given, "backgroundShell"),
+        )
     if tool in ("write", "edit"):
         paths = [text(arguments, "filePath") or text(arguments, "path")]
     else:

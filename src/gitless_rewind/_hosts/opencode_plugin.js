@@ -8,6 +8,7 @@ const SETTINGS = {};
 
 // Tools that write nothing themselves. A subagent's own tools are reported one by one.
 const PASSIVE = /^(read|glob|grep|list|webfetch|websearch|todo\w*|task|subagent|question|skill)$/;
+const INTERRUPTED = "session.execution.interrupted";
 const HOOK_ARGUMENTS = ["hook", "opencode"];
 /** @type {import("node:child_process").SpawnOptions} */
 const SPAWN_OPTIONS = {
@@ -16,6 +17,12 @@ const SPAWN_OPTIONS = {
   stdio: ["pipe", "ignore", "ignore"],
   windowsHide: true,
 };
+
+// This file may be installed twice, for the user and for a project. In each folder, the copy loaded last reports.
+/** @type {{ gitlessRewindCopies?: Map<string, string> } & typeof globalThis} */
+const shared = globalThis;
+shared.gitlessRewindCopies ??= new Map();
+const reportingCopies = shared.gitlessRewindCopies;
 
 function ignoreError() {
   // A missed event is better than a failed prompt.
@@ -36,6 +43,7 @@ class Reporter {
   constructor(directory, parentOf) {
     this.#directory = directory;
     this.#parentOf = parentOf;
+    reportingCopies.set(directory, import.meta.url);
   }
 
   /**
@@ -45,7 +53,7 @@ class Reporter {
    * @param {OpencodePayload} payload
    */
   report(event, session, payload, tool = "") {
-    if (!PASSIVE.test(tool)) {
+    if (this.#isInCharge() && !PASSIVE.test(tool)) {
       this.#queue = this.#queue.then(() => this.#send(event, session, payload)).catch(ignoreError);
     }
     return this.#queue;
@@ -58,6 +66,7 @@ class Reporter {
    * @param {OpencodePayload} payload
    */
   reportNow(event, session, payload) {
+    if (!this.#isInCharge()) return;
     try {
       const input = this.#describe(event, session, payload);
       spawnSync(SETTINGS.program, HOOK_ARGUMENTS, { ...SPAWN_OPTIONS, input });
@@ -66,15 +75,19 @@ class Reporter {
     }
   }
 
+  #isInCharge() {
+    return reportingCopies.get(this.#directory) === import.meta.url;
+  }
+
   /**
    * @param {string} event
    * @param {string} session
    * @param {OpencodePayload} payload
    */
   async #send(event, session, payload) {
-    const owner = await this.#ownerOf(session);
+    const owner = await this.ownerOf(session);
     // A subagent's tools count, but not its prompt or its end.
-    if (owner !== session && !event.includes("execute")) return;
+    if (owner !== session && !event.includes("execute.")) return;
     await new Promise((resolve) => {
       const child = spawn(SETTINGS.program, HOOK_ARGUMENTS, SPAWN_OPTIONS);
       child.on("error", resolve);
@@ -89,9 +102,9 @@ class Reporter {
    * @param {string} session
    * @returns {Promise<string>}
    */
-  async #ownerOf(session) {
+  async ownerOf(session) {
     const parent = await this.#parentOf(session);
-    return parent ? this.#ownerOf(parent) : session;
+    return parent ? this.ownerOf(parent) : session;
   }
 
   /**
@@ -103,7 +116,7 @@ class Reporter {
     const call = payload.input?.callID ?? payload.id;
     if (event.endsWith("before")) this.#running.set(call, owner);
     if (event.endsWith("after")) this.#running.delete(call);
-    if (event.endsWith("idle")) this.#forgetCallsOf(owner);
+    if (event.endsWith("idle") || event === INTERRUPTED) this.#forgetCallsOf(owner);
     const isMidTurn = [...this.#running.values()].includes(owner);
     return JSON.stringify({ event, directory: this.#directory, owner, payload, isMidTurn });
   }
@@ -124,9 +137,16 @@ class Reporter {
 async function server({ directory }) {
   /** @type {Map<string | undefined, string>} */
   const parents = new Map();
+  /** @type {Set<string | undefined>} Sessions whose latest turn was cancelled. */
+  const cancelled = new Set();
   const reporter = new Reporter(directory, (session) => parents.get(session));
   return {
+    // So that a `rewind` which the agent runs knows whose turn it is in.
+    async "shell.env"({ sessionID }, { env }) {
+      if (sessionID) env._REWIND_RUN_SESSION = await reporter.ownerOf(sessionID);
+    },
     "chat.message"(input, output) {
+      cancelled.delete(input.sessionID);
       return reporter.report("chat.message", input.sessionID, { input, output });
     },
     "tool.execute.before"(input, output) {
@@ -136,10 +156,11 @@ async function server({ directory }) {
       return reporter.report("tool.execute.after", input.sessionID, { input }, input.tool);
     },
     async event({ event }) {
-      const { sessionID, info } = event.properties ?? {};
+      const { sessionID, info, error } = event.properties ?? {};
       if (event.type === "session.created" && info?.parentID) parents.set(info.id, info.parentID);
+      if (event.type === "session.error" && error?.name === "MessageAbortedError") cancelled.add(sessionID);
       if (event.type === "session.idle" && !parents.has(sessionID)) {
-        reporter.reportNow(event.type, sessionID, { event });
+        reporter.reportNow(event.type, sessionID, { event, isInterrupted: cancelled.has(sessionID) });
       }
     },
   };
@@ -163,14 +184,42 @@ async function setup(ctx) {
   }
 
   const reporter = new Reporter(ctx.location.directory, parentOf);
-  for (const event of ["prompt", "experimental.idle"]) {
-    await ctx.session.hook(event, (payload) => reporter.report(event, payload.sessionID, payload));
-  }
+  /** @type {Set<string>} Sessions in this folder that have a turn running. */
+  const busy = new Set();
+  await ctx.session.hook("prompt", (payload) => {
+    busy.add(payload.sessionID);
+    return reporter.report("prompt", payload.sessionID, payload);
+  });
+  await ctx.session.hook("experimental.idle", (payload) => {
+    busy.delete(payload.sessionID);
+    return reporter.report("experimental.idle", payload.sessionID, payload);
+  });
   for (const event of ["execute.before", "execute.after"]) {
-    // The tool's result is left out: it may be large, and rewind does not read it.
-    await ctx.tool.hook(event, ({ result: _result, ...payload }) =>
-      reporter.report(event, payload.sessionID, payload, payload.tool),
-    );
+    // The tool's result is left out: it may be large.
+    await ctx.tool.hook(event, ({ result, ...payload }) => {
+      busy.add(payload.sessionID);
+      const backgroundShell = result?.output?.status === "running" ? result.output.shellID : undefined;
+      return reporter.report(event, payload.sessionID, { ...payload, backgroundShell }, payload.tool);
+    });
+  }
+  const unloaded = new AbortController();
+  reportInterruptions(ctx, reporter, busy, unloaded.signal).catch(ignoreError);
+  return () => unloaded.abort();
+}
+
+/**
+ * In opencode 2, a cancelled turn calls no hook.
+ * @param {Opencode2Context} ctx
+ * @param {Reporter} reporter
+ * @param {Set<string>} busy
+ * @param {AbortSignal} signal
+ */
+async function reportInterruptions(ctx, reporter, busy, signal) {
+  for await (const { type, data } of ctx.event.subscribe({ types: [INTERRUPTED], signal })) {
+    // A superseded run is followed at once by another, which this must not end.
+    if (type === INTERRUPTED && data.reason !== "superseded" && busy.delete(data.sessionID)) {
+      reporter.report(INTERRUPTED, data.sessionID, { sessionID: data.sessionID, isInterrupted: true });
+    }
   }
 }
 

@@ -18,6 +18,7 @@ const PASSIVE_TOOLS = new Set([
 const PASSIVE_PREFIXES = ["subagent", "ask_user"];
 /** @type {Record<string, string>} The argument that names the file which a tool writes. */
 const PATH_ARGUMENT = { write: "file_path", edit: "file_path", str_replace_editor: "path" };
+const SHELL_TOOLS = new Set(["bash", "pwsh"]);
 
 /**
  * @typedef {object} Owner A session that the user talks to. Its subagents' work counts as its own.
@@ -63,18 +64,20 @@ export class Capture {
       },
       { prepend: true },
     );
-    this.#ctx.on("agent/turn-stopping", ({ agent }) => this.#reportEnd(agent.session));
+    this.#ctx.on("agent/turn-stopping", ({ agent }) => this.#reportEnd(agent.session, false));
     // A cancelled turn has no stopping event.
     this.#ctx.on("session/event", (session, event) => {
-      if (event.type === "turn/end") this.#reportEnd(session);
+      if (event.type === "turn/end") this.#reportEnd(session, event.data?.reason?.kind === "aborted");
     });
     this.#ctx.on("tools/execute", async (call, next) => {
       if (!call.agent || isPassive(call.name)) return next();
       await this.#reportTool("before", call.agent.session, call);
+      let result;
       try {
-        return await next();
+        result = await next();
+        return result;
       } finally {
-        await this.#reportTool("after", call.agent.session, call);
+        await this.#reportTool("after", call.agent.session, call, result);
       }
     });
   }
@@ -102,18 +105,21 @@ export class Capture {
       const lineage = needsLineage ? await lineageOf(this.#ctx, owner.session) : [];
       owner.hasSentLineage = true;
       owner.isInTurn = true;
-      const event = { turn, lineage, pid: process.pid };
+      const event = { turn, lineage, pid: process.pid, cwd: this.#folderOf(agent.session) };
       if (!opening) return { kind: "continue", ...event, prompt: "" };
       return { kind: "begin", ...event, messageId: opening.id, prompt: textOf(opening) };
     });
   }
 
-  /** @param {DshSession} session */
-  #reportEnd(session) {
+  /**
+   * @param {DshSession} session
+   * @param {boolean} isInterrupted
+   */
+  #reportEnd(session, isInterrupted) {
     return this.#report(session, (owner, isSubagent) => {
       if (isSubagent || !owner.isInTurn) return null;
       owner.isInTurn = false;
-      return { kind: "end" };
+      return { kind: "end", isInterrupted, cwd: this.#folderOf(session), jobs: this.#runningJobs(owner) };
     });
   }
 
@@ -121,24 +127,39 @@ export class Capture {
    * @param {"before" | "after"} kind
    * @param {DshSession} session
    * @param {DshToolCall} call
+   * @param {DshToolResult} [result]
    */
-  #reportTool(kind, session, call) {
+  #reportTool(kind, session, call, result) {
     return this.#report(session, (owner, isSubagent) => {
-      const paths = kind === "before" ? this.#pathsWrittenBy(call, session) : [];
       if (!isSubagent) owner.isInTurn = true;
-      return { kind, tool: call.name, call: `${session.header.id} ${call.callId}`, paths };
+      const cwd = this.#folderOf(session);
+      const event = { kind, tool: call.name, call: `${session.header.id} ${call.callId}`, cwd };
+      if (SHELL_TOOLS.has(call.name)) {
+        const command = textArgument(call, "command");
+        const workdir = resolve(cwd, textArgument(call, "workdir"));
+        return { ...event, command, cwd: workdir, job: result?.value?.jobId };
+      }
+      const path = textArgument(call, PATH_ARGUMENT[call.name]);
+      return { ...event, paths: path ? [resolve(cwd, path)] : [] };
     });
   }
 
   /**
-   * @param {DshToolCall} call
+   * Where relative paths start. The `working_directory` tool moves it.
    * @param {DshSession} session
    */
-  #pathsWrittenBy(call, session) {
-    const path = call.arguments?.[PATH_ARGUMENT[call.name]];
-    if (typeof path !== "string") return [];
-    const base = this.#ctx.get("workingDirectory")?.get(session) ?? session.header.cwd;
-    return [resolve(base, path)];
+  #folderOf(session) {
+    return this.#ctx.get("workingDirectory")?.get(session) ?? session.header.cwd;
+  }
+
+  /**
+   * The ids of the background jobs of a session and its subagents.
+   * @param {Owner} owner
+   */
+  #runningJobs(owner) {
+    const sessions = [...this.#owners.keys()].filter((id) => this.#owners.get(id) === owner);
+    const jobs = sessions.flatMap((id) => this.#ctx.get("jobs")?.list(id) ?? []);
+    return jobs.filter((job) => ["running", "stopping"].includes(job.status)).map((job) => job.id);
   }
 
   /**
@@ -195,6 +216,16 @@ export class Capture {
     const parent = this.#ctx.get("agents")?.get(parentSession)?.session;
     return parent ? this.#ownerOf(parent) : undefined;
   }
+}
+
+/**
+ * Empty if the model gave anything but text.
+ * @param {DshToolCall} call
+ * @param {string} name
+ */
+function textArgument(call, name) {
+  const value = call.arguments?.[name];
+  return typeof value === "string" ? value : "";
 }
 
 /** @param {string} tool */
