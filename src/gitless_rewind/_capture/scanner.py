@@ -239,7 +239,7 @@ class Scanner:
             git = git_folder(top) if path else enclosing
             known = cache.repositories.get(path)
             current = known
-            if not current or not current.is_current(git):
+            if not current or not current.is_current(git, self._store.settings):
                 current = read_repository(top, git, self._store.settings)
             repositories[path] = current
             if not known or known.rules != current.rules or known.location != current.location:

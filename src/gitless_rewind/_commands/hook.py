@@ -33,7 +33,6 @@ class HookCommand(Struct, frozen=True):
         recording = None
         try:
             host = host_named(self.host)
-            note_seen(caller.settings.ledger, self.host)
             fixed = os.path.realpath(caller.here) if caller.directory else ""
             for event in _events(host, caller):
                 recording = Recording(caller.opened, caller.settings, self.host, event, caller.started, fixed)
@@ -48,11 +47,16 @@ class HookCommand(Struct, frozen=True):
 
 def _events(host: Host, caller: Caller) -> list[HostEvent]:
     data = caller.stdin.read()
-    if b"\0" not in data:
-        return host.events(_payload(data), caller.environ)
-    # It was too large, and only its ends are left. What it said of the work is unknown, so that work is in doubt.
-    fields = b", ".join(reversed(_TEXT_FIELD.findall(data)))
-    return [replace(event, is_late=True) for event in host.events(_payload(b"{%s}" % fields), caller.environ)]
+    is_cut = b"\0" in data  # it was too large, and only its ends are left
+    if is_cut:
+        data = b"{%s}" % b", ".join(reversed(_TEXT_FIELD.findall(data)))
+    payload = _payload(data)
+    if not host.is_sender(payload, caller.environ):
+        return []
+    note_seen(caller.settings.ledger, host.name)
+    events = host.events(payload, caller.environ)
+    # What a cut payload said of the work is unknown, so that work is in doubt.
+    return [replace(event, is_late=True) for event in events] if is_cut else events
 
 
 def _payload(data: bytes) -> dict[str, object]:

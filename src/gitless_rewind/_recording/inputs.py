@@ -48,7 +48,8 @@ def check_numbers(*numbers: int | None) -> None:
 
 def tool_paths(root: str, paths: Iterable[AnyPath]) -> tuple[list[bytes], list[bytes]]:
     """What a write to these paths changes, links followed too: inside the workspace, and outside it."""
-    named, outside = set(), set()
+    named: set[bytes] = set()
+    outside: set[bytes] = set()
     for path in paths:
         target = inside(root, path, follow_links=True)
         named.update(filter(None, (inside(root, path), target)))

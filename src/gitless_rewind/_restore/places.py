@@ -75,7 +75,9 @@ class _Planner:
                 drafts[root] = draft
             elif draft:
                 plan = self._as_shown(root, draft.plan)
-                offered += [row.path for row in (*plan.changes, *plan.conflicts, *plan.unrestorable)]
+                offered += [change.path for change in plan.changes]
+                offered += [conflict.path for conflict in plan.conflicts]
+                offered += [note.path for note in plan.unrestorable]
         return WholePlan(request, drafts, self._joined(drafts, offered))
 
     def _is_wanted(self, root: str) -> bool:
