@@ -173,7 +173,7 @@ def _still_running(transcript: str) -> tuple[str, ...] | None:
     with suppress(OSError):
         # Subagents have transcripts of their own, in a folder beside it.
         subagents = Path(transcript).parent.glob(f"{glob.escape(Path(transcript).stem[-8:])}*/*.jsonl")
-        for path in (transcript, *subagents):
+        for path in (Path(transcript), *subagents):
             with open(path, encoding="utf-8", errors="replace") as lines:
                 for line in lines:
                     if "PID" in line:
