@@ -190,7 +190,7 @@ class _Script:
 
     def _if(self, node: Node, scope: Scope) -> list[Scope]:
         clauses = [child for child in node.children if child.type in ("elif_clause", "else_clause")]
-        done = []
+        done: list[Scope] = []
         undecided = [scope]
         for clause in [node, *clauses]:
             children = [child for child in clause.children if child not in clauses]
