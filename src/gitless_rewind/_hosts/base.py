@@ -39,7 +39,8 @@ class HostEvent:
     call: str = ""
     paths: tuple[str, ...] = ()
     command: str = ""
-    """The text that a shell tool runs."""
+    """The text that a shell tool runs. It starts in `cwd`."""
+    dialect: Literal["posix", "powershell"] = "posix"
     details: Mapping[str, str] = field(default_factory=dict)
     info: SessionInfo = field(default_factory=SessionInfo)
     in_background: bool = False

@@ -145,6 +145,7 @@ def _tool_event(event: HostEvent, name: str, payload: Payload) -> HostEvent:
         call=text(payload, "tool_use_id"),
         paths=paths_in(event.cwd, text(payload, "tool_input", _PATH_ARGUMENTS.get(tool, ""))),
         command=text(payload, "tool_input", "command") if tool in _SHELL_TOOLS else "",
+        dialect="powershell" if tool == "PowerShell" else "posix",
     )
     if name == "PermissionRequest":
         return replace(event, kind="ask")

@@ -11,6 +11,7 @@ from .._debug import suppress
 from .._errors import RewindError
 from .._message import Message
 from .._model import Conversation, ForkPoint, SessionInfo
+from .._system.shell_paths import usual_dialect
 from .base import Environ, HostEvent, Payload, Setup, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost
 from .forking import cannot_fork, host_process, host_refused, require_cut_before_turn
@@ -106,8 +107,8 @@ def _tool_event(event: HostEvent, name: str, payload: Payload) -> HostEvent:
     tool = text(payload, "tool_name")
     command = text(payload, "tool_input", "command")
     event = replace(event, tool=tool, call=text(payload, "tool_use_id"))
-    if tool == "Bash":
-        event = replace(event, command=command)
+    if tool == "Bash":  # its name for any shell
+        event = replace(event, command=command, dialect=usual_dialect())
     elif tool == "apply_patch":
         # A patch sent through the shell ends the shell's call, whose own end is never reported.
         call = text(payload, "parent_tool_use_id") or event.call

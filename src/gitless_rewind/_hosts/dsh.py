@@ -42,6 +42,7 @@ class Dsh(Host):
             call=text(payload, "call"),
             paths=tuple(payload.get("paths", ())),
             command=text(payload, "command"),
+            dialect="powershell" if text(payload, "tool") == "pwsh" else "posix",
             in_background=True,  # a subagent may still be at work
             background_command=text(payload, "job"),
             background_commands=tuple(payload["jobs"]) if "jobs" in payload else None,

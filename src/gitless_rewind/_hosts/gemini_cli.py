@@ -15,6 +15,7 @@ from .._debug import suppress
 from .._model import Conversation, ForkPoint
 from .._system.files import read_file, write_new
 from .._system.processes import process_token
+from .._system.shell_paths import usual_dialect
 from .base import Environ, HostEvent, Payload, Setup, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost
 from .forking import json_lines, not_in_transcript, require_cut_before_turn, unknown_format
@@ -128,6 +129,7 @@ def _tool_event(event: HostEvent, name: str, payload: Payload) -> HostEvent:
         event,
         cwd=os.path.join(event.cwd, folder) if folder else event.cwd,
         command=text(payload, "tool_input", "command"),
+        dialect=usual_dialect(),
         background_command=started[-1] if started else "",
     )
 

@@ -16,6 +16,7 @@ from urllib.parse import quote
 from .._message import Message
 from .._model import Conversation, ForkPoint
 from .._system.places import home_folder
+from .._system.shell_paths import usual_dialect
 from .base import (
     Environ,
     FileEdit,
@@ -136,6 +137,7 @@ def _tool_event(event: HostEvent, name: str, given: dict[str, Any]) -> HostEvent
             event,
             cwd=os.path.join(event.folder, workdir) if workdir else event.folder,
             command=text(arguments, "command"),
+            dialect=usual_dialect(),
             background_command=text(given, "backgroundShell"),
         )
     if tool in ("write", "edit"):

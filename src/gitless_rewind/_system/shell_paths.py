@@ -1,6 +1,12 @@
-"""How a shell spells a path."""
+"""Which shell an agent has, and how it spells a path."""
 
 import sys
+from typing import Literal
+
+
+def usual_dialect() -> Literal["posix", "powershell"]:
+    """The language of an agent's commands, where its host does not tell."""
+    return "powershell" if sys.platform == "win32" else "posix"
 
 
 def native_path(word: str) -> str:

@@ -1,0 +1,71 @@
+"""What each host's payloads are taken to mean."""
+
+import json
+
+import pytest
+from support import FIXTURES
+
+from gitless_rewind._hosts.base import host_named
+
+PROJECT = "/home/user/project"
+ENVIRON = {"HOME": "/home/user", "PWD": PROJECT}
+
+
+def sample(name):
+    return json.loads((FIXTURES / "payloads" / f"{name}.json").read_text())
+
+
+def before_tool(host, tool, arguments, cwd=PROJECT):
+    if host == "opencode-1":
+        given = sample("opencode-1/tool.execute.before.bash")
+        given["input"]["tool"], given["output"]["args"] = tool, arguments
+        payload = {"event": "tool.execute.before", "directory": cwd, "payload": given}
+    elif host == "opencode-2":
+        given = sample("opencode-2/execute.before.shell") | {"tool": tool, "input": arguments}
+        payload = {"event": "execute.before", "directory": cwd, "payload": given}
+    elif host == "dsh":
+        payload = {"kind": "before", "session": "S", "folder": PROJECT, "cwd": cwd, "tool": tool} | arguments
+    else:
+        name = "BeforeTool.run_shell_command" if host == "gemini-cli" else "PreToolUse.Bash"
+        payload = sample(f"{host}/{name}") | {"tool_name": tool, "tool_input": arguments, "cwd": cwd}
+    [event] = host_named(host.rstrip("-12")).events(payload, ENVIRON)
+    assert event.kind == "before"
+    return event
+
+
+@pytest.mark.parametrize(
+    ("host", "tool", "folder_argument", "dialect"),
+    [
+        ("claude-code", "Bash", None, "posix"),
+        ("claude-code", "PowerShell", None, "powershell"),
+        ("codex", "Bash", None, "posix"),
+        ("gemini-cli", "run_shell_command", "dir_path", "posix"),
+        ("opencode-1", "bash", "workdir", "posix"),
+        ("opencode-2", "shell", "workdir", "posix"),
+        ("dsh", "bash", None, "posix"),
+        ("dsh", "pwsh", None, "powershell"),
+    ],
+)
+def test_a_shell_tool_gives_its_command_folder_and_dialect(host, tool, folder_argument, dialect):
+    if folder_argument:
+        event = before_tool(host, tool, {"command": "rm .env", folder_argument: "sub"})
+    else:
+        event = before_tool(host, tool, {"command": "rm .env"}, cwd=f"{PROJECT}/sub")
+    assert (event.command, event.cwd, event.dialect) == ("rm .env", f"{PROJECT}/sub", dialect)
+    assert event.paths == ()
+
+
+@pytest.mark.parametrize(
+    ("host", "tool", "arguments"),
+    [
+        ("claude-code", "Write", {"file_path": "/home/user/.zshrc"}),
+        ("codex", "apply_patch", {"command": "*** Begin Patch\n*** Delete File: /home/user/.zshrc\n"}),
+        ("gemini-cli", "write_file", {"file_path": "/home/user/.zshrc"}),
+        ("opencode-1", "write", {"filePath": "/home/user/.zshrc"}),
+        ("opencode-2", "edit", {"path": "/home/user/.zshrc"}),
+        ("dsh", "write", {"paths": ["/home/user/.zshrc"]}),
+    ],
+)
+def test_a_write_tool_gives_a_path_outside_the_workspace(host, tool, arguments):
+    event = before_tool(host, tool, arguments)
+    assert (event.paths, event.command) == (("/home/user/.zshrc",), "")
