@@ -46,6 +46,7 @@ class Source:
     def __init__(self, texts):
         self.files = {}
         self.parents = {}
+        self.by_kind = {}
         for file, text in texts.items():
             for node in ast.walk(ast.parse(text)):
                 self.files[node] = file
@@ -54,7 +55,9 @@ class Source:
         self.errors = self.error_classes()
 
     def all(self, kind):
-        return [node for node in self.files if isinstance(node, kind)]
+        if kind not in self.by_kind:
+            self.by_kind[kind] = [node for node in self.files if isinstance(node, kind)]
+        return self.by_kind[kind]
 
     def place(self, node):
         return f"{self.files[node]}:{node.lineno}"

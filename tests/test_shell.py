@@ -79,7 +79,7 @@ rsync -aI s/ d; rsync -an --delete s/ . => d/a
 """
 POWERSHELL = r"""
 Remove-Item -Recurse -Force .\d, a -ErrorAction SilentlyContinue => d|a
-rm *.log; del -LiteralPath 'c d'; rm b -WhatIf => x.log|y.log
+rm *.log; del -LiteralPath 'c d'; rm b -WhatIf => c d|x.log|y.log
 cd d; 'x' > a; Pop-Location; echo x 2>&1 >$null => !d/a
 $n = "d"; ri "$n\e\f"; Set-Content -Value b -Path $env:HOME/.rc => d/e/f|!../.rc
 Move-Item a b -Force; Copy-Item -Destination d s\a => a|b|!d/a

@@ -9,7 +9,14 @@ from surface import answers, breaks, commands, library
 RELEASES = {path.name: json.loads(path.read_text()) for path in FIXTURES.glob("surface-*.json")}
 
 
-@pytest.mark.parametrize("part", [library, commands, answers], ids=["library", "commands", "answers"])
+@pytest.mark.parametrize(
+    "part",
+    [
+        pytest.param(library, id="library"),
+        pytest.param(commands, id="commands", marks=pytest.mark.full),
+        pytest.param(answers, id="answers", marks=pytest.mark.full),
+    ],
+)
 def test_nothing_that_was_released_is_gone_or_changed(tmp_path, part):
     current = part.describe(tmp_path)
     name = part.__name__.removeprefix("surface.")

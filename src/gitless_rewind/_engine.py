@@ -78,7 +78,11 @@ class Engine:
 
     def recover(self) -> None:
         """Roll back an interrupted restore, if there is one."""
-        if self.read(lambda view: view.log.head.journal):
+        try:
+            needs_writer = bool(self.read(lambda view: view.log.head.journal))
+        except MissingObjectError:
+            needs_writer = True  # it may be only a pack's index that is gone, which a writer makes again
+        if needs_writer:
             with self.writing():
                 pass
 

@@ -166,7 +166,7 @@ def visit_routes(story):
 
 def restore(story):
     story.ask("redo --session A --yes")
-    story.ask("undo --session A --yes")
+    story.ask("undo --session A --force --yes")  # the redo has brought the conflict back
     story.ask("revert 1 --session A --dry-run")
     (story.root / "pipe").unlink()
     story.ask("restore 1 --session A --scope workspace --yes")
@@ -204,7 +204,8 @@ def tidy(story):
 
 def set_up(story):
     story.ask("install claude-code")
-    story.rewind("hook", "claude-code")  # fails for want of a payload, which `status` and `doctor` then show
+    # It fails for want of an event's name, which `status` and `doctor` then show.
+    story.rewind("hook", "claude-code", stdin="{}")
     story.ask("status")
     story.ask("doctor")
     story.ask("uninstall claude-code")

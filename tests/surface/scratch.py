@@ -26,12 +26,12 @@ class Scratch:
             "REWIND_AUTO_GC": "0",
         }
 
-    def rewind(self, *words):
+    def rewind(self, *words, stdin=""):
         return subprocess.run(
             [REWIND, *words],
             env=self.env,
             cwd=self.root,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
             timeout=300,

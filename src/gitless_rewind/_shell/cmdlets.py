@@ -20,7 +20,7 @@ _ALIASES = {
     "list": "get-childitem gci ls dir",
     "get": "get-item gi resolve-path",
     "join": "join-path",
-    "filter": "where-object where ? select-object select sort-object sort",
+    "filter": "where-object where ? select-object select sort-object sort foreach-object foreach %",
     "cd": "set-location sl cd chdir",
     "pushd": "push-location pushd",
     "popd": "pop-location popd",

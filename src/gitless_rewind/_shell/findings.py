@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Mapping
@@ -18,6 +19,8 @@ UNKNOWN = "\0"
 ANYTHING = "\x01"
 
 _TIME_LIMIT_SECONDS = 2.0
+# JSON can carry half a surrogate pair, which no file name can. Those that stand for raw bytes are fine.
+_UNENCODABLE = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
 
 
 class Threat(NamedTuple):
@@ -40,7 +43,7 @@ class Scope(NamedTuple):
         return self._replace(variables={**self.variables, name: value})
 
     def locate(self, word: str) -> str:
-        return os.path.join(self.cwd, native_path(word))
+        return os.path.join(self.cwd, native_path(_UNENCODABLE.sub("\ufffd", word)))
 
 
 class OutOfTime(Exception):

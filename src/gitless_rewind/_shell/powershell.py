@@ -11,7 +11,7 @@ _TOKEN = re.compile(
     |(?P<redirect>[1-6*]?>>?)
     |(?P<open>[@$]?\()
     |(?P<close>\))
-    |(?P<end>&&|\|\||[;\n{}|&])
+    |(?P<end>&&|\|\||\}[ \t]*\|(?!\|)|[;\n{}|&])
     |(?P<comma>,)
     |(?P<word>\$[\w:]+(?=[ \t]*=)|=|(?:'[^']*+'|"(?:[^"`]|`.)*+"|`.|\$\{[^{}]*+\}|[^\s'"`;|&(){},>])++)
     |(?P<other>.)""",
@@ -38,6 +38,7 @@ class _Script:
         self._variables = {name: [value] for name, value in variables.items()}
         self._findings = findings
         self._depth = 0
+        self._block_inputs: list[tuple[str, ...]] = []
         self.scope = scope
 
     def read_until_close(self) -> list[str]:
@@ -57,7 +58,7 @@ class _Script:
                 values = []
                 if token[0] != "|":
                     target = ""
-                    self.scope = self.scope._replace(piped=())
+                    self.scope = self.scope._replace(piped=self._piped_past(token[0]))
             elif len(written) == 1 and written[0].startswith("$") and token[0].lower() in ("=", "in"):
                 target = written.pop().lower().removeprefix("$")
                 values = []
@@ -65,6 +66,16 @@ class _Script:
                 self._take(token, previous, written, values)
             previous = kind
         return self._finish(written, values, target)
+
+    def _piped_past(self, separator: str) -> tuple[str, ...]:
+        """In `a | Where-Object { b } | c`, c may get all that a gave."""
+        if separator == "{":
+            self._block_inputs.append(self.scope.piped)
+        elif separator.startswith("}") and self._block_inputs:
+            block_input = self._block_inputs.pop()
+            if separator.endswith("|"):
+                return block_input
+        return ()
 
     def _take(self, token: re.Match[str], previous: str, written: list[str], values: list[list[str]]) -> None:
         if token.lastgroup == "open":
