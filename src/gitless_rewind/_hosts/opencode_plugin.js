@@ -18,7 +18,8 @@ const SPAWN_OPTIONS = {
   windowsHide: true,
 };
 
-// This file may be installed twice, for the user and for a project. In each folder, the copy loaded last reports.
+// This file may be installed twice, for the user and for a project.
+// In each folder, the copy loaded last reports.
 /** @type {{ gitlessRewindCopies?: Map<string, string> } & typeof globalThis} */
 const shared = globalThis;
 shared.gitlessRewindCopies ??= new Map();
