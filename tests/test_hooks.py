@@ -194,6 +194,43 @@ def test_opencode_a_patch_and_a_prompt_typed_mid_turn(project, folder, prompt, t
     assert (len(turns(project)), undone(project)) == (1, {"p.txt"})
 
 
+@pytest.mark.parametrize("named", ["my.cfg", "@app/my.cfg"])
+def test_gemini_the_file_that_it_takes_a_wrong_path_for_is_the_one_copied(project, named):
+    host, edited = Host(project, "gemini-cli"), "app/my.cfg"
+    project.write(".gitignore", "*.cfg\n")
+    project.write(edited, "old")
+    arguments = {"file_path": named, "old_string": "old", "new_string": "new"}
+    host.send("BeforeAgent")
+    host.send("BeforeTool.replace", tool_input=arguments)
+    answer = {"returnDisplay": {"filePath": str(project.write(edited, "new"))}}
+    host.send("AfterTool.replace", tool_input=arguments, tool_response=answer)
+    host.send("AfterAgent")
+    assert (project.undo().complete, project.read(edited)) == (True, "old")
+
+
+def test_a_prompt_that_codex_also_sends_through_claude_codes_hook_is_recorded_once(project):
+    own, borrowed = Host(project, "codex"), Host(project, "codex")
+    borrowed.name = "claude-code"
+    for event in ("UserPromptSubmit", "Stop", "SessionEnd"):
+        own.send(event)
+        borrowed.send(event)
+    assert (len(turns(project)), [row.host for row in project.ws.timeline().branches]) == (1, ["codex"])
+
+
+def test_editors_and_copilot_that_load_claude_codes_settings_leave_no_trace(project):
+    host = Host(project, "copilot-cli")
+    host.name = "claude-code"
+    host.send("UserPromptSubmit")
+    host.send("permissionRequest")
+    cursor = {"hook_event_name": "beforeSubmitPrompt", "conversation_id": "c", "cursor_version": "2"}
+    vs_code = {"hookEventName": "UserPromptSubmit", "sessionId": "s", "timestamp": "2026-01-01T00:00:00Z"}
+    for payload in (cursor, vs_code):
+        host.raw(json.dumps(payload | {"cwd": str(project.root)}).encode())
+    assert (project.store.exists(), project.ws.status().last_failure) == (False, None)
+    report = project.json("doctor", prefix=["env", f"PATH={project.tmp}"])
+    assert [row["last_event"] for row in report["hosts"]] == [None] * 5
+
+
 def test_nonsense_is_logged_and_unknown_events_are_passed_over(project):
     host = Host(project, "claude-code")
     host.send("Stop", hook_event_name="SomethingNew", a_new_field=[1])

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 import yaml
-from support import REWIND, Terminal
+from support import AS_PLAIN_USER, REWIND, Terminal
 
 FILES = {
     "claude-code": ".claude/settings.json",
@@ -111,6 +111,40 @@ def test_doctor_sees_hooks_that_are_turned_off_and_survives_an_unreadable_file(p
     project.cli("install", host)
     report = project.out("doctor", exits=1)
     assert f"Remove {next(iter(values))}" in report and "hooks.json cannot be read" in report
+
+
+def test_hooks_that_codex_imported_from_claude_code_are_replaced_by_its_own(project):
+    project.env["PATH"] = str(project.tmp)
+    project.cli("install", "claude-code")
+    path = project.write(project.home / FILES["codex"], project.read(project.home / FILES["claude-code"]))
+    assert "Run `rewind install codex`" in project.out("doctor", exits=1)
+    project.cli("install", "codex")
+    assert "hook claude-code" not in path.read_text()
+    assert {len(groups) for groups in json.loads(path.read_text())["hooks"].values()} == {1}
+
+
+def test_opencodes_plugin_goes_to_the_folder_that_its_variable_names(project):
+    project.env["PATH"] = str(project.tmp)
+    project.cli("install", "opencode")
+    project.env["OPENCODE_CONFIG_DIR"] = str(project.home / "chosen")
+    assert "Run `rewind install opencode`" in project.out("doctor", exits=1)
+    project.cli("install", "opencode")
+    assert (project.home / "chosen/plugins/gitless-rewind.js").exists()
+    project.cli("doctor")
+    project.cli("uninstall", "opencode")
+    assert list(project.home.rglob("gitless-rewind.js")) == []
+
+
+@pytest.mark.parametrize("linked", [".claude/settings.json", ".claude"])
+def test_settings_that_are_linked_into_a_read_only_place_get_an_error_that_names_it(project, linked):
+    real = project.write(project.tmp / "dotfiles/.claude/settings.json", "{}")
+    (project.home / linked).parent.mkdir(exist_ok=True)
+    (project.home / linked).symlink_to(project.tmp / "dotfiles" / linked)
+    real.parent.chmod(0o555)
+    said = project.error("install", "claude-code", prefix=AS_PLAIN_USER)
+    assert f"linked to {real}," in said and "--dry-run" in said
+    assert ".tmp" not in said and "REWIND_LEDGER" not in said
+    assert real.read_text() == "{}"
 
 
 def test_a_hook_whose_program_is_gone_is_silent_and_succeeds(project):

@@ -24,12 +24,6 @@ _PATH_ARGUMENTS = {
 }
 _SHELL_TOOLS = ("Bash", "PowerShell")
 _NOTE_FOLDERS = ("plans", "projects", "agent-memory")
-_FOREIGN_FIELDS = (
-    "turn_id",  # Codex
-    "timestamp",  # Copilot CLI, VS Code and Gemini CLI
-    "conversation_id",  # Cursor
-    "cursor_version",
-)
 _LONGEST_PREFILL = 2000
 
 
@@ -71,16 +65,6 @@ class ClaudeCode(CommandHookHost):
         if setup.project:  # the local file, since the command holds a path on this machine
             return os.path.join(setup.project, ".claude", "settings.local.json")
         return os.path.join(setup.folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
-
-    def is_sender(self, payload: Payload, environ: Environ) -> bool:
-        session = text(payload, "session_id")
-        # The variable alone proves nothing: an agent started in Claude Code's shell inherits it.
-        if session and session == environ.get("CLAUDE_CODE_SESSION_ID"):
-            return True
-        if any(name in payload for name in _FOREIGN_FIELDS):
-            return False
-        # The end of a Codex session differs in nothing but its transcript's name.
-        return not os.path.basename(text(payload, "transcript_path")).startswith("rollout-")
 
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
         name = text(payload, "hook_event_name", required=True)

@@ -11,9 +11,10 @@ from .._message import Message
 from .._system.files import read_file
 from .._system.processes import silent_shell_command
 from . import NAMES
-from .base import FileEdit, Host, Setup
+from .base import Environ, FileEdit, Host, Payload, Setup
 from .files import text_edit
 from .json_text import JsonText
+from .senders import sender_of
 
 _SPARE_SECONDS = 5
 
@@ -34,6 +35,9 @@ class CommandHookHost(Host):
     def timeout(self, event: str, seconds: int) -> int:
         """The hook's time limit, in the host's own unit."""
         return seconds
+
+    def is_sender(self, payload: Payload, environ: Environ) -> bool:
+        return sender_of(payload, environ) in (self.name, None)
 
     def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:
         wanted = {event: self._group(event, setup) for event in self.hook_events} if install else {}

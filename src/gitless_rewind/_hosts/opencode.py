@@ -24,7 +24,6 @@ from .base import (
     HostEvent,
     Payload,
     Setup,
-    paths_in,
     text,
     under_home,
     without_notes,
@@ -67,7 +66,7 @@ class Opencode(Host):
             return []
         event = HostEvent(kind="end", folder=folder, cwd=folder, session=session)
         if name.endswith(("execute.before", "execute.after")):
-            return without_notes(_tool_event(event, name, given), _plan_folders(environ))
+            return without_notes(_tool_event(event, name, given, environ), _plan_folders(environ))
         if session != own:  # a subagent's prompt, or its end
             return []
         if name in ("chat.message", "prompt"):
@@ -123,8 +122,15 @@ def _with_tasks(end: HostEvent, given: dict[str, Any]) -> HostEvent:
     return replace(end, in_background=len(tasks) > len(shells), background_commands=tuple(shells))
 
 
-def _tool_event(event: HostEvent, name: str, given: dict[str, Any]) -> HostEvent:
-    if name.startswith("tool."):  # opencode 1
+def _tool_event(event: HostEvent, name: str, given: dict[str, Any], environ: Environ) -> HostEvent:
+    is_version_1 = name.startswith("tool.")
+
+    def located(path: str) -> str:
+        if not is_version_1 and re.match(r"~($|[/\\])", path):  # version 1 takes `~` for a folder's name
+            return home_folder(environ) + path[1:]
+        return os.path.join(event.folder, path)
+
+    if is_version_1:
         call = given["input"]
         arguments = given.get("output", {}).get("args") or call.get("args")
     else:
@@ -135,7 +141,7 @@ def _tool_event(event: HostEvent, name: str, given: dict[str, Any]) -> HostEvent
         workdir = text(arguments, "workdir")
         event = replace(
             event,
-            cwd=os.path.join(event.folder, workdir) if workdir else event.folder,
+            cwd=located(workdir) if workdir else event.folder,
             command=text(arguments, "command"),
             dialect=usual_dialect(),
             background_command=text(given, "backgroundShell"),
@@ -149,7 +155,7 @@ def _tool_event(event: HostEvent, name: str, given: dict[str, Any]) -> HostEvent
         kind="before" if name.endswith("before") else "after",
         tool=tool,
         call=text(call, "callID") or text(call, "id"),
-        paths=paths_in(event.folder, *paths),
+        paths=tuple(located(path) for path in paths if path),
     )
 
 
