@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 from real_hosts import installed
 from support import Terminal, need
@@ -12,12 +13,12 @@ from gitless_rewind._hosts import codex
 class Agent:
     def __init__(self, project, model):
         self.project, self.model = project, model
+        self.start = project.root
         folder = project.tmp / "bin"
         folder.mkdir(exist_ok=True)
         (folder / self.program).symlink_to(installed(self.package))
         project.env |= {
             "PATH": f"{folder}:{project.env['PATH']}",
-            "PWD": str(project.root),
             "TMPDIR": str(project.tmp),
         }
         self.configure()
@@ -30,11 +31,18 @@ class Agent:
         assert {tag, f"{tag}.shell"} <= self.project.paths(), (done.stdout, done.stderr)
         return self.project.ws.checkpoint("latest").session
 
+    def does(self, *steps, session=None):
+        """One turn, of these tool calls."""
+        tag = f"T{len(self.model.script) + 1}"
+        self.model.script[tag] = steps
+        done = self.run(f"[{tag}] please", session)
+        assert done.returncode == 0, (done.stdout, done.stderr)
+
     def run(self, prompt, session=None, *, is_new=False):
         return subprocess.run(
             [self.project.tmp / "bin" / self.program, *self.arguments(prompt, session, is_new)],
-            env=self.project.env,
-            cwd=self.project.root,
+            env=self.project.env | {"PWD": str(self.start)},
+            cwd=self.start,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=240,
@@ -61,11 +69,11 @@ class ClaudeCode(Agent):
         }
         self.settings(
             ".claude/settings.json",
-            {"permissions": {"defaultMode": "acceptEdits", "allow": ["Bash", "Write"]}},
+            {"permissions": {"defaultMode": "acceptEdits", "allow": ["Bash", "Write", "EnterWorktree"]}},
         )
 
     def terminal(self, prompt, mode):
-        trusted = {str(self.project.root): {"hasTrustDialogAccepted": True}}
+        trusted = {str(folder): {"hasTrustDialogAccepted": True} for folder in self.project.tmp.iterdir()}
         keys = {"approved": ["dummy"], "rejected": []}
         self.settings(
             ".claude.json",
@@ -80,6 +88,12 @@ class ClaudeCode(Agent):
             installed_hooks = json.loads((self.project.home / ".claude/settings.json").read_text())["hooks"]
             self.settings(".claude/settings.json", {"hooks": installed_hooks})
         return Terminal(self.project, f"{self.project.tmp}/bin/claude --permission-mode {mode} '{prompt}'")
+
+    def submit(self, terminal, line):
+        terminal.press("-l", line)
+        terminal.expect(line)
+        time.sleep(1)  # at least, or Enter counts as part of a paste
+        terminal.press("Enter")
 
     def arguments(self, prompt, session, is_new):
         return ["-p", *(["--session-id" if is_new else "--resume", session] if session else []), prompt]
@@ -97,12 +111,17 @@ class Codex(Agent):
     def __init__(self, project, model):
         super().__init__(project, model)
         assert project.json("doctor", exits=1, prefix=self.only_itself())["hosts"][2]["approved"] is False
-        folder = str(project.root)
-        hooks = codex._ask(folder, project.env, "hooks/list", {"cwds": [folder]})["data"][0]["hooks"]
+        self.approve_hooks()
+        assert project.json("doctor", prefix=self.only_itself())["hosts"][2]["approved"] is True
+
+    def approve_hooks(self):
+        """As its review screen would. Gives the hooks that it has loaded."""
+        folder, env = str(self.project.root), self.project.env
+        hooks = codex._ask(folder, env, "hooks/list", {"cwds": [folder]})["data"][0]["hooks"]
         approvals = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
         edit = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": approvals}
-        codex._ask(folder, project.env, "config/batchWrite", {"edits": [edit]})
-        assert project.json("doctor", prefix=self.only_itself())["hosts"][2]["approved"] is True
+        codex._ask(folder, env, "config/batchWrite", {"edits": [edit]})
+        return hooks
 
     def only_itself(self):
         """So that doctor runs no host that this machine has on its PATH."""
@@ -128,7 +147,8 @@ class Codex(Agent):
         self.project.write(self.project.home / ".codex/config.toml", config)
 
     def arguments(self, prompt, session, is_new):
-        return ["exec", "--skip-git-repo-check", *(["resume", session] if session else []), prompt]
+        flags = ["--skip-git-repo-check", "--add-dir", self.project.root]
+        return ["exec", *flags, *(["resume", session] if session else []), prompt]
 
     def write(self, name):
         return "apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+x\n*** End Patch"

@@ -1,0 +1,139 @@
+"""Real hosts in sub-folders, worktrees and the background."""
+
+import json
+
+import pytest
+from cli_agents import ClaudeCode, Codex, GeminiCli, Opencode2
+from scripted_model import ScriptedModel
+from support import Project, notes, wait_for
+
+from gitless_rewind import Restore
+
+pytestmark = pytest.mark.full
+
+
+@pytest.fixture
+def model(project):
+    project.set(daemon=1)
+    project.write("app.py", "committed\n")
+    project.write("apps/api/a.py")
+    project.write(".gitignore", ".claude/\n.env\n")
+    project.git("init", "-qb", "main")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "first")
+    made = ScriptedModel()
+    yield made
+    made.close()
+    project.cli("daemon", "stop")
+
+
+def wait_for_ends(project, count):
+    wait_for(lambda: sum(row.kind == "end" for row in project.ws.timeline().records) == count)
+
+
+@pytest.mark.parametrize("host", [ClaudeCode, Codex], ids=lambda host: host.package)
+def test_a_start_in_a_subfolder_is_undone_in_the_whole_repository(project, model, host):
+    agent = host(project, model)
+    agent.start = project.root / "apps/api"
+    before = project.state()
+    agent.does(agent.write("new"), agent.shell("echo y > a.py; echo y > ../../app.py"))
+    assert (project.read("apps/api/a.py"), project.read("app.py")) == ("y\n", "y\n")
+    assert project.json("undo", "--yes", cwd=agent.start)["complete"]
+    assert project.state() == before
+
+
+def test_claude_code_enters_a_worktree(project, model):
+    agent, worktree = ClaudeCode(project, model), project.root / ".claude/worktrees/w"
+    agent.does(("EnterWorktree", {"name": "w"}), agent.write(worktree / "new"), agent.shell("rm app.py"))
+    after = project.state(worktree)
+    assert "new" in after and "app.py" not in after
+    project.cli("undo", "--yes")
+    assert project.git("status", "--porcelain", cwd=worktree) == b""
+    project.cli("redo", "--yes", cwd=worktree)
+    assert (project.state(worktree), project.ws.status().last_failure) == (after, None)
+
+
+def test_claude_code_a_subagent_has_a_worktree_of_its_own(project, model):
+    agent = ClaudeCode(project, model)
+    task = {"description": "a task", "prompt": "[TS] go", "isolation": "worktree", "run_in_background": False}
+    step = agent.shell("echo y > app.py; touch new")
+    model.script["TS"] = [lambda: None if "please" in model.talk else step]
+    agent.does(agent.write("own"), ("Agent", task))
+    [worktree] = (project.root / ".claude/worktrees").iterdir()
+    assert (project.read(worktree / "app.py"), project.read("app.py")) == ("y\n", "committed\n")
+    project.cli("undo", "--yes")
+    assert [project.git("status", "--porcelain", cwd=top) for top in (project.root, worktree)] == [b"", b""]
+    assert project.ws.status().last_failure is None
+
+
+@pytest.mark.parametrize("where", ["worktree", "project"])
+def test_claude_code_is_moved_by_its_cd_command(project, model, where):
+    agent, other = ClaudeCode(project, model), Project(project.tmp, "other")
+    if where == "worktree":
+        project.git("worktree", "add", "-q", other.root)
+    before = other.state()
+    model.script |= {"T1": [agent.write("first")], "T2": [agent.shell("touch moved")]}
+    with agent.terminal("[T1] go", "acceptEdits") as terminal:
+        wait_for_ends(project, 1)
+        agent.submit(terminal, f"/cd {other.root}")
+        terminal.expect("Moved to")
+        agent.submit(terminal, "[T2] go")
+        wait_for_ends(project, 2)
+    assert "moved" in other.paths()
+    plan = project.json("undo", "--yes", *(["--also", "outside"] if where == "project" else []))
+    assert (plan["complete"], other.state(), "first" in project.paths()) == (True, before, True)
+
+
+@pytest.mark.parametrize("how", [{"timeout": 1000}, {"run_in_background": True}], ids=["slow", "asked"])
+def test_claude_code_moves_a_command_to_the_background(project, model, how):
+    agent, go = ClaudeCode(project, model), project.tmp / "go"
+    name, arguments = agent.shell(f"sh -c 'until [ -e {go} ]; do sleep 0.1; done; rm app.py'")
+
+    def let_it_finish():
+        go.touch()
+        wait_for(lambda: "app.py" not in project.paths())
+
+    agent.does((name, arguments | how), let_it_finish)
+    plan = project.ws.preview(Restore(action="undo"))
+    assert [(offer.kind, offer.paths) for offer in plan.offers] == [("background", (b"app.py",))]
+    assert (plan.changes, plan.complete) == ((), False)
+    assert project.json("undo", "--also", "background", "--yes")["complete"]
+    assert project.read("app.py") == "committed\n"
+
+
+def test_codex_with_hooks_imported_from_claude_code_records_a_turn_once(project, model):
+    project.cli("install", "claude-code")
+    agent = Codex(project, model)
+    own, imported = (
+        json.loads(project.read(project.home / path))["hooks"]
+        for path in (".codex/hooks.json", ".claude/settings.json")
+    )
+    agent.settings(".codex/hooks.json", {"hooks": {event: own[event] + imported[event] for event in own}})
+    assert len(agent.approve_hooks()) == 2 * len(own), "it has rejected a matcher"
+    agent.turn("T1")
+    timeline = project.ws.timeline(project=True)
+    assert [row.kind for row in timeline.records].count("turn") == 1
+    assert [row.host for row in timeline.branches] == ["codex"]
+
+
+def test_gemini_cli_corrects_a_path_after_the_hook(project, model):
+    agent = GeminiCli(project, model)
+    project.remove(".git")  # in a repository it does not search ignored files
+    project.write(".gitignore", "*.cfg\n")
+    project.write("apps/my.cfg", "old\n")
+    edit = {"file_path": "my.cfg", "instruction": "change it", "old_string": "old", "new_string": "new"}
+    agent.does(("replace", edit))
+    assert project.read("apps/my.cfg") == "new\n"
+    assert (notes(project.undo().changes), project.read("apps/my.cfg")) == (
+        {"apps/my.cfg": "modify"},
+        "old\n",
+    )
+
+
+def test_opencode_2_loads_the_plugin_from_the_folder_that_its_variable_names(project, model):
+    agent, chosen = Opencode2(project, model), project.home / "chosen"
+    project.write(chosen / "opencode.json", project.read(project.home / ".config/opencode/opencode.json"))
+    project.env["OPENCODE_CONFIG_DIR"] = str(chosen)
+    project.cli("install", "opencode")
+    agent.turn("T1")
+    assert set(notes(project.undo().changes)) == {"T1", "T1.shell"}
