@@ -50,6 +50,9 @@ class Settings:
     keep_days: int = 30
     quota_bytes: int = 5 * 2**30
     safe_days: int = 3
+    reserve_bytes: int = 2 * 2**30
+    reserve_file_bytes: int = 32 * 2**20
+    reserve_days: int = 14
     auto_gc: bool = True
     hook_timeout: float = 10.0
     daemon: bool = True

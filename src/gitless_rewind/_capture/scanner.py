@@ -164,9 +164,13 @@ class Scanner:
             self.save()
         self._source.after_listing(update)
 
+    def folders(self, snapshot: Snapshot) -> dict[bytes, Folder]:
+        """The records of the last scan. Those that cannot be reached from the top are of folders that are gone."""
+        return (self._cache or Cache()).folders | snapshot.update.folders
+
     def reasons_left_out(self, snapshot: Snapshot) -> Iterator[str]:
         """One for each path that the last scan left out."""
-        now = Cache(folders=(self._cache or Cache()).folders | snapshot.update.folders)
+        now = Cache(folders=self.folders(snapshot))
         for path in now.subtree(b""):
             folder = now.folders[path]
             if folder.left_out:

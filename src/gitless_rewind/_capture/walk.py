@@ -26,7 +26,7 @@ from .rules import Rules
 from .user_git import Repository, git_folder, read_repository
 
 _IGNORE_FILES = (b".gitignore", b".rewindignore")
-_MARKERS = {
+MARKERS = {
     b"pyvenv.cfg": entries.DEPENDENCIES,
     b"conda-meta": entries.DEPENDENCIES,
     b"CACHEDIR.TAG": entries.CACHE,
@@ -194,7 +194,7 @@ class Walk:
 
     def _marker(self, draft: Draft, names: dict[bytes, bool], inherited: Rules) -> str:
         """Why a file in the folder marks it as left out. It is entered only if something in it is excepted."""
-        reason = next((reason for name, reason in _MARKERS.items() if name in names), "")
+        reason = next((reason for name, reason in MARKERS.items() if name in names), "")
         if not reason or inherited.own_verdict(draft.path, True) is False:
             return ""
         if not self._is_excepted(draft.folder, b"", draft.path, reason, inherited):

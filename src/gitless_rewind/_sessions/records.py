@@ -74,6 +74,9 @@ class Restored(Struct, omit_defaults=True, gc=False):
     """The other workspaces that it changed, each with a rescue of the same id."""
     home: bytes = b""
     """In those others: the workspace whose log says whether the restore was done."""
+    with_reserve: bool = False
+    """It also changed files that are not covered. The reserve holds that part of the journal."""
+    with_git: bool = False
 
     @property
     def state(self) -> State:
@@ -130,6 +133,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     """In those others: the workspace where the session was started."""
     outside: list[bytes] = []
     """What the tool that has just ended named outside every workspace."""
+    in_reserve: bool = False
+    """The reserve was brought up to date at this checkpoint."""
 
     @property
     def state(self) -> State:

@@ -26,6 +26,15 @@ FORBIDDEN_NAME = "forbidden-name"
 LOST = "lost"
 NO_SPACE = "no-space"
 OUTSIDE = "outside"
+# Why the reserve has no copy of a path.
+MADE_BY_TOOLS = "made-by-tools"
+NOT_COPIED_YET = "not-copied-yet"
+TOO_LARGE_TO_COPY = "too-large-to-copy"
+TOO_MANY_FILES = "too-many-to-copy"
+OVER_BUDGET = "over-budget"
+RESTLESS = "restless"
+NOT_FOLLOWED = "not-followed"
+EXPIRED = "expired"
 
 INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST, NO_SPACE})
 """Ordinary files that should have been saved."""
@@ -49,6 +58,14 @@ EXPLANATIONS = {
     OUTSIDE: "written outside every workspace",
     LOST: "lost from the store",
     NO_SPACE: "too large for the space left on the ledger's disk",
+    MADE_BY_TOOLS: "build output or a log",
+    NOT_COPIED_YET: "not copied yet",
+    TOO_LARGE_TO_COPY: "larger than reserve_file_bytes",
+    TOO_MANY_FILES: "among more files than the reserve follows",
+    OVER_BUDGET: "past what reserve_bytes allows",
+    RESTLESS: "rewritten all the time by another program",
+    NOT_FOLLOWED: "not among the reserve's files at that time",
+    EXPIRED: "its copy has expired or was lost",
 }
 
 

@@ -46,7 +46,7 @@ def own_command(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", f"gitless_rewind.{module}".rstrip(".")]
 
 
-def start_detached(command: Sequence[str], environ: Mapping[str, str]) -> None:
+def start_detached(command: Sequence[str], environ: Mapping[str, str], pass_fds: Sequence[int] = ()) -> None:
     """Start a process that outlives this one and holds none of its streams or folders."""
     import subprocess
     import warnings
@@ -65,6 +65,7 @@ def start_detached(command: Sequence[str], environ: Mapping[str, str]) -> None:
             env=environ,
             start_new_session=True,
             creationflags=flags,
+            pass_fds=pass_fds,
         )
 
 

@@ -1,0 +1,1 @@
+"""Copies of what the store does not cover: see docs/reserve.md."""
