@@ -18,7 +18,7 @@ def tracked_paths(index: bytes, id_bytes: int) -> list[bytes]:
     try:
         data = read_file(index) or b""
         names, position = _entries(data, id_bytes)
-        if link := _extension(data[position:-id_bytes], b"link"):
+        if link := find_extension(data[position:-id_bytes], b"link"):
             # A split index. An entry with no name only replaces one in the shared part.
             names = [name for name in names if name] + _shared_names(index, link, id_bytes)
     except (OSError, ValueError, IndexError, struct.error) as error:
@@ -61,7 +61,7 @@ def read_varint(data: bytes, start: int) -> tuple[int, int]:
     raise ValueError("a number has no end")
 
 
-def _extension(extensions: bytes, wanted: bytes) -> bytes:
+def find_extension(extensions: bytes, wanted: bytes) -> bytes:
     """The body of one extension; empty if it is absent. `index.threads` puts another before `link`."""
     position = 0
     while position < len(extensions):
@@ -77,11 +77,11 @@ def _shared_names(index: bytes, link: bytes, id_bytes: int) -> list[bytes]:
     """The names in the shared part of a split index, less those that `link` deletes."""
     shared = os.path.join(os.path.dirname(index), b"sharedindex." + link[:id_bytes].hex().encode())
     names, _ = _entries(read_file(shared) or b"", id_bytes)
-    deleted = _set_bits(link[id_bytes:], len(names))
+    deleted = set_bits(link[id_bytes:], len(names))
     return [name for number, name in enumerate(names) if number not in deleted]
 
 
-def _set_bits(bitmap: bytes, limit: int) -> set[int]:
+def set_bits(bitmap: bytes, limit: int) -> set[int]:
     """The numbers in an EWAH bitmap. A run of ones is cut off at `limit`, in case its length is garbled."""
     if not bitmap:
         return set()

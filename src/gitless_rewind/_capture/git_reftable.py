@@ -1,4 +1,4 @@
-"""One ref from a repository that keeps them in reftables (https://git-scm.com/docs/reftable).
+"""Refs from a repository that keeps them in reftables (https://git-scm.com/docs/reftable).
 
 dulwich 1.2 cannot do this job: it reads only a table's first block (about 160 refs), refuses SHA-256,
 and its `ReftableRefsContainer` writes to the repository that it opens.
@@ -30,6 +30,15 @@ def read_reftable_ref(folder: bytes, name: bytes) -> bytes:
     return b""
 
 
+def read_reftable_refs(folder: bytes) -> dict[bytes, bytes]:
+    """Every ref, spelt likewise. Raises ValueError or LookupError if a table is gone or garbled."""
+    tables = os.path.join(folder, b"reftable")
+    refs: dict[bytes, bytes] = {}
+    for table in read_or_empty(os.path.join(tables, b"tables.list")).split():
+        refs.update(_Table(read_or_empty(os.path.join(tables, table))).records())
+    return {name: value for name, value in refs.items() if value}
+
+
 def _newest_value(folder: bytes, name: bytes) -> bytes:
     for table in reversed(read_or_empty(os.path.join(folder, b"tables.list")).split()):
         value = _Table(read_or_empty(os.path.join(folder, table))).find(name)
@@ -58,6 +67,10 @@ class _Table:
                 break
             candidate = (start, end)
         return dict(self._records(*candidate)).get(name)
+
+    def records(self) -> Iterator[tuple[bytes, bytes]]:
+        for start, end in self._blocks():
+            yield from self._records(start, end)
 
     def _blocks(self) -> Iterator[tuple[int, int]]:
         """Where the records of each block of refs start and end."""
