@@ -80,7 +80,7 @@ def test_the_button_rewinds_files_and_conversation(project, dsh):
     assert (project.read("a.txt"), project.paths()) == ("two\n", {"a.txt", "by-hand", "by-shell"})
     with chat(dsh) as page:
         dialog = open_dialog(page, "T2")
-        expect(dialog.locator("li code")).to_have_text(["a.txt", "by-shell"])
+        expect(dialog.locator("li code")).to_have_text(["by-shell", "a.txt", "by-hand"])
         confirm(page, dialog, "T2")
         assert (project.read("a.txt"), project.paths()) == ("one\n", {"a.txt", "by-hand"})
         wait_for(lambda: dsh.is_archived(session))
