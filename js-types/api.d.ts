@@ -154,6 +154,7 @@ interface Plan {
   rescue: string | null;
   prompt: string | null;
   open_command: string[];
+  open_folder?: string | null;
 }
 
 /** What each route answers. */

@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from real_hosts import installed
-from support import Terminal, need
+from support import PATIENCE_SECONDS, Terminal, need
 
 from gitless_rewind._hosts import codex
 
@@ -32,11 +32,12 @@ class Agent:
         return self.project.ws.checkpoint("latest").session
 
     def does(self, *steps, session=None):
-        """One turn, of these tool calls."""
+        """One turn, of these tool calls. Gives its session."""
         tag = f"T{len(self.model.script) + 1}"
         self.model.script[tag] = steps
         done = self.run(f"[{tag}] please", session)
         assert done.returncode == 0, (done.stdout, done.stderr)
+        return self.project.ws.checkpoint("latest").session
 
     def run(self, prompt, session=None, *, is_new=False):
         return subprocess.run(
@@ -45,7 +46,7 @@ class Agent:
             cwd=self.start,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=240,
+            timeout=PATIENCE_SECONDS,
         )
 
     def settings(self, path, values):
@@ -186,7 +187,7 @@ class GeminiCli(Agent):
         ]
 
     def write(self, name):
-        return "write_file", {"file_path": name, "content": "x\n"}
+        return "write_file", {"file_path": str(name), "content": "x\n"}
 
     def shell(self, command):
         return "run_shell_command", {"command": command}

@@ -1,15 +1,24 @@
 """Real hosts in sub-folders, worktrees and the background."""
 
 import json
+from pathlib import Path
 
 import pytest
-from cli_agents import ClaudeCode, Codex, GeminiCli, Opencode2
+from cli_agents import ClaudeCode, Codex, GeminiCli, Opencode1, Opencode2
+from real_hosts import installed
 from scripted_model import ScriptedModel
 from support import Project, notes, wait_for
 
 from gitless_rewind import Restore
 
 pytestmark = pytest.mark.full
+
+
+def each_of(*hosts):
+    return pytest.mark.parametrize("host", hosts, ids=lambda host: host.package)
+
+
+every_host = each_of(ClaudeCode, Codex, GeminiCli, Opencode1, Opencode2)
 
 
 @pytest.fixture
@@ -31,15 +40,38 @@ def wait_for_ends(project, count):
     wait_for(lambda: sum(row.kind == "end" for row in project.ws.timeline().records) == count)
 
 
-@pytest.mark.parametrize("host", [ClaudeCode, Codex], ids=lambda host: host.package)
-def test_a_start_in_a_subfolder_is_undone_in_the_whole_repository(project, model, host):
+@every_host
+def test_a_start_in_a_subfolder_is_undone_in_the_whole_repository_and_forked_there(project, model, host):
     agent = host(project, model)
     agent.start = project.root / "apps/api"
+    session = agent.does()
     before = project.state()
-    agent.does(agent.write("new"), agent.shell("echo y > a.py; echo y > ../../app.py"))
-    assert (project.read("apps/api/a.py"), project.read("app.py")) == ("y\n", "y\n")
-    assert project.json("undo", "--yes", cwd=agent.start)["complete"]
-    assert project.state() == before
+    steps = agent.write(agent.start / "new"), agent.shell("echo y > a.py; echo y > ../../app.py")
+    agent.does(*steps, session=session)
+    assert [project.read(name) for name in ("apps/api/new", "apps/api/a.py", "app.py")] == [
+        "x\n",
+        "y\n",
+        "y\n",
+    ]
+    fork = project.json("undo", "--fork", "--yes", cwd=agent.start)
+    assert (fork["complete"], project.state(), fork["open_folder"]) == (True, before, str(agent.start))
+    agent.does(agent.shell("touch here"), session=fork["session"])
+    assert (model.requests[-1], "apps/api/here" in project.paths()) == (["T1", "T3"], True)
+
+
+@pytest.mark.parametrize("has_sdk", [False, True], ids=["copy", "sdk"])
+def test_claude_code_is_forked_on_either_side_of_its_move_into_a_worktree(project, model, has_sdk):
+    agent, worktree = ClaudeCode(project, model), project.root / ".claude/worktrees/w"
+    prefix = ["env", f"PYTHONPATH={installed('claude-sdk')}"] if has_sdk else []
+    agent.start = project.root / "apps/api"
+    session = agent.does()
+    agent.does(("EnterWorktree", {"name": "w"}), session=session)
+    agent.does(session=session)
+    for turn, folder, talk in ((3, worktree, ["T1", "T2", "T4"]), (2, agent.start, ["T1", "T5"])):
+        fork = project.json("restore", turn, "--session", session, "--fork", "--yes", prefix=prefix)
+        agent.start = Path(fork["open_folder"])
+        agent.does(agent.shell("touch here"), session=fork["session"])
+        assert (model.requests[-1], (folder / "here").exists()) == (talk, True)
 
 
 def test_claude_code_enters_a_worktree(project, model):

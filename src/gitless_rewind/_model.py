@@ -275,6 +275,8 @@ class Plan:
     offers: tuple[Offer, ...] = ()
     complete: bool = True
     """False while any of the session's own work on the chosen paths stays."""
+    open_folder: str | None = None
+    """Where to run `open_command`, if not in the workspace's top."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -299,6 +301,7 @@ class Conversation:
 
     session: str
     open_command: tuple[str, ...] = ()
+    open_folder: str | None = None
 
 
 ConversationForker = Callable[[ForkPoint], Conversation | None]

@@ -60,7 +60,8 @@ def print_result(caller: Caller, request: Restore, plan: Plan, *, was_shown: boo
     if plan.prompt is not None:
         caller.say(f"Forked into session {one_line(plan.session, 300)}.")
         if plan.open_command:
-            caller.say(f"Open it with: {printable(shlex.join(plan.open_command))}")
+            go_there = f"cd {shlex.quote(plan.open_folder)} && " if plan.open_folder else ""
+            caller.say(f"Open it with: {printable(go_there + shlex.join(plan.open_command))}")
         if plan.prompt:
             caller.say("The prompt was:\n" + printable(plan.prompt, keep="\n\t"))
     if plan.rescue:

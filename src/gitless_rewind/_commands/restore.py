@@ -185,7 +185,9 @@ def _restore(caller: Caller, request: Restore, digest: str | None, *, was_shown:
     caller.emit(done, lambda: print_result(caller, request, done, was_shown=was_shown))
     can_open = bool(done.open_command) and was_shown and not caller.wants_json
     if can_open and caller.confirm("Open it now?", default=True):
-        status = processes.run_in_front(done.open_command, caller.environ, caller.workspace.root)
+        status = processes.run_in_front(
+            done.open_command, caller.environ, done.open_folder or caller.workspace.root
+        )
         return processes.exit_like(status)
     return DONE
 

@@ -19,6 +19,9 @@ from . import NAMES
 Payload = Mapping[str, Any]
 Environ = Mapping[str, str]
 
+FOLDER_DETAIL = "folder"
+"""The key in a turn's details for the agent's folder, if that is not the workspace's top."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class HostEvent:
@@ -129,9 +132,17 @@ def host_forker(environ: Environ) -> ConversationForker:
     def fork(point: ForkPoint) -> Conversation | None:
         if point.host not in NAMES:
             return None
-        return host_named(point.host).fork(point, environ)
+        conversation = host_named(point.host).fork(point, environ)
+        folder = agents_folder(point)
+        return conversation if folder == point.workspace else replace(conversation, open_folder=folder)
 
     return fork
+
+
+def agents_folder(point: ForkPoint) -> str:
+    """Where the agent was when the turn began. Hosts keep a conversation with its folder."""
+    folder = os.path.normpath(os.path.join(point.workspace, point.details.get(FOLDER_DETAIL, "")))
+    return folder if os.path.isdir(folder) else point.workspace
 
 
 def text(payload: object, *keys: str, required: bool = False) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import uuid
@@ -90,7 +91,7 @@ class ClaudeCode(CommandHookHost):
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """By the Agent SDK if it is installed. It is too large to require, so otherwise the transcript is copied."""
         require_cut_before_turn(point)
-        path = point.details.get("transcript", "")
+        path = _transcript_now(point.details.get("transcript", ""))
         rows = json_lines(read_file(path) or b"", path)
         entries = [row for row in rows if text(row, "uuid") and not row.get("isSidechain")]
         opening = _place_of_prompt(entries, point.turn.message_id, path)
@@ -153,6 +154,15 @@ def _with_tasks(end: HostEvent, payload: Payload) -> HostEvent:
     return replace(end, in_background=len(tasks) > len(shells), background_commands=tuple(shells))
 
 
+def _transcript_now(recorded: str) -> str:
+    """When the agent moves, as into a worktree, its transcript moves to that folder's own."""
+    if not recorded or os.path.exists(recorded):
+        return recorded
+    folder, name = os.path.split(recorded)
+    moved = glob.glob(os.path.join(glob.escape(os.path.dirname(folder)), "*", glob.escape(name)))
+    return max(moved, key=os.path.getmtime, default=recorded)
+
+
 def _place_of_prompt(entries: list[dict[str, Any]], message_id: str | None, path: str) -> int:
     if message_id:
         for place, row in enumerate(entries):
@@ -176,9 +186,7 @@ def _fork_by_copy(entries: list[dict[str, Any]], folder: str) -> str:
 def _fork_by_sdk(point: ForkPoint, last: str) -> str:
     try:
         fork_session = import_module("claude_agent_sdk").fork_session
-        return str(
-            fork_session(point.turn.session, directory=point.workspace, up_to_message_id=last).session_id
-        )
+        return str(fork_session(point.turn.session, up_to_message_id=last).session_id)
     except (ImportError, AttributeError, OSError, ValueError) as error:
         raise host_refused("the Claude Agent SDK", str(error)) from error
 

@@ -12,7 +12,7 @@ from .._errors import RewindError
 from .._message import Message
 from .._model import Conversation, ForkPoint, SessionInfo
 from .._system.shell_paths import usual_dialect
-from .base import Environ, HostEvent, Payload, Setup, paths_in, text, under_home, without_notes
+from .base import Environ, HostEvent, Payload, Setup, agents_folder, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost
 from .forking import cannot_fork, host_process, host_refused, require_cut_before_turn
 from .patches import patched_paths
@@ -78,7 +78,7 @@ class Codex(CommandHookHost):
             "beforeTurnId": point.turn.message_id or "unknown",
             "excludeTurns": True,
         }
-        answer = _ask(point.workspace, environ, "thread/fork", request)
+        answer = _ask(agents_folder(point), environ, "thread/fork", request)
         new = text(answer, "thread", "id")
         if not new:
             raise cannot_fork(Message("fork-no-new-session", "Codex named no new thread"))

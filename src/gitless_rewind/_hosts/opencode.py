@@ -24,6 +24,7 @@ from .base import (
     HostEvent,
     Payload,
     Setup,
+    agents_folder,
     text,
     under_home,
     without_notes,
@@ -176,7 +177,7 @@ def _fork_version_1(point: ForkPoint, route: str, environ: Environ) -> str:
         "authorization": "Basic " + base64.b64encode(f"rewind:{password}".encode()).decode(),
     }
     with host_process(
-        ["opencode", "serve", "--hostname", "127.0.0.1", "--port", "0"], point.workspace, environ
+        ["opencode", "serve", "--hostname", "127.0.0.1", "--port", "0"], agents_folder(point), environ
     ) as server:
         assert server.stdout
         address = _announced_address(server.stdout)
@@ -206,7 +207,7 @@ def _fork_version_2(point: ForkPoint, route: str, environ: Environ) -> str:
         "-d",
         json.dumps({"before": point.turn.message_id or "unknown"}),
     ]
-    with host_process(words, point.workspace, environ) as process:
+    with host_process(words, agents_folder(point), environ) as process:
         answer = json.loads(process.communicate()[0])
     if not text(answer, "data", "id"):
         raise host_refused("opencode", text(answer, "message") or str(answer))

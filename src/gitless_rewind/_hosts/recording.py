@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 from .._debug import suppress
 from .._errors import NotFoundError, RefusedError, RewindError
+from .._locate import inside
 from .._service import following
 from .._service.workspace import ServedWorkspace
 from .._settings import Settings
-from .base import HostEvent
+from .base import FOLDER_DETAIL, HostEvent
 
 Open = Callable[[str], AbstractContextManager[ServedWorkspace]]
 """One workspace is open at a time, so that two hooks never wait for each other's."""
@@ -66,6 +67,7 @@ class Recording:
 
     def _begin(self) -> None:
         event = self._event
+        place = following.place_of_folder(self.home, event.cwd, self._settings, has_moved=True)
         with self._open(self.home) as workspace:
             workspace.begin_turn(
                 event.session,
@@ -74,15 +76,19 @@ class Recording:
                 steps=True,
                 number=event.number,
                 pid=event.pid,
-                details=event.details,
+                details=self._details(event.folder if place == self.home else place),
                 info=self._info,
                 deadline=self._deadline,
                 continues=event.kind == "continue",
             )
-        place = following.place_of_folder(self.home, event.cwd, self._settings, has_moved=True)
         if place != self.home:
             with self._entered(place) as workspace:
                 workspace.begin_visit(event.session, self._info, self._deadline)
+
+    def _details(self, folder: str) -> Mapping[str, str]:
+        below = inside(self.home, folder)
+        name = folder if below is None else os.fsdecode(below)
+        return {**self._event.details, FOLDER_DETAIL: name} if name else self._event.details
 
     def _places_of_tool(self) -> dict[str, list[str]]:
         """Each workspace that the tool works in, with the paths that it names there."""

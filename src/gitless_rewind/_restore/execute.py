@@ -170,4 +170,6 @@ def _fork(write: Write, intent: Intent, plan: Plan, conversation: Conversation) 
         archives=write.store.settings.archive_original,
     )
     touch(write.log, child, time.time())
-    return replace(plan, session=child.id, open_command=conversation.open_command)
+    return replace(
+        plan, session=child.id, open_command=conversation.open_command, open_folder=conversation.open_folder
+    )

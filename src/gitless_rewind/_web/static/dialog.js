@@ -353,7 +353,7 @@ class RewindDialog {
     const body = [
       h("p", {}, `${t("changed", done.changes.length)} ${t("saved", done.rescue)}`),
       textToCopy(t("prompt"), done.prompt),
-      textToCopy(t("openFork"), done.open_command.map(quoteForShell).join(" ")),
+      textToCopy(t("openFork"), commandToOpen(done)),
     ];
     fill(
       this.#node,
@@ -445,6 +445,12 @@ function textToCopy(label, value) {
   const area = h("textarea", { readOnly: true, value });
   area.onfocus = () => area.select();
   return h("label.text", {}, label, area);
+}
+
+/** @param {Plan} done */
+function commandToOpen(done) {
+  const command = done.open_command.map(quoteForShell).join(" ");
+  return done.open_folder ? `cd ${quoteForShell(done.open_folder)} && ${command}` : command;
 }
 
 /** @param {string} word */
