@@ -7,6 +7,7 @@ import heapq
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from .._debug import suppress
@@ -18,6 +19,7 @@ from .._store.trees import FOLDER, Rows, parse_rows
 from .._system.files import read_file
 from .index_file import GITLINK
 
+MANY_OBJECTS = 2000
 _DEEPEST_ALTERNATE = 5  # as in git
 _PARENT = re.compile(rb"^parent ([0-9a-f]+)$", re.MULTILINE)
 _TIME = re.compile(rb"^committer .* (\d+) [-+]\d+$", re.MULTILINE)
@@ -51,7 +53,10 @@ class History:
     def __init__(self, sources: list[Objects], algorithm: str) -> None:
         self.sources = sources
         self.id_bytes = hashlib.new(algorithm).digest_size
+        self.shallow: set[str] = set()
+        """Commits whose parents the repository never had."""
         self._commits: dict[str, Commit | None] = {}
+        self._recent_rows = lru_cache(64)(self.rows)
 
     def close(self) -> None:
         for source in self.sources:
@@ -72,14 +77,23 @@ class History:
         if oid not in self._commits:
             header = self._read(oid).partition(b"\n\n")[0] if self.kind(oid) == COMMIT else b""
             tree, time = _FIRST_ID.match(header), _TIME.search(header)
-            parents = [parent.decode() for parent in _PARENT.findall(header)]
-            self._commits[oid] = tree and Commit(tree[1].decode(), parents, int(time[1]) if time else 0)
+            parents = [] if oid in self.shallow else [parent.decode() for parent in _PARENT.findall(header)]
+            when = int(time[1]) if time else 0
+            self._commits[oid] = Commit(tree[1].decode(), parents, when) if tree else None
         return self._commits[oid]
 
     def rows(self, tree: str) -> Rows:
         with suppress(DamagedStoreError):
             return parse_rows(self._read(tree), self.id_bytes)
         return {}
+
+    def row_at(self, commit_id: str, path: bytes) -> tuple[int, str] | None:
+        """The mode and id that a commit has at a path."""
+        commit = self.commit(commit_id)
+        row = (FOLDER, commit.tree) if commit else None
+        for name in path.rstrip(b"/").split(b"/"):
+            row = self._recent_rows(row[1]).get(name) if row and row[0] == FOLDER else None
+        return row
 
     def peeled(self, oid: str) -> list[str]:
         """The object and, if it is a tag, all that it leads to."""
@@ -163,13 +177,14 @@ class History:
 def lacking(tips: Iterable[str], present: History, copies: History) -> tuple[list[str], set[str]]:
     """What the tips reach and a repository lacks: the objects that we have, and those that we do not.
 
+    It stops once it has found `MANY_OBJECTS`, which are better handled as whole packs.
     What is present is taken to be whole, since git prunes no object before those that name it.
     """
     found: list[str] = []
     lost: set[str] = set()
     seen = set(tips)
     waiting = sorted(seen)
-    while waiting:
+    while waiting and len(found) < MANY_OBJECTS:
         oid = waiting.pop()
         if present.holder(oid):
             continue

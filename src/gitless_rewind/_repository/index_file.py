@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._capture.git_index import find_extension, read_varint, set_bits
+from .._debug import suppress
 from .._system.files import read_file
 
 Entries = dict[bytes, bytes]
@@ -35,7 +36,7 @@ class _Entry(NamedTuple):
 
 
 def read_entries(path: bytes, id_bytes: int) -> Entries:
-    """Raises ValueError if the index is garbled."""
+    """A garbled index has none."""
     entries: Entries = {}
     for name, row, _ in _read(path, id_bytes):
         entries[name] = entries[name] + row if name in entries else row
@@ -69,6 +70,11 @@ def index_bytes(entries: Entries, replaced: bytes, algorithm: str) -> bytes:
     return data + hashlib.new(algorithm, data).digest()
 
 
+def committed_row(mode: int, oid: str) -> bytes:
+    """The entry of a file that is as a tree has it."""
+    return mode.to_bytes(4, "big") + bytes.fromhex(oid) + bytes(4)
+
+
 def _mode(row: bytes) -> int:
     return int.from_bytes(row[:4], "big")
 
@@ -97,12 +103,11 @@ def _read(path: bytes, id_bytes: int) -> list[_Entry]:
     data = read_file(path)
     if data is None:
         return []
-    try:
+    with suppress(IndexError, ValueError, struct.error):
         entries, end = _parse(data, id_bytes)
         link = find_extension(data[end:-id_bytes], b"link")
         return _join_split(path, entries, link, id_bytes) if link[:id_bytes].strip(b"\0") else entries
-    except (IndexError, struct.error) as error:
-        raise ValueError("the index is cut short") from error
+    return []
 
 
 def _parse(data: bytes, id_bytes: int) -> tuple[list[_Entry], int]:

@@ -22,7 +22,7 @@ _decode_chunk = msgspec.msgpack.Decoder(Entries).decode
 class Indexes:
     def __init__(self, folder: str) -> None:
         self.objects = Objects(os.path.join(folder, "indexes"), "sha1")
-        self._unsaved: dict[str, bytes] = {}
+        self.unsaved: dict[str, bytes] = {}
 
     def add(self, entries: Entries) -> bytes | None:
         """Gives its id. It stays in memory until `save`."""
@@ -50,12 +50,14 @@ class Indexes:
         return False
 
     def save(self) -> None:
+        if not self.unsaved:
+            return
         self.objects.refresh()
         with new_pack(self.objects) as writer:
-            for oid, data in self._unsaved.items():
+            for oid, data in self.unsaved.items():
                 if not self.objects.has(oid):
                     writer.add(BLOB, oid, data)
-        self._unsaved.clear()
+        self.unsaved.clear()
 
     def keep_only(self, indexes: Iterable[bytes]) -> None:
         """What is damaged goes too."""
@@ -74,11 +76,11 @@ class Indexes:
 
     def _add(self, data: bytes) -> str:
         oid = object_id("sha1", BLOB, data)
-        self._unsaved[oid] = data
+        self.unsaved[oid] = data
         return oid
 
     def _read(self, oid: str) -> bytes:
-        return self._unsaved.get(oid) or self.objects.read(oid)
+        return self.unsaved.get(oid) or self.objects.read(oid)
 
     def _chunks(self, index: bytes | None) -> list[str]:
         return self._read(index.decode()).decode().split() if index else []

@@ -33,6 +33,7 @@ STASH = b"refs/stash"
 """The ref and its reflog, as a bundle."""
 STASH_LOG = b"logs/refs/stash"
 BRANCHES = b"refs/heads/"
+TAGS = b"refs/tags/"
 REMOTES = b"refs/remotes/"
 SYMBOLIC = b"ref: "
 
@@ -176,5 +177,17 @@ def local_tips(items: Items) -> set[str]:
     return {oid for name in items if not name.startswith(REMOTES) for oid in ids_in(name, items[name])}
 
 
+def shallow_commits(items: Items) -> set[str]:
+    return {oid.decode() for oid in OBJECT_ID.findall(file_content(items.get(b"shallow")))}
+
+
 def algorithm_of(items: Items) -> str:
     return items.get(ALGORITHM, b"sha1").decode()
+
+
+def id_bytes_of(items: Items) -> int:
+    return 20 if algorithm_of(items) == "sha1" else 32
+
+
+def short(ref: bytes) -> bytes:
+    return ref.removeprefix(BRANCHES).removeprefix(TAGS)

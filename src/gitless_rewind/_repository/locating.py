@@ -51,3 +51,12 @@ def leads_to(root: bytes, top: bytes, folder: bytes) -> bool:
 def is_plain_way(path: bytes) -> bool:
     """Whether no link on the way could send a write elsewhere. The path need not exist."""
     return os.path.realpath(path) == os.path.normpath(path)
+
+
+def top_named_by(root: bytes, folder: bytes, gitdir: bytes) -> bytes | None:
+    """The workspace's folder that a worktree's `gitdir` file names. None if it is elsewhere."""
+    path = with_slashes(os.path.normpath(os.path.join(folder, gitdir.rstrip(b"\r\n"))))
+    inside = with_slashes(root) + b"/"
+    if not gitdir or not path.startswith(inside) or os.path.basename(path) != b".git":
+        return None
+    return os.path.dirname(path.removeprefix(inside))

@@ -22,15 +22,20 @@ class Look:
         self._statuses: dict[bytes, os.stat_result] = {}
         self._loose_refs: list[bytes] = []
         self._locks: list[int] = []
-        self.too_large: list[bytes] = []
+        self._folders: set[bytes] = set()
+        self._absent: set[bytes] = set()
 
     def status(self, path: bytes) -> os.stat_result | None:
-        """That a file appears is noticed through its folder, which must be looked at first."""
+        """That a file appears is noticed through its folder, if that was looked at first."""
         if path not in self._statuses:
             try:
                 self._statuses[path] = os.stat(path)
             except (FileNotFoundError, NotADirectoryError):
+                if os.path.dirname(path.rstrip(b"/")) not in self._folders:
+                    self._absent.add(path)
                 return None
+            if stat.S_ISDIR(self._statuses[path].st_mode):
+                self._folders.add(path.rstrip(b"/"))
         return self._statuses[path]
 
     def names(self, folder: bytes) -> list[bytes]:
@@ -62,7 +67,6 @@ class Look:
         """As an item's value."""
         status = self.status(path)
         if status and status.st_size > LARGEST_FILE_BYTES:
-            self.too_large.append(path)
             return None
         content = self.content(path)
         return None if status is None or content is None else file_value(status.st_mode, content)
@@ -88,12 +92,8 @@ class Look:
         # Git replaces a ref's file, which its folder shows. Where they are few, other writers are seen too.
         many = len(self._loose_refs) > _MOST_WATCHED_REFS
         left_out = {path for path in self._loose_refs if many and not path.endswith(b"/HEAD")}
-        return {path: self.stamp_of(path) for path in self._statuses if path not in left_out}
-
-    def age_seconds(self) -> float:
-        """How long all had been quiet when this look began."""
-        newest = max(map(changed_ns, self._statuses.values()), default=0)
-        return (self._started_ns - newest) / 1e9
+        present = {path: self.stamp_of(path) for path in self._statuses if path not in left_out}
+        return dict.fromkeys(sorted(self._absent), b"") | present
 
     def is_unchanged(self) -> bool:
         return all(source_stamp(path) == stamp(status) for path, status in self._statuses.items())

@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from .._debug import suppress
+from .._errors import DamagedStoreError
 from .._store.merging import merge_small_packs, remove_packs
 from .._store.objects import Objects
 from .._store.packing import CHUNK_BYTES, TEMPORARY_PREFIX, PackWriter, deflate
@@ -52,6 +54,53 @@ def copy_object(source: Objects, oid: str, writer: PackWriter) -> None:
     except BaseException:
         writer.take_back(oid, start)
         raise
+
+
+def gather(
+    sources: list[Objects], oids: Iterable[str], target: Objects, replacing: Iterable[str] = ()
+) -> None:
+    """Copies the objects into one pack. One that is missing or damaged is passed over."""
+    with new_pack(target, replacing=replacing) as writer:
+        for oid in oids:
+            for source in (source for source in sources if source.has(oid)):
+                with suppress(DamagedStoreError):
+                    copy_object(source, oid, writer)
+                    break
+
+
+def keep_only(sources: list[Objects], oids: set[str], target: Objects) -> None:
+    """Afterwards `target` holds these objects and no others."""
+    if oids == target.all_ids():
+        return
+    files = set(target.loose_ids())
+    gather(sources, sorted(oids - files), target, [pack.stem for pack in target.packs])
+    for oid in files - oids:
+        remove(target.loose_path(oid))
+
+
+def move_packs(stems: Iterable[str], folder: str) -> None:
+    """Within the keeper's folder. At each moment one of the two places has a whole pack."""
+    make_folder(folder)
+    for stem in stems:
+        target = os.path.join(folder, os.path.basename(stem))
+        if not link_pack(stem, target):
+            copy_pack(stem, target)
+        flush_folder(folder)
+        discard_linked(stem)
+
+
+def unfinished_bytes(stem: str) -> int:
+    """How much of a pack an earlier `copy_pack` has left."""
+    paths = [stem + ".pack", stem + ".pack" + _UNFINISHED]
+    return sum(os.stat(path).st_size for path in paths if os.path.exists(path))
+
+
+def remove_unfinished(folder: str, wanted: set[str]) -> None:
+    """What is left of copies that will never be finished."""
+    spared = wanted | pack_names(folder)
+    for name in list_folder(folder):
+        if name.partition(".")[0] not in spared:
+            remove(os.path.join(folder, name))
 
 
 def pack_names(folder: str) -> set[str]:

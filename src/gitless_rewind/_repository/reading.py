@@ -5,22 +5,21 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable
 
 from .._capture.git_config_syntax import parse_config
 from .._capture.git_reftable import read_reftable_refs
 from .._paths import join
 from .._system.disk import folder_identity
 from . import items as names
+from .cache import KnownIndexes
 from .index_file import read_entries
 from .indexes import Indexes
 from .items import Items, bundle, file_content, is_ref, set_item
-from .locating import Tops, dot_git, git_path, is_inside, leads_to
+from .locating import Tops, dot_git, git_path, is_inside, leads_to, top_named_by
 from .looking import Look
+from .site import Matcher
 
-Matcher = Callable[[bytes], bool]
-
-_OPERATION = re.compile(
+OPERATION_FILES = re.compile(
     rb"MERGE_(HEAD|MSG|MODE|AUTOSTASH)|(CHERRY_PICK|REVERT)_HEAD|SQUASH_MSG|BISECT_[A-Z_]+"
     rb"|rebase-merge|rebase-apply|sequencer"
 )
@@ -32,19 +31,18 @@ _PATCHED_PATH = re.compile(rb'^(?:---|\+\+\+) "?[ab]/([^\t\n"]+)|^diff --git a/.
 
 
 class Reader:
-    def __init__(self, root: bytes, indexes: Indexes, is_purged: Matcher | None = None) -> None:
+    def __init__(self, root: bytes, indexes: Indexes, known: KnownIndexes, is_purged: Matcher | None) -> None:
         self._root = root
         self._indexes = indexes
         self._is_purged = is_purged
-        self.known_indexes: dict[bytes, tuple[bytes, bytes | None]] = {}
-        """For each index file, its stamp and its id, so that it is parsed only when it has changed."""
+        self._known_indexes = known
 
     def read(self, repository: bytes, tops: Tops, look: Look) -> Items:
         """Raises OSError, ValueError or LookupError if git is changing it, or it is damaged."""
         folder = git_path(self._root, repository)
         items = self._tops(folder, tops, look)
         present = look.names(folder)
-        if names.HEAD not in present or not os.path.isdir(folder + b"objects"):
+        if names.HEAD not in present or b"objects" not in present or b"refs" not in present:
             return items
         look.names(folder + b"objects/pack")  # so that the user's gc is noticed
         items |= _shared_files(folder, look)
@@ -57,12 +55,23 @@ class Reader:
             items[names.STASH] = _stash(folder, refs[names.STASH], look)
         for prefix in [b"", *(b"worktrees/%s/" % name for name in look.names(folder + b"worktrees"))]:
             own_refs = _refs(folder, prefix, items, look) if prefix else refs
-            set_item(items, prefix + names.HEAD, own_refs.get(names.HEAD))
+            if names.HEAD not in own_refs:
+                continue
+            items[prefix + names.HEAD] = own_refs[names.HEAD]
             # Of the others, it is enough to know what they have checked out.
             if is_inside(repository) or prefix in tops.values():
                 found = self._worktree(folder + prefix, own_refs, items, look, tops)
                 items |= {prefix + name: value for name, value in found.items()}
-        return items
+        return items | self._inner_pointers(folder, items, look)
+
+    def _inner_pointers(self, folder: bytes, items: Items, look: Look) -> Items:
+        """The `.git` files of all worktrees in the workspace, even those in ignored folders."""
+        pointers: Items = {}
+        for prefix in names.heads_of(items):
+            top = top_named_by(self._root, folder + prefix, file_content(items.get(prefix + b"gitdir")))
+            if top is not None and leads_to(self._root, top, folder + prefix):
+                set_item(pointers, names.POINTER + top, look.file(dot_git(self._root, top)))
+        return pointers
 
     def _tops(self, folder: bytes, tops: Tops, look: Look) -> Items:
         """A worktree stays the workspace's for as long as either of its two ends is there."""
@@ -72,7 +81,7 @@ class Reader:
             pointer = look.file(path)
             if pointer and leads_to(self._root, top, folder + prefix):
                 items[names.POINTER + top] = pointer
-            if names.POINTER + top in items or os.path.lexists(folder + prefix + names.HEAD):
+            if names.POINTER + top in items or look.status(folder + prefix + names.HEAD):
                 items[names.TOP + top] = prefix
         return items
 
@@ -83,7 +92,7 @@ class Reader:
         items |= {name: value for name, value in refs.items() if name.startswith(b"refs/worktree/")}
         set_item(items, names.INDEX, self.index(folder + names.INDEX, names.algorithm_of(shared), look))
         operation = {name: value for name, value in refs.items() if name.startswith(_OPERATION_REFS)}
-        for name in filter(_OPERATION.fullmatch, present):
+        for name in filter(OPERATION_FILES.fullmatch, present):
             operation |= _files(folder, tuple(look.files_below(folder, name)), look)
         operation.pop(b"rebase-merge/patch", None)  # only for show, and holds the contents of files
         if operation:
@@ -93,10 +102,10 @@ class Reader:
 
     def index(self, path: bytes, algorithm: str, look: Look) -> bytes | None:
         stamp = look.stamp_of(path)
-        known_stamp, index = self.known_indexes.get(path, (None, None))
+        known_stamp, index = self._known_indexes.get(path, (None, None))
         if stamp != known_stamp or not look.is_settled(path):
             index = self._indexes.add(read_entries(path, hashlib.new(algorithm).digest_size))
-            self.known_indexes[path] = (stamp, index)
+            self._known_indexes[path] = (stamp, index)
         return index
 
 
@@ -143,7 +152,11 @@ def _facts(folder: bytes, items: Items, look: Look) -> Items:
         raise ValueError("its objects are of an unknown format")
     # A new folder may get an old one's inode. `git init` also writes a description, which then stays.
     description = look.status(folder + b"description")
-    identity = (folder, folder_identity(os.fsdecode(folder + b"objects")), description and description.st_mtime_ns)
+    identity = (
+        folder,
+        folder_identity(os.fsdecode(folder + b"objects")),
+        description and description.st_mtime_ns,
+    )
     facts = {
         names.GENERATION: hashlib.sha256(repr((identity, algorithm)).encode()).hexdigest()[:16].encode(),
         names.ALGORITHM: algorithm,

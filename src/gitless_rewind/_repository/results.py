@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
@@ -28,11 +29,15 @@ class Revision(msgspec.Struct, frozen=True):
     items: dict[bytes, tuple[bytes | None, bytes | None]]
     """Each item's value now, and the one that it gets."""
     algorithm: str
-    tips: list[str] = []
-    """Objects that must be there afterwards, with all that they reach."""
+    objects: list[str] = []
+    """Those that it lacks, and gets from the copies."""
     generations: list[bytes] = []
-    """Deleted repositories whose objects all come back."""
+    """The copies that these come from."""
+    takes_all_objects: bool = False
+    is_creation: bool = False
     is_removal: bool = False
+    heads: dict[bytes, tuple[str, str]] = {}
+    """For the reflog: the commit of each worktree's HEAD now, and afterwards."""
 
 
 @dataclass(frozen=True)
@@ -50,3 +55,5 @@ class GitPlan:
     digest: str
     skipped: tuple[Note, ...] = ()
     """The conflicts that `skip_conflicts` left."""
+    new_indexes: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)
+    """The pieces of the indexes that planning made. `prepare` stores them."""
