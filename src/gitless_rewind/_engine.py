@@ -13,6 +13,7 @@ from ._debug import suppress
 from ._errors import RewindError, storage_error
 from ._log.log import LOG_REF
 from ._model import Listener
+from ._reserve.reserve import Reserve
 from ._store.objects import MissingObjectError
 from ._store.store import Store
 from ._transactions.view import View
@@ -26,6 +27,7 @@ class Engine:
         self.store = store
         self.listener = listener
         self.scanner = Scanner(store)
+        self.reserve = Reserve(store)
         self.count = 0
         """How many checkpoints had been taken when the last write ended."""
         self.when_locked: Callable[[], None] = lambda: None
@@ -54,7 +56,7 @@ class Engine:
         """For an engine that no one else uses. It may be entered in one thread and left in another."""
         with _explaining_failures():
             self.store.refresh()
-            yield View(self.store, self.scanner, self.listener, self.store.epoch())
+            yield View(self.store, self.scanner, self.listener, self.store.epoch(), reserve=self.reserve)
 
     @contextmanager
     def writing(self) -> Iterator[Write]:
@@ -92,6 +94,7 @@ class Engine:
 
     def close(self) -> None:
         self.store.objects.close()
+        self.reserve.close()
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -108,12 +111,12 @@ class Engine:
 
     def _open(self, epoch: str) -> Write:
         try:
-            return Write(self.store, self.scanner, self.listener, epoch or new_epoch())
+            return Write(self.store, self.scanner, self.listener, epoch or new_epoch(), reserve=self.reserve)
         except MissingObjectError:
             if epoch:
                 raise
             self.store.sweep()  # it may be only a pack's index that is gone
-            return Write(self.store, self.scanner, self.listener, new_epoch())
+            return Write(self.store, self.scanner, self.listener, new_epoch(), reserve=self.reserve)
 
 
 @contextmanager

@@ -35,6 +35,7 @@ from ._queries.sessions import latest_session, named_session
 from ._queries.timeline import Presenter, timeline
 from ._recording import inputs, missed
 from ._recording.recorder import TOO_LATE, Recorder, wall_clock_offset
+from ._reserve.danger import Shell
 from ._sessions.checkpoints import session_named
 from ._sessions.events import Begin, End, Event, Step, Visit
 from ._sessions.records import Record, Session, Tool, session_key
@@ -82,7 +83,7 @@ class Workspace:
 
     def close(self) -> None:
         """Release open files. The object can still be used."""
-        self._engine.store.objects.close()
+        self._engine.close()
 
     def __enter__(self) -> Self:
         return self
@@ -115,13 +116,17 @@ class Workspace:
         info: SessionInfo | None = None,
         deadline: float | None = None,
         continues: bool = False,
+        command: str = "",
+        cwd: AnyPath = "",
+        environ: Mapping[str, str] | None = None,
     ) -> Checkpoint:
         """Take the checkpoint before a turn. A repeated event gives the first one's.
 
         `steps` promises a `step` before and after every tool. `number` is the host's own count of turns.
         While process `pid` lives, the turn counts as running. `details` come back in a `ForkPoint`.
         A snapshot that ends after `deadline` (as `time.time()`) is not recorded. With `continues`, no user
-        typed the prompt, and what follows belongs to the last turn.
+        typed the prompt, and what follows belongs to the last turn. Where the turn is one shell command,
+        `command`, `cwd` and `environ` are as in `step`.
         """
         inputs.check_numbers(seq, number)
         event = Begin(
@@ -137,7 +142,8 @@ class Workspace:
             info=inputs.session_info(info),
             deadline=deadline,
         )
-        return self._record(lambda recorder: recorder.begin(event), event)
+        danger = inputs.danger(self.root, (), command, cwd, "posix", environ)
+        return self._record(lambda recorder: recorder.begin(event, danger), event)
 
     def step(
         self,
@@ -156,6 +162,10 @@ class Workspace:
         sent: float | None = None,
         late: bool = False,
         background: str = "",
+        command: str = "",
+        cwd: AnyPath = "",
+        shell: Shell = "posix",
+        environ: Mapping[str, str] | None = None,
     ) -> Checkpoint:
         """Take a checkpoint before a tool runs, or after. `paths` are what it says it will write.
 
@@ -163,8 +173,14 @@ class Workspace:
         `only_paths` vouches that it writes nothing else. `ran_since` is when a tool that awaited approval
         began to run: what changed before that is not its work. `sent` and `late` are as in `end_turn`.
         After a tool whose command goes on running, `background` is an id for that command.
+
+        Before a shell tool, `command` is its text, in the language of `shell`: `posix`, `powershell` or `cmd`.
+        It is read, never run, and what it would destroy is held. It starts in `cwd`, by default the workspace,
+        with the variables of `environ`, by default this process's.
         """
+        paths = list(paths)
         named, outside = inputs.tool_paths(self.root, paths)
+        danger = inputs.danger(self.root, paths, command, cwd, shell, environ)
         event = Step(
             session=inputs.session_id(session),
             tool=Tool(inputs.name(tool), inputs.name(call), named, only_paths=only_paths, outside=outside),
@@ -179,7 +195,7 @@ class Workspace:
             info=inputs.session_info(info),
             deadline=deadline,
         )
-        return self._record(lambda recorder: recorder.step(event), event)
+        return self._record(lambda recorder: recorder.step(event, danger), event)
 
     def await_approval(self, session: str, tool: str = "") -> None:
         """Record that the latest tool waits for the user. Unless it reports back, it may never have run."""

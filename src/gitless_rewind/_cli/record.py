@@ -43,7 +43,10 @@ def run(app: App, command: tuple[str, ...], session: str | None, message: str) -
         if name == app.environ.get("REWIND_SESSION"):  # inside another `run`, whose turn this is part of
             return processes.exit_like(_run_command(app, command, name))
         name += f"-{os.getpid()}"  # commands that run side by side must not end each other's turns
-    first = workspace.begin_turn(name, message or shlex.join(command), pid=os.getpid())
+    text = shlex.join(command)
+    first = workspace.begin_turn(
+        name, message or text, pid=os.getpid(), command=text, cwd=app.here, environ=app.environ
+    )
     warn_of_skipped(app, first)
     status = _run_command(app, command, name)
     try:

@@ -35,7 +35,9 @@ class HookCommand(Struct, frozen=True):
             host = host_named(self.host)
             fixed = os.path.realpath(caller.here) if caller.directory else ""
             for event in _events(host, caller):
-                recording = Recording(caller.opened, caller.settings, self.host, event, caller.started, fixed)
+                recording = Recording(
+                    caller.opened, caller.settings, self.host, event, caller.started, fixed, caller.environ
+                )
                 recording.record()
         except Exception as error:  # whatever it is, the agent must go on
             log_failure(

@@ -39,7 +39,8 @@ class RecordCommand(Struct, frozen=True):
         if not request.session and not isinstance(request, Snap):
             raise UsageError("Name the session with --session, or in REWIND_SESSION.")
         if isinstance(request, Step):
-            return replace(request, paths=tuple(caller.path(path) for path in request.paths))
+            paths = tuple(caller.path(path) for path in request.paths)
+            return replace(request, paths=paths, cwd=caller.here, environ=caller.environ)
         if isinstance(request, Snap | BeginTurn) and self.message_file is not None:
             if request.message:
                 raise UsageError("Give -m or -F, not both.")
@@ -109,6 +110,12 @@ STEP = Syntax(
         SESSION,
         Option("--after", "The tool has finished."),
         Option("--tool", "The tool's name.", "text", "NAME", default=""),
+        Option(
+            "--command",
+            "The shell command that the tool runs. What it would destroy is held.",
+            "text",
+            default="",
+        ),
         Option("--call", "Pairs the two steps of tools that run side by side.", "text", "ID", default=""),
         _MESSAGE_ID,
     ),

@@ -23,12 +23,20 @@ class Recording:
     """Of one event. `sent` is when the host called the hook. `home` overrules the choice of its own workspace."""
 
     def __init__(
-        self, open_: Open, settings: Settings, host: str, event: HostEvent, sent: float, home: str = ""
+        self,
+        open_: Open,
+        settings: Settings,
+        host: str,
+        event: HostEvent,
+        sent: float,
+        home: str = "",
+        environ: Mapping[str, str] | None = None,
     ) -> None:
         self._open = open_
         self._settings = settings
         self._event = event
         self._sent = sent
+        self._environ = environ
         # Past the deadline the agent is already at work, so a snapshot "before" it would be a false one.
         self._deadline = sent + settings.hook_timeout
         self._info = replace(event.info, host=host, folder=event.folder)
@@ -144,6 +152,10 @@ class Recording:
             only_paths=bool(event.paths),
             ran_since=None if event.tool_seconds is None else self._sent - event.tool_seconds,
             background=event.background_command,
+            command=event.command,
+            cwd=event.cwd or event.folder,
+            shell=event.dialect,
+            environ=self._environ,
         )
 
     def _tell_every_place(self) -> None:

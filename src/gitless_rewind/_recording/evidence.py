@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 
 from .._paths import parents
 from .._state.entries import State
@@ -11,7 +12,9 @@ from .._transactions.view import View
 
 
 class DiskEvidence:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, uncovered: Callable[[], Iterable[bytes]] = tuple) -> None:
+        """`uncovered` gives the paths that may have changed though no state shows it."""
+        self._uncovered = uncovered
         self._states = view.states
         self._root = os.fsencode(view.store.root)
 
@@ -19,7 +22,8 @@ class DiskEvidence:
         return any(self._states.differences(before, after, set(paths)))
 
     def change_times(self, before: State, after: State) -> dict[bytes, float]:
-        return {row.path: self._change_time(row.path) for row in self._states.differences(before, after)}
+        paths = [row.path for row in self._states.differences(before, after)]
+        return {path: self._change_time(path) for path in (*paths, *self._uncovered())}
 
     def _change_time(self, path: bytes) -> float:
         """A deletion shows in the time of the nearest folder that is left."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from .._errors import InvalidInputError
 from .._locate import AnyPath, inside
 from .._message import Message
 from .._model import SessionInfo
+from .._reserve.danger import SHELLS, Danger, Shell
 from .._text import well_formed
 
 _LONGEST_TEXT = 16 * 2**20
@@ -56,3 +57,21 @@ def tool_paths(root: str, paths: Iterable[AnyPath]) -> tuple[list[bytes], list[b
         if target is None:
             outside.add(os.fsencode(os.path.realpath(os.path.join(root, os.fsdecode(path)))))
     return sorted(named), sorted(outside)
+
+
+def danger(
+    root: str,
+    paths: Iterable[AnyPath],
+    command: str,
+    cwd: AnyPath,
+    shell: Shell,
+    environ: Mapping[str, str] | None,
+) -> Danger | None:
+    if shell not in SHELLS:
+        message = Message("unknown-shell", "There is no shell called {shell}.", shell=shell)
+        raise InvalidInputError(message, "Give posix, powershell or cmd.")
+    written = tuple(os.path.realpath(os.path.join(root, os.fsdecode(path))) for path in paths)
+    if not written and not command:
+        return None
+    folder = os.path.join(root, os.fsdecode(cwd))
+    return Danger(written, command, folder, shell, os.environ if environ is None else environ)

@@ -13,6 +13,7 @@ from .._locate import inside
 from .._log.log import NAMED
 from .._message import Message
 from .._model import SessionInfo
+from .._reserve.danger import Danger
 from .._sessions import checkpoints, tools, turns, visits
 from .._sessions.events import Begin, End, Event, Step, Visit
 from .._sessions.records import MANUAL, Record, Session, session_key
@@ -20,6 +21,7 @@ from .._state.entries import explain
 from .._text import counted
 from .._transactions.write import Write
 from .evidence import DiskEvidence
+from .reserving import NO_DEADLINE, Reserving
 
 TOO_LATE = "too-late"
 _REMEMBERED_TOKENS = 32
@@ -35,6 +37,9 @@ class Recorder:
         self.log = write.log
         self._token = token
         self._clock_offset = clock_offset
+        self._reserving = Reserving(write)
+        self._copying_deadline = NO_DEADLINE
+        self._holding_deadline = NO_DEADLINE
 
     def already_recorded(self) -> Record | None:
         """The checkpoint that another process took for the same run."""
@@ -44,12 +49,13 @@ class Recorder:
         snapshot = self._write.snapshot()
         if strict and snapshot.skipped:
             raise _would_skip(snapshot)
+        self._reserving.look(snapshot)
         seen = self._write.observe(snapshot)
         record = checkpoints.draft(self.log, session, MANUAL, seen, label)
         checkpoints.add(self.log, record, session, seen.time)
         return self._commit(record, snapshot)
 
-    def begin(self, event: Begin) -> Record:
+    def begin(self, event: Begin, danger: Danger | None = None) -> Record:
         session = turns.session_of_event(self.log, event)
         self._note_start_folder(event.info)
         if known := turns.begin_without_snapshot(self.log, session, event, time.time()):
@@ -64,16 +70,23 @@ class Recorder:
             raise
         record = turns.begin(self.log, session, event, self._write.observe(snapshot))
         is_repeat = bool(record.commit)
-        return record if is_repeat else self._commit(record, snapshot)
+        return record if is_repeat else self._commit(record, snapshot, danger, record.id)
 
-    def step(self, event: Step) -> Record:
+    def step(self, event: Step, danger: Danger | None = None) -> Record:
         session = turns.session_of_event(self.log, event)
         named = self.log.paths(NAMED)
         if not named.issuperset(event.tool.paths):
             self.log.set_paths(NAMED, named.union(event.tool.paths))
         snapshot = self._snapshot_in_time(event)
-        seen, evidence = self._write.observe(snapshot), DiskEvidence(self._write)
-        return self._commit(turns.step(self.log, session, self._judged(event), seen, evidence), snapshot)
+        seen, evidence = (
+            self._write.observe(snapshot),
+            DiskEvidence(self._write, self._reserving.lately_changed),
+        )
+        record = turns.step(self.log, session, self._judged(event), seen, evidence)
+        if not danger or event.after:
+            return self._commit(record, snapshot)
+        running = tools.same_call(self.log.head.open[session.key].tools, event.tool)
+        return self._commit(record, snapshot, danger, running.start if running else record.id)
 
     def end(self, event: End) -> Record:
         session = turns.session_of_event(self.log, event)
@@ -84,7 +97,10 @@ class Recorder:
         except RewindError:
             self._release_turn(session)
             raise
-        seen, evidence = self._write.observe(snapshot), DiskEvidence(self._write)
+        seen, evidence = (
+            self._write.observe(snapshot),
+            DiskEvidence(self._write, self._reserving.lately_changed),
+        )
         return self._commit(turns.end(self.log, session, self._judged(event), seen, evidence), snapshot)
 
     def visit(self, event: Event, place: bytes) -> Visit:
@@ -96,11 +112,13 @@ class Recorder:
         unrecorded, snapshot = turns.unrecorded_begin(self.log, session, event), None
         if unrecorded or not turn:
             snapshot = self._write.snapshot()
+            self._look_for_reserve(event, snapshot)
             turn = turns.open_turn(
                 self.log, session, unrecorded or turns.bare_begin(event), self._write.observe(snapshot)
             )
         visits.note_visit(self.log, session, turn, place)
         if self.log.has_edits():
+            self._reserving.record(self._write.new_records(), self._copying_deadline)
             self._write.commit(snapshot)
         return visits.visit_of(self.log, session, turn, os.fsencode(self._write.store.root))
 
@@ -144,7 +162,19 @@ class Recorder:
                 ),
                 "The next one will be quicker. If this repeats, raise REWIND_HOOK_TIMEOUT.",
             )
+        self._look_for_reserve(event, snapshot)
         return snapshot
+
+    def _look_for_reserve(self, event: Event, snapshot: Snapshot) -> None:
+        """Copying gets half of the time that is left. The rest is for holding, and for the commit."""
+        self._reserving.look(snapshot)
+        seconds = self._write.store.settings.hook_timeout
+        if event.deadline is not None:
+            seconds = event.deadline - self._now()
+        elif event.sent is not None:
+            seconds -= self._now() - event.sent
+        self._copying_deadline = time.monotonic() + seconds / 2
+        self._holding_deadline = time.monotonic() + seconds * 3 / 4
 
     def _note_start_folder(self, info: SessionInfo | None) -> None:
         if info and info.folder and (folder := inside(self._write.store.root, info.folder)):
@@ -169,7 +199,13 @@ class Recorder:
             self._write.batch.discard()
             self._write.commit()
 
-    def _commit(self, record: Record, snapshot: Snapshot) -> Record:
+    def _commit(
+        self, record: Record, snapshot: Snapshot, danger: Danger | None = None, work: str = ""
+    ) -> Record:
+        """`work` is the checkpoint at which the dangerous tool or command began."""
+        self._reserving.record(self._write.new_records(), self._copying_deadline)
+        if danger:
+            self._reserving.hold(danger, record, work, self._holding_deadline)
         if self._token:
             tokens = self.log.head.tokens | {self._token: record.id}
             self.log.head.tokens = dict(list(tokens.items())[-_REMEMBERED_TOKENS:])

@@ -8,14 +8,16 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from .._capture.rules import Rules
 from .._debug import suppress
 from .._locate import inside
 from .._paths import is_within, join, parents, with_parents
 from .._settings import Settings
-from .._shell import Threat
+from .._shell.findings import Threat
 from .._state import entries
-from .._system.own_files import may_depend_on_process
+from .._system.own_files import is_system_path
 from .copying import MOST_FILES
 from .inventory import Inventory
 from .kept_out import BY_THE_USER, marked_as, reason_kept_out, rules_above, rules_in
@@ -56,8 +58,7 @@ class Endangered:
     def _add_outside(self, path: bytes, full_path: str) -> None:
         if inside(full_path, self.root) is not None:
             self.inner.add(b"")
-        is_system = may_depend_on_process(full_path) or full_path.startswith("/sys/")
-        if is_system or inside(os.path.realpath(self.settings.ledger), full_path) is not None:
+        if is_system_path(full_path) or inside(os.path.realpath(self.settings.ledger), full_path) is not None:
             return
         if os.path.lexists(path):
             self._walk(path)
@@ -80,7 +81,7 @@ class Endangered:
 
     def _add_known(self, path: bytes, known: Version) -> None:
         if known.kind == entries.FILE and (known.is_restless or not known.is_stored):
-            self.versions[path] = known
+            self.versions[path] = replace(known, held="")
         elif self._is_unlisted(path):
             self._walk(path)
 

@@ -19,7 +19,15 @@ from .._store.batch import Batch
 from .._store.packing import CHUNK_BYTES
 from .._system import holding
 from .._system.disk import disk_space
-from .._system.files import CREATE_FLAGS, READ_FLAGS, flush_folder, list_folder, read_file, write_all, write_new
+from .._system.files import (
+    CREATE_FLAGS,
+    READ_FLAGS,
+    flush_folder,
+    list_folder,
+    read_file,
+    write_all,
+    write_new,
+)
 from . import holder
 from .versions import Change, Version, looks_same, version_on_disk
 
@@ -34,6 +42,10 @@ class Hold(msgspec.Struct, omit_defaults=True):
 
     session: str
     versions: dict[bytes, Version | None]
+    work: str = ""
+    """The checkpoint at which the tool, or the command's turn, began."""
+    named: list[bytes] = []
+    """What a write tool names outside the workspace."""
     repositories: list[bytes] = []
 
 
@@ -68,7 +80,9 @@ class Holds:
         return found
 
     def hold(self, token: str, hold: Hold, in_place: Collection[bytes], deadline: float) -> None:
-        files = {path: version for path, version in hold.versions.items() if version and _needs_holding(version)}
+        files = {
+            path: version for path, version in hold.versions.items() if version and _needs_holding(version)
+        }
         names = {path: f"{token}/{number}" for number, path in enumerate(files)}
         hold.versions |= {path: replace(files[path], held=names[path], reason="") for path in files}
         self._write_list(token, hold)  # first, so that a kill leaves no link that no one knows of
@@ -80,7 +94,11 @@ class Holds:
             may_link = not is_within(path, in_place)
             if _hold_quickly(source, target, files[path], may_link=may_link):
                 continue
-            if may_link and files[path].size > _QUICK_COPY_BYTES and holder.has_room_for(len(by_descriptor) + 1):
+            if (
+                may_link
+                and files[path].size > _QUICK_COPY_BYTES
+                and holder.has_room_for(len(by_descriptor) + 1)
+            ):
                 by_descriptor[source] = target
             elif reason := _copy(source, target, files[path], deadline):
                 hold.versions[path] = replace(files[path], reason=reason)
@@ -111,16 +129,20 @@ class Holds:
         settlement = Settlement()
         for token, hold in holds.items():
             versions = dict(hold.versions)
-            for change in self._changes(token, hold):
+            for change in self._changes(hold):
                 if settlement.changes.setdefault(change.path, change) is not change:
-                    settlement.unneeded += [change.before.held] if change.before and change.before.held else []
+                    settlement.unneeded += (
+                        [change.before.held] if change.before and change.before.held else []
+                    )
                 versions[change.path] = change.after
             if token in running:
                 if versions != hold.versions:
                     settlement.going_on[token] = replace(hold, versions=versions)
             else:
                 settlement.ended[token] = hold
-                settlement.unneeded += [version.held for version in versions.values() if version and version.held]
+                settlement.unneeded += [
+                    version.held for version in versions.values() if version and version.held
+                ]
         return settlement
 
     def store_destroyed(self, settlement: Settlement, batch: Batch) -> None:
@@ -157,10 +179,12 @@ class Holds:
 
     def forget(self, paths: Collection[bytes]) -> None:
         for token, hold in self.all().items():
-            versions = {path: version for path, version in hold.versions.items() if not is_within(path, paths)}
+            versions = {
+                path: version for path, version in hold.versions.items() if not is_within(path, paths)
+            }
             self._write_list(token, replace(hold, versions=versions))
 
-    def _changes(self, token: str, hold: Hold) -> Iterator[Change]:
+    def _changes(self, hold: Hold) -> Iterator[Change]:
         for path, before in hold.versions.items():
             try:
                 after = version_on_disk(self._root, path)
@@ -171,7 +195,7 @@ class Holds:
                 continue
             if after and after.kind == entries.FILE:
                 after = replace(after, reason=entries.NOT_FOLLOWED)
-            yield Change(path, before, after, is_last=True, threatened_by=token)
+            yield Change(path, before, after, is_last=True, threatened_by=hold.work)
 
     def _flush(self, names: list[str]) -> None:
         for name in names:

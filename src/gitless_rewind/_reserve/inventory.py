@@ -18,6 +18,7 @@ class Inventory(Struct, array_like=True):
     folders: dict[bytes, dict[bytes, Version]] = {}
     waiting: set[bytes] = set()
     """The paths whose copying was put off."""
+    stored_bytes: int = 0
 
     def get(self, path: bytes) -> Version | None:
         folder, name = split(path)
@@ -38,6 +39,7 @@ class Inventory(Struct, array_like=True):
     def _set(self, path: bytes, version: Version | None) -> None:
         folder, name = split(path)
         self.waiting.discard(path)
+        self.stored_bytes += _stored_size(version) - _stored_size(self.get(path))
         if version:
             self.folders.setdefault(folder, {})[name] = version
             if version.reason in (NOT_COPIED_YET, RESTLESS):
@@ -46,3 +48,7 @@ class Inventory(Struct, array_like=True):
             self.folders[folder].pop(name, None)
             if not self.folders[folder]:
                 del self.folders[folder]
+
+
+def _stored_size(version: Version | None) -> int:
+    return version.size if version and version.is_stored else 0

@@ -22,7 +22,10 @@ _LARGEST_RULES_BYTES = 100 * 2**20
 
 def rules_in(root: bytes, folder: bytes, inherited: Rules) -> Rules:
     """Read from the disk, since no cache may hold the text of an ignore file that was purged."""
-    with suppress(OSError), open(os.open(os.path.join(root, join(folder, RULES_FILE)), READ_FLAGS), "rb") as file:
+    with (
+        suppress(OSError),
+        open(os.open(os.path.join(root, join(folder, RULES_FILE)), READ_FLAGS), "rb") as file,
+    ):
         return inherited.enter(folder, RuleTexts(rewindignore=file.read(_LARGEST_RULES_BYTES) or b""))
     return inherited
 

@@ -37,9 +37,12 @@ class Pages:
     def __init__(self, store: Store) -> None:
         self.store = store
 
+    def branch(self) -> str | None:
+        return self.store.refs.read(BRANCH)
+
     def tip(self) -> str:
         """Empty if there is no page."""
-        tip = self.store.refs.read(BRANCH)
+        tip = self.branch()
         if not tip and (tip is not None or self.store.refs.were_ever_written()):
             raise damaged("its branch is lost")
         return tip or ""

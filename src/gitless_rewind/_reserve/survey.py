@@ -77,10 +77,14 @@ class Survey:
     def _with_other_points(self) -> set[bytes]:
         known = self.cache.folders
         return {
-            path for path, names in (self.points or {}).items() if path in known and known[path].unknown != names
+            path
+            for path, names in (self.points or {}).items()
+            if path in known and known[path].unknown != names
         }
 
-    def _list(self, path: bytes, verdict: str, inherited: Rules, written: Collection[bytes]) -> tuple[Folder, Rules]:
+    def _list(
+        self, path: bytes, verdict: str, inherited: Rules, written: Collection[bytes]
+    ) -> tuple[Folder, Rules]:
         self.before_listing(path)
         old = self.cache.folders.get(path) or Folder(b"")
         record, rules = Folder(inherited.key), inherited
@@ -91,7 +95,11 @@ class Survey:
                 status = opened.status()
                 record.stamp = settled_stamp(status, self._started_ns)
                 record.mode = stat.S_IMODE(status.st_mode)
-                names = record.unknown if verdict == ON_THE_WAY else self._names_in(path, opened, record, inherited)
+                names = (
+                    record.unknown
+                    if verdict == ON_THE_WAY
+                    else self._names_in(path, opened, record, inherited)
+                )
                 if names:
                     rules = rules_in(self.root, path, inherited)
                     self._add_entries(path, opened, record, names, rules, written)
@@ -103,7 +111,9 @@ class Survey:
             self.findings.gone.update(self.cache.subtree(join(path, name)))
         return record, rules
 
-    def _names_in(self, path: bytes, opened: OpenFolder, record: Folder, inherited: Rules) -> dict[bytes, str]:
+    def _names_in(
+        self, path: bytes, opened: OpenFolder, record: Folder, inherited: Rules
+    ) -> dict[bytes, str]:
         """Empty if the folder is left out as a whole, which its record then says."""
         if self.ledger and os.path.samestat(opened.status(), self.ledger):
             record.left_out = entries.LEDGER

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from .._capture.cache import Cache
-from .._capture.changes import ChangeSource
+from .._capture.changes import ChangeSource, changed_folders
 from .._capture.scanner import Scanner, Snapshot
 from .._debug import suppress
 from .._paths import join
@@ -30,7 +30,9 @@ class Surveyor:
         """The folders whose records may be out of date."""
         self._written: set[bytes] = set()
 
-    def survey(self, scanner: Scanner, snapshot: Snapshot, purged: frozenset[bytes], settings: Settings) -> Findings:
+    def survey(
+        self, scanner: Scanner, snapshot: Snapshot, purged: frozenset[bytes], settings: Settings
+    ) -> Findings:
         # The notes of a state list all that it leaves out, so the starting points change only with them.
         key = hashlib.sha256(f"notes {snapshot.state.meta}".encode()).digest()
         points = None
@@ -56,7 +58,9 @@ class Surveyor:
         is_news = findings.key != self.cache.pins or bool(findings.gone or findings.touched)
         for path in findings.gone:
             self.cache.folders.pop(path, None)
-        is_news = is_news or any(self.cache.folders.get(path) != new for path, new in findings.records.items())
+        is_news = is_news or any(
+            self.cache.folders.get(path) != new for path, new in findings.records.items()
+        )
         self.cache.folders.update(findings.records)
         self.cache.pins = findings.key
         self._changed, self._written = set(), set()
@@ -67,6 +71,10 @@ class Surveyor:
         self._changed |= folders
         for folder in folders:
             self.cache.distrust(folder, set())
+
+    def check_every_stamp(self) -> None:
+        """Look for changes that the source missed."""
+        self._changed |= changed_folders(self._root, self.cache.folders)
 
     def repositories(self) -> Iterator[bytes]:
         """The uncovered folders that have a `.git` of their own."""

@@ -27,12 +27,16 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     reason: str = ""
     """Why no copy was taken."""
     idle_changes: int = 0
-    """How often it has changed during a turn with no tool running."""
+    """How often in quick succession it has changed with no agent at work."""
 
     @property
     def is_stored(self) -> bool:
         """Whether its copy is an object in the reserve's repository."""
         return bool(self.oid) and not self.held and not self.reason
+
+    @property
+    def has_copy(self) -> bool:
+        return self.is_stored or bool(self.held)
 
     @property
     def is_restless(self) -> bool:
@@ -47,7 +51,7 @@ class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     is_last: bool = False
     """The path is not followed from here on."""
     threatened_by: str = ""
-    """The checkpoint before the tool that said it would destroy the path."""
+    """The checkpoint that began the tool, or the command, that said it would destroy the path."""
 
 
 class Page(Struct, omit_defaults=True):

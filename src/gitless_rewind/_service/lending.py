@@ -16,6 +16,7 @@ from .._engine import Engine
 from .._errors import RefusedError, RewindError, StorageError
 from .._message import Message, code_of, params_of
 from .._model import Listener, Plan, Restore
+from .._reserve.reserve import Reserve
 from .._settings import Settings
 from .._store.store import Store
 from .._system.processes import release_free_memory
@@ -36,6 +37,8 @@ class Resident:
         self.scanner = Scanner(store, self.changes, saves_later=True)
         self.engine = Engine(store, Listener())
         self.engine.scanner = self.scanner
+        self.uncovered_changes = WatchedChanges(os.fsencode(store.root))
+        self.engine.reserve = Reserve(store, self.uncovered_changes, saves_later=True)
         self.lock = threading.Lock()
         self.last_used = time.monotonic()
         self.last_checked = self.last_used
@@ -58,15 +61,18 @@ class Resident:
         """Check every stamp, for the few changes that a watcher cannot see."""
         if self.changes.may_miss_changes:
             self.scanner.check_every_stamp()
+        if self.uncovered_changes.may_miss_changes:
+            self.engine.reserve.surveyor.check_every_stamp()
 
     def rest(self) -> None:
         """Do the work that was put off while commands were waiting."""
         with suppress(OSError):
             self.scanner.save_now()
+            self.engine.reserve.save_now()
         folders = self.scanner.current_folders()
         if folders is not None:
             self.changes.watch_only(folders)
-        self.engine.store.objects.close()  # or a pack that gc deleted would keep its disk space
+        self.engine.close()  # or a pack that gc deleted would keep its disk space
         self.is_rested = True
         release_free_memory()
 
@@ -145,6 +151,7 @@ class Residents:
         newest_first = sorted(self.all(), key=lambda resident: -resident.last_used)
         for place, resident in enumerate(newest_first):
             resident.changes.drain()
+            resident.uncovered_changes.drain()
             unused_seconds = time.monotonic() - resident.last_used
             if unused_seconds < _SECONDS_TO_REST or not resident.lock.acquire(blocking=False):
                 continue
@@ -187,5 +194,6 @@ class Residents:
     def _retire(self, resident: Resident) -> None:
         resident.is_retired = True
         resident.changes.close()
+        resident.uncovered_changes.close()
         with self._lock:
             self._all.pop(resident.engine.store.path, None)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from .._model import Checkpoint, SessionInfo
@@ -44,6 +46,9 @@ class Step(Struct, frozen=True, kw_only=True):
     tool: str = ""
     call: str = ""
     message_id: str = ""
+    command: str = ""
+    cwd: str = ""
+    environ: Mapping[str, str] | None = None
 
     def record_in(self, workspace: Workspace) -> Checkpoint:
         return workspace.step(
@@ -52,6 +57,9 @@ class Step(Struct, frozen=True, kw_only=True):
             tool=self.tool,
             after=self.after,
             call=self.call,
+            command=self.command,
+            cwd=self.cwd,
+            environ=self.environ,
             message_id=self.message_id,
         )
 

@@ -62,6 +62,10 @@ class ServedWorkspace(Workspace):
             with suppress(RewindError):
                 self._engine.count = self._engine.read(lambda view: view.log.head.count)
         start_gc_if_due(self._engine, chosen)
+        if self._engine.reserve.has_work_left:
+            from .._upkeep.catch_up import start_catch_up
+
+            start_catch_up(self._engine, chosen)
 
     def whereabouts(self, session: str) -> Whereabouts:
         def read(view: View) -> Whereabouts:

@@ -46,7 +46,7 @@ def start_tool(turn: OpenTurn, tool: Tool, record: Record, seen: Observation) ->
     started = replace(tool, start=record.id, time=seen.time, uptime=seen.uptime)
     if not turn.reports_tools:
         turn.tools = [started]
-    elif running := _same_call(turn.tools, tool):
+    elif running := same_call(turn.tools, tool):
         running.overtaken = False
         running.paths = sorted({*running.paths, *tool.paths})
     else:
@@ -152,7 +152,7 @@ def _intervals_of(log: SessionLog, tool: Tool, newest: Record) -> Iterator[tuple
         state = record.outcome
 
 
-def _same_call(running: list[Tool], tool: Tool) -> Tool | None:
+def same_call(running: list[Tool], tool: Tool) -> Tool | None:
     if tool.call:
         return next((other for other in running if other.call == tool.call), None)
     return next((other for other in running if (other.name, other.paths) == (tool.name, tool.paths)), None)
@@ -160,7 +160,7 @@ def _same_call(running: list[Tool], tool: Tool) -> Tool | None:
 
 def _likeliest_call(running: list[Tool], tool: Tool) -> Tool | None:
     """The event after a tool often says less than the one before."""
-    same = _same_call(running, tool)
+    same = same_call(running, tool)
     if same or tool.call:
         return same
     return next((other for other in running if tool.name in ("", other.name)), None)

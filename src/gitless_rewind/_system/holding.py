@@ -7,6 +7,17 @@ import sys
 
 from .._debug import debug, suppress
 
+CAN_HOLD_OPEN = sys.platform != "win32"
+"""Windows would not let the tool delete a file that is held open."""
+
+
+def flush_file(path: str) -> None:
+    fd = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)
+
 
 def clone(source_fd: int, target_path: str | bytes) -> bool:
     """Make a new file that shares the source's blocks, and that later writes to the source do not reach.

@@ -15,3 +15,8 @@ def may_depend_on_process(path: str) -> bool:
         if (spelling + "/").startswith(_PER_PROCESS) and not (spelling + "/").startswith(_ORDINARY):
             return True
     return os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def is_system_path(path: str) -> bool:
+    """Devices, and files that the kernel makes up."""
+    return (path + "/").startswith((*_PER_PROCESS, "/sys/")) and not path.startswith(_ORDINARY)

@@ -12,6 +12,7 @@ from .._errors import NotFoundError, RefusedError
 from .._log.log import NAMED, PURGED, Log, log_root
 from .._message import Message
 from .._model import Listener
+from .._reserve.reserve import Reserve
 from .._sessions.ownership import running_turns
 from .._state.entries import State
 from .._state.listing import with_top_tree
@@ -24,8 +25,15 @@ from .._system.processes import is_alive
 
 class View:
     def __init__(
-        self, store: Store, scanner: Scanner, listener: Listener, epoch: str, root: str | None = None
+        self,
+        store: Store,
+        scanner: Scanner,
+        listener: Listener,
+        epoch: str,
+        root: str | None = None,
+        reserve: Reserve | None = None,
     ) -> None:
+        self.reserve = reserve or Reserve(store)
         self.store = store
         self.scanner = scanner
         self.listener = listener

@@ -11,8 +11,9 @@ from .._errors import DamagedStoreError
 from .._log import git_view
 from .._log.log import LOG_REF, Log
 from .._model import Listener
+from .._reserve.reserve import Reserve
 from .._sessions.events import Observation
-from .._sessions.records import FOLDER_GONE, FORMAT
+from .._sessions.records import FOLDER_GONE, FORMAT, Record
 from .._state.listing import pack_lines
 from .._store.merging import merge_small_packs
 from .._store.packing import BLOB
@@ -23,9 +24,15 @@ from .view import View
 
 class Write(View):
     def __init__(
-        self, store: Store, scanner: Scanner, listener: Listener, epoch: str, root: str | None = None
+        self,
+        store: Store,
+        scanner: Scanner,
+        listener: Listener,
+        epoch: str,
+        root: str | None = None,
+        reserve: Reserve | None = None,
     ) -> None:
-        super().__init__(store, scanner, listener, epoch, root)
+        super().__init__(store, scanner, listener, epoch, root, reserve)
         self._first_new = self.log.head.count
         self.places_to_recover: list[bytes] = []
         """Other workspaces that took part in the restore which this write has rolled back or finished."""
@@ -77,6 +84,10 @@ class Write(View):
         if snapshot and not self.is_folder_gone():
             self.scanner.keep(snapshot)
 
+    def new_records(self) -> list[Record]:
+        """Those that are not committed yet."""
+        return list(self.log.records(self._first_new)) if self.log.head.count > self._first_new else []
+
     def go_back_to(self, root: str) -> None:
         """Forget all edits since the log had this root."""
         self.batch.discard()
@@ -107,8 +118,7 @@ class Write(View):
     def _write_commits(self) -> dict[str, str]:
         """One for each new checkpoint. Gives the refs that must follow."""
         refs = {}
-        new_records = list(self.log.records(self._first_new)) if self.log.head.count > self._first_new else []
-        for record in new_records:
+        for record in self.new_records():
             session = self.log.session(record.session)
             assert session is not None
             record.commit = session.tip = git_view.write_commit(self.batch, record, session, session.tip)

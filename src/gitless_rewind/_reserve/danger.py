@@ -1,0 +1,98 @@
+"""Holding what a tool says that it is about to destroy."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from .._debug import suppress
+from .._locate import inside
+from .._log.log import PURGED, Log
+from .._paths import is_within, join
+from .._sessions.records import Record
+from .holds import Hold
+from .inventory import Inventory
+from .reserve import Reserve
+
+if TYPE_CHECKING:
+    from .._shell.findings import Threat
+
+Shell = Literal["posix", "powershell", "cmd"]
+SHELLS = ("posix", "powershell", "cmd")
+
+
+@dataclass(frozen=True)
+class Danger:
+    """What a tool is about to do: write to some absolute paths, or run a command in a folder."""
+
+    paths: tuple[str, ...] = ()
+    command: str = ""
+    cwd: str = ""
+    shell: Shell = "posix"
+    environ: Mapping[str, str] = field(default_factory=dict)
+
+
+def hold_endangered(
+    reserve: Reserve,
+    log: Log,
+    inventory: Inventory,
+    danger: Danger,
+    *,
+    record: Record,
+    work: str,
+    tops: Iterable[bytes],
+    deadline: float,
+) -> None:
+    """`work` is the checkpoint at which the tool began. `tops` are the folders that have a `.git`."""
+    threats = _threats(reserve, log, inventory, danger, record)
+    if not threats:
+        return
+    from .endangered import Endangered  # most tools threaten nothing
+
+    endangered = Endangered(reserve.root, reserve.settings, inventory, log.paths(PURGED), deadline)
+    endangered.add(threats)
+    repositories = [top for top in tops if is_within(join(top, b".git"), endangered.inner)]
+    if not endangered.versions and not repositories:
+        return
+    named = [path for path in map(_as_recorded, danger.paths) if path in endangered.versions]
+    hold = Hold(record.session, endangered.versions, work, list(filter(os.path.isabs, named)), repositories)
+    reserve.holds.hold(record.id, hold, endangered.in_place, deadline)
+    for top in repositories:
+        reserve.keeper(log).hold(top, deadline)
+
+
+def _threats(
+    reserve: Reserve, log: Log, inventory: Inventory, danger: Danger, record: Record
+) -> list[Threat]:
+    root = os.fsdecode(reserve.root)
+    # A write to a covered file needs no hold, and that is what most write tools do.
+    written = [path for path in danger.paths if inventory.folders or inside(root, path) is None]
+    if not written and not danger.command:
+        return []
+    from .._shell import Threat, threats
+
+    found = threats(danger.command, danger.cwd, danger.environ, danger.shell) if danger.command else []
+    if found:
+        turn = log.find(record.start) or record
+        found = [
+            threat for threat in found if not _is_scratch(reserve, threat.path, danger.environ, turn.time)
+        ]
+    return found + [Threat(path, in_place=True) for path in written]
+
+
+def _is_scratch(reserve: Reserve, path: str, environ: Mapping[str, str], turn_began: float) -> bool:
+    """A temporary file that this turn wrote. Offering it back would make most plans incomplete."""
+    kept = (os.fsdecode(reserve.root), os.path.realpath(reserve.settings.home))
+    if any(inside(folder, path) is not None for folder in kept):
+        return False
+    temporary = os.path.realpath(environ.get("TMPDIR") or environ.get("TEMP") or "/tmp")
+    with suppress(OSError):
+        is_new = os.path.isfile(path) and os.path.getmtime(path) > turn_began
+        return is_new and inside(temporary, path) is not None
+    return False
+
+
+def _as_recorded(path: str) -> bytes:
+    return os.fsencode(path.replace(os.sep, "/"))
