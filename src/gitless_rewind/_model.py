@@ -220,6 +220,8 @@ class Conflict:
     also_by: tuple[str, ...] = ()
     """The sessions whose other changes to the file `force` would take as well."""
     also_by_user: bool = False
+    programs: tuple[str, ...] = ()
+    """Those that have a database in use, where the system tells."""
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import shlex
 
+from .._message import code_of
 from .._model import Conflict, Plan, Restore
 from .._state.entries import explain
 from .._text import counted, one_line, printable
 from .caller import Caller
 from .render import change_row, print_notes, print_rows
 
+_NEED_FORCE = ("uncovered-changed-since", "uncovered-uncertain")
 _MOST_LEFT = 3
 _MOST_OFFERED = 5
 _CAUSES = {
@@ -17,6 +19,8 @@ _CAUSES = {
     "binary": "binary or too large to merge, and also changed by {who}",
     "deleted": "deleted since by {who}",
     "replaced": "replaced since by {who}",
+    "in-use": "this database is in use by {programs}; close it first",
+    "moved-on": "git has moved on since the session left it",
     "in-the-way": "a file is now where this folder must go",
     "not-empty": "this folder holds other files, and a file must take its place",
 }
@@ -80,7 +84,8 @@ def _last_line(caller: Caller, request: Restore, plan: Plan) -> str:
 
 def _how_to_finish(caller: Caller, request: Restore, plan: Plan) -> str:
     flags = [word for offer in plan.offers for word in ("--also", offer.kind)]
-    if not request.force and any(conflict.can_force for conflict in plan.conflicts):
+    needs_force = any(code_of(warning) in _NEED_FORCE for warning in plan.warnings)
+    if not request.force and (needs_force or any(conflict.can_force for conflict in plan.conflicts)):
         flags.append("--force")
     if not flags:
         return "What is named above cannot be reversed."
@@ -135,7 +140,11 @@ def _describe_conflict(conflict: Conflict) -> str:
     elif conflict.reason in _CAUSES:
         spans = [str(first) if first == last else f"{first}-{last}" for first, last in conflict.lines]
         lines = f" ({one_line(', '.join(spans), 60)})" if spans else ""
-        text = _CAUSES[conflict.reason].format(who=_people(conflict.by, conflict.by_user), lines=lines)
+        text = _CAUSES[conflict.reason].format(
+            who=_people(conflict.by, conflict.by_user),
+            lines=lines,
+            programs=printable(", ".join(conflict.programs)),
+        )
     else:
         text = f"no copy can be taken of what is there ({printable(explain(conflict.reason))})"
     if conflict.also_by or conflict.also_by_user:

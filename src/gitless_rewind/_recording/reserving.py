@@ -59,14 +59,11 @@ class Reserving:
             Update(self._reserve, write.log, sighting.inventory, deadline) as update,
         ):
             update.record_files(sighting, records[0], write.states)
-            self._record_repositories(update, records[0].id)
+            tops = self._all_tops()
+            if tops != [b""] or self._reserve.has_repositories() or _is_in_repository(self._reserve.root):
+                update.record_repositories(records[0].id, tops)
             for record in records:
                 record.in_reserve = True
-
-    def record_repositories(self, key: str) -> None:
-        if self._sighting:
-            with Update(self._reserve, self._write.log, self._sighting.inventory, 0) as update:
-                self._record_repositories(update, key)
 
     def hold(self, danger: Danger, record: Record, work: str, deadline: float) -> None:
         if self._sighting:
@@ -81,11 +78,6 @@ class Reserving:
                     tops=self._all_tops(),
                     deadline=deadline,
                 )
-
-    def _record_repositories(self, update: Update, key: str) -> None:
-        tops = self._all_tops()
-        if tops != [b""] or self._reserve.has_repositories() or _is_in_repository(self._reserve.root):
-            update.record_repositories(key, tops)
 
     def _all_tops(self) -> list[bytes]:
         return sorted({b"", *self._tops, *self._reserve.surveyor.repositories()})

@@ -21,7 +21,7 @@ from .._system.own_files import is_system_path
 from .copying import MOST_FILES
 from .inventory import Inventory
 from .kept_out import BY_THE_USER, marked_as, reason_kept_out, rules_above, rules_in
-from .versions import Version, uncopied, version_on_disk
+from .versions import Version, is_outside, uncopied, version_on_disk
 
 _UNLISTED = (entries.WORKTREE, entries.TOO_MANY_FILES)
 """Folders whose files are worth keeping, though the reserve does not follow them."""
@@ -68,7 +68,7 @@ class Endangered:
     def _add_inner(self) -> None:
         folders = set()
         for path in self.inner:
-            if b"/.git/worktrees/" in b"/" + path or any(map(self._is_unlisted, parents(path))):
+            if any(map(self._is_unlisted, parents(path))):
                 self._walk(path)
             elif known := self.inventory.get(path):
                 self._add_known(path, known)
@@ -106,6 +106,11 @@ class Endangered:
         if not version or version.kind == entries.UNKNOWN or path == self.root:
             return []
         is_folder = version.kind == entries.FOLDER
+        if not is_outside(path) and b"/.git/" in b"/" + path + b"/":
+            # In the workspace, only `--also git` writes there. A worktree's `.git` file is part of that.
+            if is_folder:
+                self.versions[path] = uncopied(entries.GIT)
+            return []
         # A branch may well be called "build".
         is_gits = b"/.git/" in b"/" + path
         reason = "" if is_gits else reason_kept_out(path, is_folder, rules, self.purged)

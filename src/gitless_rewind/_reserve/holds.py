@@ -117,6 +117,9 @@ class Holds:
         self._flush([name])
         return replace(version, held=name, reason="")
 
+    def exists(self, version: Version) -> bool:
+        return os.path.lexists(self.path_of(version.held))
+
     def is_intact(self, version: Version) -> bool:
         """A linked file shows every write that was made through its other name."""
         with suppress(OSError):

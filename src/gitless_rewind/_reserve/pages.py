@@ -82,6 +82,11 @@ class Pages:
         tree = trees.write_tree(batch, rows)
         return batch.put(COMMIT, commit_bytes(tree, parent, int(page.time), f"Page {page.number}\n", b"page"))
 
+    def go_back_to(self, tip: str) -> None:
+        if tip and tip != self.branch():
+            self.store.refs.write(BRANCH, tip)
+            self.store.refs.flush(BRANCH)
+
     def publish(self, batch: Batch, tip: str) -> None:
         batch.publish()
         self.store.refs.write(BRANCH, tip)

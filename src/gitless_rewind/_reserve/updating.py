@@ -44,6 +44,7 @@ class Update(ExitStack):
 
     def record_files(self, sighting: Sighting, record: Record, states: States) -> None:
         reserve = self._reserve
+        reserve.pages.go_back_to(self._inventory.tip)  # drops the page of a restore that was rolled back
         settlement = reserve.holds.settle(sighting.holds, running_holds(self._log.head, sighting.holds))
         if settlement.changes:
             reserve.holds.store_destroyed(settlement, self.batch)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from typing import Protocol
 
 from .._debug import suppress
 from .._errors import StalePlanError, StorageError
@@ -13,7 +14,6 @@ from .._message import Message
 from .._paths import split
 from .._state.entries import LINK, Entry, has_content, is_folder
 from .._state.view import Difference
-from .._store.batch import Batch
 from .._system import files
 from .guard import NO_FOLDER, Guard, is_same
 
@@ -26,6 +26,12 @@ def staging_prefix(token: str) -> bytes:
     return f".rewind-{token}-".encode()
 
 
+class Contents(Protocol):
+    def read(self, oid: str) -> bytes: ...
+
+    def stream(self, oid: str) -> Iterator[bytes]: ...
+
+
 class Applier:
     """Writes every new file under a temporary name first, so that a full disk stops it before any change.
 
@@ -36,16 +42,19 @@ class Applier:
     def __init__(
         self,
         guard: Guard,
-        batch: Batch,
+        contents: Contents,
         edits: list[Difference],
         token: str,
         progress: Callable[[int, int], None],
         *,
         is_lenient: bool = False,
         is_durable: bool = True,
+        mtimes: Mapping[str, int] | None = None,
     ) -> None:
+        """`mtimes` are in nanoseconds, by the id of a file's contents. Other files get the present time."""
         self._guard = guard
-        self._batch = batch
+        self._contents = contents
+        self._mtimes = mtimes or {}
         self._edits = sorted(edits, key=lambda edit: edit.path)
         self._prefix = staging_prefix(token)
         self._progress = progress
@@ -119,15 +128,17 @@ class Applier:
         owner = folder.lstat(split(path)[1]) if has_content(before) else folder.status()
         self._staged[path] = (home, name)
         if after.kind == LINK:
-            os.symlink(self._batch.read(after.oid), folder.at(name), dir_fd=folder.fd)
+            os.symlink(self._contents.read(after.oid), folder.at(name), dir_fd=folder.fd)
             folder.hand_over(name, owner)
             return
         fd = os.open(folder.at(name), files.CREATE_FLAGS, 0o600, dir_fd=folder.fd)
         try:
-            for chunk in self._batch.stream(after.oid):
+            for chunk in self._contents.stream(after.oid):
                 files.write_all(fd, chunk)
             folder.hand_over(name, owner)
             folder.set_mode(name, fd, after.mode)
+            if (mtime := self._mtimes.get(after.oid)) is not None:
+                os.utime(folder.at(name), ns=(mtime, mtime), dir_fd=folder.fd)
             if self._flushes_singly:
                 os.fsync(fd)
         finally:

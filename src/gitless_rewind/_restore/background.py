@@ -15,6 +15,11 @@ from .goals import Goals
 from .intent import Intent
 from .reversal import Reversal
 
+BACKGROUND_OFFER = Message(
+    "offer-background",
+    "These changed while a command of the session ran in the background, and may be your own work.",
+)
+
 
 def background_offer(
     view: View, intent: Intent, reversal: Reversal, goals: Goals, now: State
@@ -36,5 +41,4 @@ def background_offer(
     paths |= wider.conflicts.keys() - goals.conflicts.keys()
     paths |= wider.unrestorable.keys() - goals.unrestorable.keys()
     if paths:
-        text = "These changed while a command of the session ran in the background, and may be your own work."
-        yield Offer("background", Message("offer-background", text), tuple(sorted(paths)))
+        yield Offer("background", BACKGROUND_OFFER, tuple(sorted(paths)))

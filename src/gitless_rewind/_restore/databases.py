@@ -15,6 +15,10 @@ def is_database(first_bytes: bytes) -> bool:
     return first_bytes.startswith(HEADER)
 
 
+def is_on_disk(full_path: bytes) -> bool:
+    return _looks_like_database(full_path, has_companion=False)
+
+
 def main_file(path: bytes) -> bytes:
     """Goes by the name alone. Any other path is its own main file."""
     name = os.path.basename(path)
@@ -55,9 +59,10 @@ def _looks_like_database(main: bytes, *, has_companion: bool) -> bool:
             return False
         if status.st_size == 0:  # its first transaction is under way
             return has_companion
-        if is_open_here(main):
-            # Reading it would drop this process's locks. A database is made of whole pages.
-            return status.st_size % 512 == 0
+        if status.st_size % 512:  # a database is made of whole pages
+            return False
+        if is_open_here(main):  # reading it would drop this process's locks
+            return True
         fd = os.open(main, READ_FLAGS)
         try:
             return is_database(os.read(fd, len(HEADER)))

@@ -18,6 +18,7 @@ from .._errors import ConflictError, RewindError, StalePlanError
 from .._log.log import log_root
 from .._message import Message
 from .._model import Conversation, ConversationForker, ForkPoint, Plan, Restore
+from .._paths import split
 from .._queries.timeline import Presenter
 from .._sessions import stacks
 from .._sessions.checkpoints import touch
@@ -25,12 +26,14 @@ from .._sessions.forks import start_fork
 from .._sessions.records import TURN, Record
 from .._text import counted, one_line, well_formed
 from .._transactions.write import Write
-from .apply import Applier
+from .database_units import IN_USE
 from .intent import Intent
 from .journal import Links, open_journal
 from .places import WholePlan
 from .planner import Draft
-from .recovery import roll_back, workspace_guard
+from .recovery import finish_in_git, roll_back
+from .sites import sites
+from .stretches import restore_key
 
 
 class _Journal(NamedTuple):
@@ -70,13 +73,15 @@ def carry_out(
         write.leave_unsealed()
     for journal in journals[1:]:
         _close_other_journal(journal.write)
+    for journal in journals:
+        finish_in_git(journal.write, journal.rescue)
     return replace(plan, rescue=journals[0].rescue.id)
 
 
 def _open_journals(writes: Mapping[str, Write], whole: WholePlan, journals: list[_Journal]) -> None:
     """Each is added to `journals` as it opens, so that the caller can roll back those that did."""
     home, *others = whole.drafts
-    others = [root for root in others if whole.drafts[root].edits]
+    others = [root for root in others if whole.drafts[root].has_work]
     links = Links(places=tuple(map(os.fsencode, others)))
     for root in (home, *others):
         write, draft = writes[root], whole.drafts[root]
@@ -87,9 +92,16 @@ def _open_journals(writes: Mapping[str, Write], whole: WholePlan, journals: list
 
 def _apply(journal: _Journal) -> None:
     write = journal.write
-    with workspace_guard(write) as guard:
-        progress = partial(write.listener.progress, "Restoring")
-        Applier(guard, write.batch, journal.draft.edits, journal.rescue.id, progress).run()
+    draft, token = journal.draft, journal.rescue.id
+    progress = partial(write.listener.progress, "Restoring")
+    for site in sites(write, draft.edits, draft.uncovered):
+        with site.guard() as guard:
+            site.applier(guard, site.edits, token, progress).run()
+    if draft.git:
+        keeper = write.reserve.keeper(write.log)
+        keeper.apply(token)
+        tops = [split(path)[0] for path in draft.git.paths]
+        keeper.record(restore_key(token), [b"", *tops], write.store.settings.reserve_bytes, time.monotonic())
 
 
 def _roll_back(journals: list[_Journal]) -> None:
@@ -118,6 +130,8 @@ def _check_allowed(plan: Plan, request: Restore, digest: str | None) -> None:
         hint = "Use --force to take the checkpoint's version, or --skip-conflicts to leave those paths alone."
         if not all(conflict.can_force for conflict in plan.conflicts):
             hint = "Move aside what is in the way or make it readable, or use --skip-conflicts."
+        if any(conflict.reason == IN_USE for conflict in plan.conflicts):
+            hint = "Close the program that has the database open, or use --skip-conflicts."
         count = len(plan.conflicts)
         template = "{conflicts}, so nothing was changed."
         raise ConflictError(

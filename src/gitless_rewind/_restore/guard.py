@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
+from collections.abc import Collection
 
 from .._debug import suppress
 from .._errors import RefusedError
@@ -22,7 +23,18 @@ NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 class Guard:
     """Opens folders one name at a time, never through a link, and never one that git or rewind owns."""
 
-    def __init__(self, root: bytes, ledger: str, algorithm: str) -> None:
+    def __init__(
+        self,
+        root: bytes,
+        ledger: str,
+        algorithm: str,
+        by_looks: Collection[bytes] = (),
+        *,
+        may_enter_git: bool = False,
+    ) -> None:
+        """The files at `by_looks` may be huge, so they are told apart by size and mtime, and never read."""
+        self._by_looks = by_looks
+        self._may_enter_git = may_enter_git
         self._algorithm = algorithm
         self._ledger = os.stat(ledger)
         self._path = b""
@@ -63,7 +75,7 @@ class Guard:
 
     def place(self, path: bytes) -> tuple[OpenFolder, bytes]:
         parent, name = split(path)
-        if not is_safe_name(name):
+        if not self._may_write(name):
             raise _refusal(path)
         return self.folder(parent), name
 
@@ -92,6 +104,10 @@ class Guard:
             return Entry(LINK, 0, object_id(self._algorithm, BLOB, target))
         if not stat.S_ISREG(status.st_mode):
             return unknown(SPECIAL)
+        if path in self._by_looks:
+            return Entry(
+                FILE, stat.S_IMODE(status.st_mode), id_by_looks(path, status.st_size, status.st_mtime_ns)
+            )
         digest = hasher(self._algorithm, BLOB, status.st_size)
         with open(os.open(folder.at(name), READ_FLAGS, dir_fd=folder.fd), "rb", buffering=0) as file:
             while chunk := file.read(min(status.st_size + 1, CHUNK_BYTES)):
@@ -99,11 +115,12 @@ class Guard:
         return Entry(FILE, stat.S_IMODE(status.st_mode), digest.hexdigest())
 
     def _enter(self, path: bytes, name: bytes) -> OpenFolder:
-        if not is_safe_name(name):
+        if not self._may_write(name):
             raise _refusal(path)
         parent, protected = self._open[-1], [self._ledger]
-        with suppress(OSError):
-            protected.append(parent.lstat(b".git"))
+        if not self._may_enter_git:
+            with suppress(OSError):
+                protected.append(parent.lstat(b".git"))
         child = OpenFolder(name, parent)
         # A list of names cannot know every alias that a file system has.
         if any(os.path.samestat(child.status(), other) for other in protected):
@@ -111,12 +128,19 @@ class Guard:
             raise _refusal(path)
         return child
 
+    def _may_write(self, name: bytes) -> bool:
+        return is_safe_name(name) or (self._may_enter_git and name == b".git")
+
     def __enter__(self) -> Guard:
         return self
 
     def __exit__(self, *_: object) -> None:
         for folder in self._open:
             folder.close()
+
+
+def id_by_looks(path: bytes, size: int, mtime_ns: int) -> str:
+    return f"{size}@{mtime_ns} {path.hex()}"
 
 
 def is_same(found: Entry | None, expected: Entry | None) -> bool:

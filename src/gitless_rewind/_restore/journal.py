@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .._errors import DamagedStoreError, StalePlanError
 from .._message import Message
+from .._recording.reserving import Reserving
 from .._sessions import checkpoints
 from .._sessions.records import FOLDER_GONE, MANUAL, RESCUE, TURN, WORKSPACE, Record, Restored
 from .._state.entries import State
@@ -15,6 +16,7 @@ from .._state.view import Difference
 from .._transactions.write import Write
 from .intent import Intent
 from .planner import Draft
+from .reserve_journal import write_reserve_journal
 
 
 class Links(NamedTuple):
@@ -34,6 +36,9 @@ def open_journal(write: Write, draft: Draft, links: Links, *, some_paths: bool) 
     forced = frozenset(edit.path for edit in edits)
     snapshot = write.snapshot(forced=forced, has_limits=False, look_again=was_gone or not edits)
     _check_unchanged(write, snapshot.state, edits)
+    reserving = Reserving(write)
+    if draft.seen:
+        reserving.look(draft.seen)
     rescue = checkpoints.draft(write.log, intent.session, RESCUE, write.observe(snapshot), _label(intent))
     rescue.id = links.checkpoint or rescue.id
     if was_gone:
@@ -55,6 +60,8 @@ def open_journal(write: Write, draft: Draft, links: Links, *, some_paths: bool) 
         home=links.home,
     )
     checkpoints.add(write.log, rescue, intent.session, time.time())
+    reserving.record([rescue], time.monotonic() + write.store.settings.hook_timeout / 2)
+    write_reserve_journal(write, draft, rescue)
     write.log.head.journal = rescue.id
     write.commit()
     return rescue

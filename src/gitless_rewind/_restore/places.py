@@ -19,6 +19,7 @@ from .._sessions.records import MANUAL, RESCUE, WORKSPACE
 from .._transactions.view import View
 from .intent import Intent, readings
 from .planner import Draft, check_paths, is_empty, plan_one, plan_without_files
+from .reserve_plan import OUTSIDE_OFFER
 
 OpenPlace = Callable[[str], View]
 Row = TypeVar("Row", Change, Conflict, Left, PathNote)
@@ -110,8 +111,7 @@ class _Planner:
         plans = [self._as_shown(root, draft.plan) for root, draft in drafts.items()]
         offers = [offer for plan in plans for offer in plan.offers]
         if offered:
-            description = Message("offer-outside", "The session also changed files outside this project.")
-            offers.append(Offer("outside", description, tuple(offered)))
+            offers.append(Offer("outside", OUTSIDE_OFFER, tuple(offered)))
         changes = [change for plan in plans for change in plan.changes]
         digests = " ".join(plan.plan for plan in plans)
         return replace(
@@ -180,5 +180,7 @@ def _one_of_each_kind(offers: list[Offer]) -> tuple[Offer, ...]:
     by_kind: dict[str, Offer] = {}
     for offer in offers:
         earlier = by_kind.get(offer.kind)
-        by_kind[offer.kind] = replace(earlier, paths=earlier.paths + offer.paths) if earlier else offer
+        by_kind[offer.kind] = (
+            replace(earlier, paths=tuple(dict.fromkeys(earlier.paths + offer.paths))) if earlier else offer
+        )
     return tuple(by_kind.values())

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from .._capture.scanner import Snapshot
 from .._errors import NotFoundError
@@ -12,6 +13,7 @@ from .._message import Message
 from .._model import Conflict, PathNote, Plan
 from .._paths import parents, with_parents
 from .._queries.changes import listed_changes
+from .._reserve import versions as reserve
 from .._sessions.records import FOLDER_GONE, TURN, WORKSPACE
 from .._state import entries
 from .._state.entries import State
@@ -19,11 +21,17 @@ from .._state.view import Difference
 from .._transactions.view import View
 from . import remains, unseen, warnings
 from .background import background_offer
+from .database_units import DatabaseUnits, with_whole_databases
 from .edits import settle
+from .git_offer import GitOffer
 from .goals import Goals, whole_workspace
 from .intent import Intent
+from .reserve_plan import ReservePlan
 from .reversal import Reversal
 from .uncovered import UncoveredChanges
+
+if TYPE_CHECKING:
+    from .._repository.results import GitPlan
 
 _READABLE = {entries.IGNORED, entries.REWINDIGNORE, entries.DEPENDENCIES, entries.CACHE, entries.TOO_LARGE}
 """Left out by a rule, which a restore may look past."""
@@ -34,6 +42,14 @@ class Draft:
     intent: Intent
     plan: Plan
     edits: list[Difference]
+    seen: Snapshot | None = None
+    uncovered: list[reserve.Change] = field(default_factory=list)
+    """The edits that come from the reserve."""
+    git: GitPlan | None = None
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.edits or self.uncovered or self.git)
 
 
 def is_empty(plan: Plan) -> bool:
@@ -49,30 +65,53 @@ def plan_one(view: View, intent: Intent) -> Draft:
     seen = view.look(may_be_gone=True)
     if _vanished_unseen(view) and not intent.request.scope and intent.request.action in ("undo", "restore"):
         intent = replace(intent, scope=WORKSPACE)  # there is no one's work left to spare
+    asked, intent = intent, with_whole_databases(view, intent)
     reversal = None if intent.scope == WORKSPACE else Reversal(view, intent, seen.state)
     now, goals = _goals(view, intent, reversal, seen)
-    offers = tuple(background_offer(view, intent, reversal, goals, now)) if reversal else ()
-    edits = settle(view.states, intent, goals, seen.state, now)
-    goals.unrestorable |= dict.fromkeys(unseen.written_outside(view, intent), entries.OUTSIDE)
-    uncovered = UncoveredChanges(view, intent, seen, now, edits)
-    left = tuple(remains.left_by_others(view, intent, reversal, goals, edits)) if reversal else ()
-    doubts = tuple(unseen.turns_without_tools(view, intent, reversal)) if reversal else ()
-    is_complete = remains.is_all_reversed(intent, goals) and not uncovered.may_be_sessions()
-    plan = replace(
-        _describe(view, intent, goals, edits),
-        left=tuple(row for row in left if not any(row.path in offer.paths for offer in offers)),
-        offers=offers,
-        complete=is_complete and not offers and not doubts and not remains.has_unrecorded_work(view, intent),
+    offers = list(background_offer(view, intent, reversal, goals, now)) if reversal else []
+    from_reserve = ReservePlan(view, intent, seen, goals, now)
+    DatabaseUnits(view, intent, reversal, goals, from_reserve.goals, now).keep_whole()
+    edits = settle(view.states, intent, goals, seen.state, from_reserve.state_afterwards(goals, now))
+    from_reserve.settle(goals, edits)
+    git = GitOffer(view, intent, from_reserve.stretches)
+    git.add_to(goals)
+    offers += [*from_reserve.offers(), *git.offers()]
+    outside = unseen.written_outside(view, intent, from_reserve.history.watched)
+    goals.unrestorable |= dict.fromkeys(outside, entries.OUTSIDE)
+    unsaved = UncoveredChanges(view, intent, seen, now, edits, from_reserve)
+    all_edits = sorted([*edits, *from_reserve.differences()], key=lambda edit: edit.path)
+    left = list(remains.left_by_others(view, intent, reversal, goals, all_edits)) if reversal else []
+    left = [row for row in left if row.path not in from_reserve.goals.accounted_for] + list(
+        from_reserve.left()
     )
+    doubts = tuple(unseen.turns_without_tools(view, intent, reversal)) if reversal else ()
+    is_all_reversed = (
+        remains.is_all_reversed(intent, goals) and from_reserve.is_all_reversed() and git.is_all_reversed()
+    )
+    is_all_seen = (
+        not doubts and not unsaved.may_be_sessions() and not remains.has_unrecorded_work(view, intent)
+    )
+    plan = _describe(view, intent, goals, all_edits, git.to_apply.digest if git.to_apply else "")
     notes = (
-        *warnings.about_checkpoint(view, intent, seen.git_head),
+        *warnings.about_checkpoint(view, intent),
+        *git.about_head(seen.git_head),
         *warnings.about_running_turns(view, intent),
         *warnings.about_edits(view, now, edits),
-        *uncovered.warnings(),
+        *from_reserve.warnings(),
+        *git.warnings(),
+        *unsaved.warnings(),
         *doubts,
         *_about_plan(plan, edits),
     )
-    return Draft(intent, replace(plan, warnings=notes), edits)
+    plan = replace(
+        plan,
+        changes=(*plan.changes, *git.changes()),
+        left=tuple(row for row in left if not any(row.path in offer.paths for offer in offers)),
+        offers=tuple(offers),
+        complete=is_all_reversed and is_all_seen and not offers,
+        warnings=notes,
+    )
+    return Draft(asked, plan, edits, seen, from_reserve.changes, git.to_apply)
 
 
 def _vanished_unseen(view: View) -> bool:
@@ -107,6 +146,7 @@ def _goals(view: View, intent: Intent, reversal: Reversal | None, seen: Snapshot
 
 def check_paths(view: View, draft: Draft) -> None:
     target, planned = draft.intent.target, {edit.path for edit in draft.edits}
+    planned.update(change.path for change in draft.uncovered)
     planned.update(conflict.path for conflict in draft.plan.conflicts)
     for path in filter(None, draft.intent.request.paths):
         if path in planned or view.states.entry(target.state, path):
@@ -127,7 +167,9 @@ def _about_plan(plan: Plan, edits: list[Difference]) -> Iterator[Message]:
         yield Message("rename-only-in-rescue", template)
 
 
-def _describe(view: View, intent: Intent, goals: Goals, edits: list[Difference]) -> Plan:
+def _describe(
+    view: View, intent: Intent, goals: Goals, edits: list[Difference], git_digest: str = ""
+) -> Plan:
     request, target = intent.request, intent.target
     conflicts = _outermost_conflicts(goals.conflicts)
     can_force_all = all(conflict.can_force for conflict in conflicts)
@@ -141,7 +183,7 @@ def _describe(view: View, intent: Intent, goals: Goals, edits: list[Difference])
         label=target.label,
         scope=intent.scope,
         session=intent.session.id,
-        plan=_digest(intent, conflicts, edits),
+        plan=_digest(intent, conflicts, edits, git_digest),
         changes=tuple(listed_changes(edits, goals.merged)),
         conflicts=conflicts,
         blocked=bool(conflicts) and not request.skip_conflicts and not (request.force and can_force_all),
@@ -152,8 +194,8 @@ def _describe(view: View, intent: Intent, goals: Goals, edits: list[Difference])
     )
 
 
-def _digest(intent: Intent, conflicts: tuple[Conflict, ...], edits: list[Difference]) -> str:
-    facts = (intent.request.action, intent.target.id, intent.scope, intent.session.key, conflicts)
+def _digest(intent: Intent, conflicts: tuple[Conflict, ...], edits: list[Difference], git_digest: str) -> str:
+    facts = (intent.request.action, intent.target.id, intent.scope, intent.session.key, conflicts, git_digest)
     digest = hashlib.sha256(repr(facts).encode())
     for edit in edits:
         digest.update(repr(edit).encode())

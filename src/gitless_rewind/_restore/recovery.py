@@ -8,26 +8,26 @@ import time
 from contextlib import closing
 from functools import partial
 
+import msgspec
+
 from .._debug import debug, suppress
+from .._errors import DamagedStoreError, StalePlanError
 from .._log.log import Log, log_root
 from .._message import Message
 from .._paths import split, with_parents
 from .._sessions import checkpoints
 from .._sessions.records import RESCUE, Record, Session
-from .._state.entries import Entry, has_content, is_folder
+from .._state.entries import Entry, has_content, is_folder, is_unknown
 from .._state.view import Difference
 from .._store.batch import Batch
 from .._store.store import Store
 from .._text import counted
 from .._transactions.view import View
 from .._transactions.write import Write
-from .apply import NEW_FOLDER_MODE, Applier, is_disk_fault, staging_prefix
+from .apply import NEW_FOLDER_MODE, is_disk_fault, staging_prefix
 from .guard import Guard, is_same
-
-
-def workspace_guard(view: View) -> Guard:
-    store = view.store
-    return Guard(os.fsencode(store.root), store.settings.ledger, store.objects.algorithm)
+from .reserve_journal import journal_changes
+from .sites import Site, sites
 
 
 def recover(write: Write) -> None:
@@ -39,13 +39,22 @@ def recover(write: Write) -> None:
     if not rescue or not rescue.restored or _was_done_elsewhere(write, rescue):
         log.head.journal = ""
         write.commit()
+        if rescue:
+            finish_in_git(write, rescue)
         return
     write.check_workspace()
     edits = _journal_edits(write, rescue)
-    with workspace_guard(write) as guard:
-        _remove_staged_files(guard, rescue, edits)
+    try:
+        uncovered = journal_changes(write, rescue)
+    except DamagedStoreError as error:  # or it would block every snapshot
+        write.listener.notice(error.message)
+        uncovered = []
+    places = sites(write, edits, uncovered)
+    for site in places:
+        with suppress(FileNotFoundError, NotADirectoryError, StalePlanError), site.guard() as guard:
+            _remove_staged_files(guard, rescue, site.edits)
     saved = _save_as_found(write, rescue, edits)
-    notice = _rollback_notice(saved, _reverse_edits(write, rescue, edits, saved))
+    notice = _rollback_notice(saved, _reverse_all(write, rescue, places, saved))
     log.head.notice = str(notice)
     log.head.notice_time = time.time()
     _close(write, rescue)
@@ -53,8 +62,15 @@ def recover(write: Write) -> None:
 
 
 def roll_back(write: Write, rescue: Record) -> None:
-    _reverse_edits(write, rescue, _journal_edits(write, rescue), None)
+    places = sites(write, _journal_edits(write, rescue), journal_changes(write, rescue))
+    _reverse_all(write, rescue, places, None)
     _close(write, rescue)
+
+
+def finish_in_git(view: View, rescue: Record) -> None:
+    if rescue.restored and rescue.restored.with_git:
+        with suppress(OSError):  # gc takes what is left
+            view.reserve.keeper(view.log).finish(rescue.id)
 
 
 def _was_done_elsewhere(view: View, rescue: Record) -> bool:
@@ -89,7 +105,8 @@ def _rollback_notice(saved: Record, left: int) -> Message:
 
 
 def _journal_edits(view: View, rescue: Record) -> list[Difference]:
-    edits = list(view.states.differences(rescue.state, rescue.outcome))
+    differences = view.states.differences(rescue.state, rescue.outcome)
+    edits = [edit for edit in differences if not is_unknown(edit.before)]  # the reserve has the others
     # A read-only folder above an edit may have been left writable.
     for path in with_parents(split(edit.path)[0] for edit in edits) - {b"", *(edit.path for edit in edits)}:
         entry = view.states.entry(rescue.state, path)
@@ -108,10 +125,23 @@ def _remove_staged_files(guard: Guard, rescue: Record, edits: list[Difference]) 
                         folder.remove_file(name)
 
 
-def _reverse_edits(write: Write, rescue: Record, edits: list[Difference], saved: Record | None) -> int:
+def _reverse_all(write: Write, rescue: Record, places: list[Site], saved: Record | None) -> int:
     """Gives the number of paths that had to be left as they are."""
-    back, left = [], 0
-    with workspace_guard(write) as guard:
+    if rescue.restored and rescue.restored.with_git:
+        write.reserve.keeper(write.log).roll_back(rescue.id)
+    workspace, *outside = places
+    left = 0
+    for site in outside:
+        try:
+            left += _reverse_edits(write, rescue, site, None)
+        except (FileNotFoundError, NotADirectoryError, PermissionError, StalePlanError):
+            left += len(site.edits)  # its folder has gone since
+    return left + _reverse_edits(write, rescue, workspace, saved)
+
+
+def _reverse_edits(write: Write, rescue: Record, site: Site, saved: Record | None) -> int:
+    edits, back, left = site.edits, [], 0
+    with site.guard() as guard:
         for edit in edits:
             try:
                 found = guard.observe(edit.path)
@@ -123,21 +153,21 @@ def _reverse_edits(write: Write, rescue: Record, edits: list[Difference], saved:
                 continue
             if is_same(found, edit.before):
                 continue
-            if _can_go_back(write, edit, found, saved):
+            if _can_go_back(write, site, edit, found, None if edit.path in site.uncovered else saved):
                 back.append(Difference(edit.path, found, edit.before))
             else:
                 left += 1
         progress = partial(write.listener.progress, "Rolling back")
-        applier = Applier(guard, write.batch, back, rescue.id + "-back", progress, is_lenient=True)
+        applier = site.applier(guard, back, rescue.id + "-back", progress, is_lenient=True)
         # Staged files were removed from these, and an earlier rollback may have been killed before its flush.
         applier.run(also_flush=_touched_folders(edits))
     return left + len(applier.passed_over & {edit.path for edit in back})
 
 
-def _can_go_back(view: View, edit: Difference, found: Entry | None, saved: Record | None) -> bool:
+def _can_go_back(view: View, site: Site, edit: Difference, found: Entry | None, saved: Record | None) -> bool:
     if saved and has_content(found) and not is_same(found, view.states.entry(saved.state, edit.path)):
         return False  # there is no copy of it
-    if edit.before and edit.before.oid and not view.store.objects.is_sound(edit.before.oid):
+    if edit.before and edit.before.oid and not site.is_sound(edit.before.oid):
         return False
     return _was_left_by_restore(found, edit.before, edit.after)
 
@@ -158,7 +188,9 @@ def _was_left_by_restore(found: Entry | None, before: Entry | None, after: Entry
 
 
 def _close(write: Write, rescue: Record) -> None:
+    opened = msgspec.structs.replace(rescue)
     rescue.restored = None
     write.log.put(rescue)
     write.log.head.journal = ""
     write.commit()
+    finish_in_git(write, opened)

@@ -1,4 +1,4 @@
-"""Files that changed although no checkpoint holds them. Only their times tell."""
+"""Files that changed although neither the store nor the reserve holds them. Only their times tell."""
 
 from __future__ import annotations
 
@@ -11,12 +11,15 @@ from .._capture.scanner import Snapshot
 from .._debug import suppress
 from .._message import Message
 from .._paths import is_within, join, split
+from .._reserve.made_by_tools import made_by_tools
+from .._sessions.records import WORKSPACE
 from .._sessions.tools import at_work
-from .._state.entries import IGNORED, INCOMPLETE, State, is_unknown
+from .._state.entries import IGNORED, INCOMPLETE, NO_SPACE, TOO_LARGE, State, is_unknown
 from .._state.view import Difference
 from .._system.files import changed_ns
 from .._transactions.view import View
 from .intent import Intent
+from .reserve_plan import ReservePlan
 from .warnings import first_names
 
 _MOST_EDITS = 100
@@ -26,12 +29,22 @@ class UncoveredChanges:
     """Ignored files are looked for only in the top folder and beside the edits, so a preview costs what it changes."""
 
     def __init__(
-        self, view: View, intent: Intent, seen: Snapshot, now: State, edits: list[Difference]
+        self,
+        view: View,
+        intent: Intent,
+        seen: Snapshot,
+        now: State,
+        edits: list[Difference],
+        reserve: ReservePlan,
     ) -> None:
         self._view = view
         self._intent = intent
-        self._ignored = self._changed(self._ignored_files(now, edits))
-        self._skipped = self._changed(path for path, reason in seen.skipped if reason in INCOMPLETE)
+        self._known = reserve.goals.accounted_for
+        # In its own scope, the reserve tells exactly what the session did to the files that it follows.
+        is_followed = reserve.saw_everything and intent.scope != WORKSPACE
+        self._ignored = {} if is_followed else self._changed(self._ignored_files(now, edits))
+        reasons = INCOMPLETE - {TOO_LARGE, NO_SPACE} if is_followed else INCOMPLETE
+        self._skipped = self._changed(path for path, reason in seen.skipped if reason in reasons)
 
     def warnings(self) -> Iterator[Message]:
         if self._ignored:
@@ -59,7 +72,7 @@ class UncoveredChanges:
     def _ignored_files(self, now: State, edits: list[Difference]) -> Iterator[bytes]:
         for folder in {b"", *(split(edit.path)[0] for edit in edits[:_MOST_EDITS])}:
             for name, entry in self._view.states.left_out(now, folder).items():
-                if entry.reason == IGNORED:
+                if entry.reason == IGNORED and not made_by_tools(name, is_folder=False):
                     yield join(folder, name)
 
     def _changed(self, paths: Iterator[bytes]) -> dict[bytes, float]:
@@ -67,6 +80,8 @@ class UncoveredChanges:
         target, chosen = self._intent.target, self._intent.request.paths
         root, found = os.fsencode(self._view.store.root), {}
         for path in paths:
+            if path in self._known:
+                continue
             if (chosen and not is_within(path, chosen)) or not is_unknown(
                 self._view.states.entry(target.state, path)
             ):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from .._message import Message
 from .._sessions.records import END, STEP, Work
@@ -11,12 +11,13 @@ from .intent import Intent
 from .reversal import Reversal
 
 
-def written_outside(view: View, intent: Intent) -> Iterator[bytes]:
+def written_outside(view: View, intent: Intent, watched: Collection[bytes]) -> Iterator[bytes]:
+    """Apart from the paths that the reserve `watched`."""
     if intent.request.paths:
         return
     for record in view.log.records(intent.target.n + 1):
         if record.outside and intent.claim.covers_work(Work(record.session, record.start), record.n):
-            yield from record.outside
+            yield from (path for path in record.outside if path not in watched)
 
 
 def turns_without_tools(view: View, intent: Intent, reversal: Reversal) -> Iterator[Message]:

@@ -33,7 +33,7 @@ def first_names(paths: list[bytes]) -> list[bytes]:
     return [*shown, "…".encode()] if len(paths) > _MOST_NAMES else shown
 
 
-def about_checkpoint(view: View, intent: Intent, git_head: str) -> Iterator[Message]:
+def about_checkpoint(view: View, intent: Intent) -> Iterator[Message]:
     log, target = view.log, intent.target
     if log.head.journal:
         template = "An earlier restore has not finished. Once it is rolled back, this plan will be different."
@@ -45,13 +45,6 @@ def about_checkpoint(view: View, intent: Intent, git_head: str) -> Iterator[Mess
             "This folder was replaced since the checkpoint, so it may be another project. Check the plan."
         )
         yield Message("folder-replaced", template)
-    if target.git_head != git_head:
-        template = (
-            "Your git HEAD has moved since this checkpoint, from {old} to {new}. .git is never restored."
-        )
-        yield Message(
-            "head-moved", template, old=target.git_head[:10] or "no commit", new=git_head[:10] or "no commit"
-        )
     if target.late:
         template = (
             "This checkpoint was late: a tool may have run before it, so what changed then is uncertain."

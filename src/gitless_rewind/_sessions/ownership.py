@@ -150,16 +150,24 @@ def intervals(log: SessionLog, since: Record, now: State, running: frozenset[str
 
 
 def intervals_among(
-    head: Head, records: list[Record], running: frozenset[str], now: State | None = None
+    head: Head,
+    records: list[Record],
+    running: frozenset[str],
+    now: State | None = None,
+    *,
+    every: bool = False,
 ) -> Iterator[Interval]:
-    """From the first of some consecutive records to the last or, with `now`, to the present."""
+    """From the first of some consecutive records to the last or, with `now`, to the present.
+
+    With `every`, also those in which no covered path changed.
+    """
     records = [record for record in records if record.tree]
     reports = _reports(head, records, running)
     state = records[0].state
     for record, works in zip(records, without_cleared_doubts(records), strict=True):
         if record.transient and record is not records[0]:
             continue
-        if record.state != state:
+        if every or record.state != state:
             late = [Work(record.session, record.id, doubtful=True, doubt=MISSED)] if record.late else []
             yield Interval(record.n, state, record.state, works + late, reports)
         state = record.state
@@ -167,7 +175,7 @@ def intervals_among(
             restorer = [] if record.restored.by_hand else [Work(record.session)]
             yield Interval(record.n, state, record.outcome, restorer, rescue=record)
             state = record.outcome
-    if now and now != state:
+    if now and (every or now != state):
         yield Interval(head.count, state, now, at_work(head), reports)
 
 

@@ -26,6 +26,7 @@ LATE = "late"
 MISSED = "missed"
 CLOCK_SET_BACK = "clock-set-back"
 ADOPTED = "adopted"
+RESERVE_GAP = "reserve-gap"
 
 
 class Work(Struct, omit_defaults=True, gc=False):

@@ -35,6 +35,7 @@ OVER_BUDGET = "over-budget"
 RESTLESS = "restless"
 NOT_FOLLOWED = "not-followed"
 EXPIRED = "expired"
+BLOCKED = "blocked"
 
 INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST, NO_SPACE})
 """Ordinary files that should have been saved."""
@@ -65,6 +66,7 @@ EXPLANATIONS = {
     OVER_BUDGET: "past what reserve_bytes allows",
     RESTLESS: "rewritten all the time by another program",
     NOT_FOLLOWED: "not among the reserve's files at that time",
+    BLOCKED: "it has a copy, but something else is in its place",
     EXPIRED: "its copy has expired or was lost",
 }
 

@@ -1,0 +1,192 @@
+"""What happened to each uncovered path since a checkpoint, who did it, and which versions have a copy."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace as replace_field
+from functools import cached_property
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from .._capture.reading import Job, read_files
+from .._capture.scanner import Snapshot
+from .._reserve import holder
+from .._reserve.sighting import sight
+from .._reserve.versions import Change, Version, is_outside, looks_same, uncopied, version_on_disk
+from .._sessions.ownership import Interval, Owner
+from .._sessions.path_history import PathChange
+from .._sessions.records import WORKSPACE
+from .._state import entries
+from .._state.entries import Entry
+from .._store.batch import Batch
+from .._transactions.view import View
+from .stretches import Stretch, Stretches
+
+
+class ReserveHistory:
+    """An entry's id is its contents' where those were read, and else stands for its size and mtime."""
+
+    def __init__(self, view: View, stretches: Stretches | None, seen: Snapshot) -> None:
+        """With no `stretches` it is empty."""
+        self._view = view
+        self._reserve = view.reserve
+        self._ids: dict[tuple[bytes, int, int], str] = {}
+        self._versions: dict[bytes, list[Version]] = defaultdict(list)
+        self.of_path: dict[bytes, list[PathChange]] = {}
+        self.on_disk: dict[bytes, Version | None] = {}
+        self.threatened: set[bytes] = set()
+        """A tool said that it would destroy these."""
+        self.restless: set[bytes] = set()
+        self.watched: set[bytes] = set()
+        """All paths that it can speak for, also those that proved unchanged."""
+        if stretches:
+            self._read(stretches, seen)
+
+    def entry(self, path: bytes, version: Version | None) -> Entry | None:
+        if not version:
+            return None
+        if version.kind == entries.FILE:
+            known = version.oid or self._ids.get((path, version.size, version.mtime_ns))
+            return Entry(entries.FILE, version.mode, known or f"{version.size}@{version.mtime_ns}")
+        return Entry(version.kind, version.mode, version.target.hex(), version.reason)
+
+    def found(self, path: bytes) -> Entry | None:
+        return self.entry(path, self.on_disk.get(path))
+
+    def restorable(self, path: bytes, wanted: Entry) -> Version:
+        """The version to write. If that cannot be done, it has a reason."""
+        same = [version for version in self._versions[path] if self._has_contents(path, version, wanted)]
+        original = next((version for version in same if version.mode == wanted.mode), same[0])
+        if original.kind != entries.FILE:
+            return original
+        for version in same:
+            if self._is_available(version):
+                return Version(
+                    entries.FILE,
+                    wanted.mode,
+                    version.size,
+                    _mtime(original, version),
+                    version.oid,
+                    version.held,
+                )
+        if original.held:  # a held file that is still there was written to through its other name
+            return uncopied(
+                entries.TOO_LARGE_TO_COPY if self._reserve.holds.exists(original) else entries.EXPIRED
+            )
+        return uncopied(original.reason or entries.EXPIRED)
+
+    def latest_copy(self, path: bytes) -> Version | None:
+        return next((one for one in reversed(self._versions[path]) if self._is_available(one)), None)
+
+    def first_bytes(self, version: Version) -> bytes:
+        if version.held:
+            with open(self._reserve.holds.path_of(version.held), "rb") as file:
+                return file.read(100)
+        return next(self._batch.stream(version.oid), b"")
+
+    @cached_property
+    def _batch(self) -> Batch:
+        return self._reserve.batch()
+
+    def _read(self, stretches: Stretches, seen: Snapshot) -> None:
+        view, reserve = self._view, self._reserve
+        sighting = sight(reserve, view.log, view.scanner, seen)
+        stored = reserve.pages.newest_first(self._batch, sighting.inventory.tip)
+        pages = list(takewhile(lambda page: page.time >= stretches.first.time, (one.page for one in stored)))
+        wanted = {stretch.key for stretch in stretches.since_target}
+        rows: dict[bytes, list[tuple[Stretch, Change]]] = defaultdict(list)
+        for page in reversed(pages):
+            stretch = stretches.of_page(page)
+            for change in page.changes:
+                self._note(change.path, change.before, change.after)
+                if page.checkpoint and stretch.key in wanted:
+                    rows[change.path].append((stretch, change))
+        fresh = sighting.with_held(reserve.holds.settle(sighting.holds, sighting.holds))
+        for path, change in fresh.items():
+            if change.before or path in rows or is_outside(path):  # what has only appeared is no matter
+                self._note(path, change.before)
+                rows[path].append((stretches.now, change))
+        self.watched.update(rows, *(hold.versions for hold in sighting.holds.values()))
+        self._look_at_disk(rows, suspects=fresh.keys() & sighting.findings.touched.keys())
+        for path, changes in rows.items():
+            self._add_history(path, changes, stretches.now)
+
+    def _note(self, path: bytes, *versions: Version | None) -> None:
+        for version in filter(None, versions):
+            self._versions[path].append(version)
+            if version.oid:
+                self._ids[path, version.size, version.mtime_ns] = version.oid
+            if version.is_restless:
+                self.restless.add(path)
+
+    def _look_at_disk(self, rows: dict[bytes, list[tuple[Stretch, Change]]], suspects: set[bytes]) -> None:
+        """A file is read if its size and mtime do not already tell its id, and some version of it has one."""
+        limit, jobs = self._reserve.settings.reserve_file_bytes, []
+        for path in rows:
+            try:
+                found = self.on_disk[path] = version_on_disk(self._reserve.root, path)
+            except OSError:
+                found = self.on_disk[path] = uncopied(entries.UNREADABLE)
+            if found and found.kind == entries.FILE and any(version.oid for version in self._versions[path]):
+                if path in suspects or (path, found.size, found.mtime_ns) not in self._ids:
+                    jobs.append(Job(path, found.size, False, False))
+        for root, chosen in (
+            (self._reserve.root, [job for job in jobs if not is_outside(job.path)]),
+            (b"", [job._replace(path=job.path[1:]) for job in jobs if job.path.startswith(b"/")]),
+        ):
+            outcomes = read_files(
+                root, chosen, self._batch, store=False, limit=limit, progress=lambda *_: None
+            )
+            for job, outcome in zip(chosen, outcomes, strict=True):
+                path = job.path if root else b"/" + job.path
+                if (found := self.on_disk[path]) and outcome.oid:
+                    self.on_disk[path] = replace(found, oid=outcome.oid)
+
+    def _add_history(self, path: bytes, rows: list[tuple[Stretch, Change]], now: Stretch) -> None:
+        history = []
+        for stretch, change in rows:
+            is_on_disk = stretch is now and looks_same(change.after, self.on_disk[path])
+            before = self.entry(path, change.before)
+            after = self.found(path) if is_on_disk else self.entry(path, change.after)
+            if before != after:
+                restoration = stretch.restoration
+                restored = restoration.rescue.restored if restoration else None
+                is_reset = restored is not None and restored.scope == WORKSPACE
+                owner = self._owner(stretch.interval, change)
+                history.append(PathChange(stretch.interval, before, after, owner, restoration, is_reset))
+        if not history:
+            return
+        last, found = history[-1].after, self.found(path)
+        if last != found and not entries.is_unknown(last):  # it is no longer followed
+            history.append(PathChange(replace_field(now.interval, works=[]), last, found, Owner()))
+        self.of_path[path] = history
+
+    def _owner(self, interval: Interval, change: Change) -> Owner:
+        """A tool that said it would destroy a path owns that, as a write tool owns what it names."""
+        path = change.path
+        start = self._view.log.find(change.threatened_by)
+        naming = [
+            replace(work, named=[path])
+            for work in interval.works
+            if start and work.session == start.session and work.tool in ("", start.id)
+        ]
+        if naming:
+            self.threatened.add(path)
+            return replace_field(interval, works=naming).owner(path)
+        return Owner() if is_outside(path) else interval.owner(path)
+
+    def _has_contents(self, path: bytes, version: Version, wanted: Entry) -> bool:
+        entry = self.entry(path, version)
+        return entry is not None and entry._replace(mode=0) == wanted._replace(mode=0)
+
+    def _is_available(self, version: Version) -> bool:
+        if version.held:
+            holder.wait_for(self._reserve.holds.path_of(version.held))
+            return self._reserve.holds.is_intact(version)
+        return version.is_stored and self._batch.objects.has(version.oid)
+
+
+def _mtime(original: Version, copy: Version) -> int:
+    """A held file is known by its mtime."""
+    return copy.mtime_ns if copy.held else original.mtime_ns
