@@ -58,9 +58,9 @@ class DatabaseUnits:
                 self._settle(main)
 
     def _is_database(self, main: bytes, concerned: set[bytes]) -> bool:
-        if is_outside(main) or self.view.states.entry(self.now, main):
-            if databases.is_on_disk(self._full(main)):
-                return True
+        may_exist = is_outside(main) or self.view.states.entry(self.now, main)
+        if may_exist and databases.is_on_disk(self._full(main)):
+            return True
         # It may be gone or overwritten. That matters only if it has a companion.
         companions = databases.unit(main)[1:]
         if not any(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from dataclasses import replace as replace_field
 from functools import cached_property
@@ -122,26 +123,25 @@ class ReserveHistory:
 
     def _look_at_disk(self, rows: dict[bytes, list[tuple[Stretch, Change]]], suspects: set[bytes]) -> None:
         """A file is read if its size and mtime do not already tell its id, and some version of it has one."""
-        limit, jobs = self._reserve.settings.reserve_file_bytes, []
+        limit, unread = self._reserve.settings.reserve_file_bytes, []
         for path in rows:
             try:
                 found = self.on_disk[path] = version_on_disk(self._reserve.root, path)
             except OSError:
                 found = self.on_disk[path] = uncopied(entries.UNREADABLE)
-            if found and found.kind == entries.FILE and any(version.oid for version in self._versions[path]):
-                if path in suspects or (path, found.size, found.mtime_ns) not in self._ids:
-                    jobs.append(Job(path, found.size, False, False))
-        for root, chosen in (
-            (self._reserve.root, [job for job in jobs if not is_outside(job.path)]),
-            (b"", [job._replace(path=job.path[1:]) for job in jobs if job.path.startswith(b"/")]),
-        ):
-            outcomes = read_files(
-                root, chosen, self._batch, store=False, limit=limit, progress=lambda *_: None
-            )
-            for job, outcome in zip(chosen, outcomes, strict=True):
-                path = job.path if root else b"/" + job.path
-                if (found := self.on_disk[path]) and outcome.oid:
-                    self.on_disk[path] = replace(found, oid=outcome.oid)
+            if not found or found.kind != entries.FILE or not any(one.oid for one in self._versions[path]):
+                continue
+            if path in suspects or (path, found.size, found.mtime_ns) not in self._ids:
+                unread.append(path)
+        for path in unread:
+            found = self.on_disk[path]
+            assert found is not None
+            folder, name = os.path.split(os.path.join(self._reserve.root, path))
+            jobs = [Job(name, found.size, False, False)]
+            [read] = read_files(folder, jobs, self._batch, store=False, limit=limit, progress=lambda *_: None)
+            self.on_disk[path] = replace(found, oid=read.oid)
+            if read.oid:
+                self._ids.setdefault((path, found.size, found.mtime_ns), read.oid)
 
     def _add_history(self, path: bytes, rows: list[tuple[Stretch, Change]], now: Stretch) -> None:
         history = []
