@@ -26,6 +26,7 @@ class Dsh:
     def __init__(self, project):
         need("bwrap")
         self.project, self.program, self.model, self.server = project, installed("dsh"), ScriptedModel(), None
+        self.folder = project.root
         self.patch = project.write(
             project.home / "dsh/cordis.patch.yml",
             "".join(f"- {{id: {row}, disabled: true}}\n" for row in SILENCED),
@@ -72,7 +73,7 @@ class Dsh:
             base_url=self.address.partition("/?")[0], trust_env=False, timeout=PATIENCE_SECONDS
         )
         self.client.get(self.address)
-        self.workspace = self.call("workspace/create", request={"path": str(self.project.root)})["workspace"][
+        self.workspace = self.call("workspace/create", request={"path": str(self.folder)})["workspace"][
             "workspaceId"
         ]
 

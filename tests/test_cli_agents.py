@@ -95,7 +95,8 @@ def test_claude_code_a_file_saved_while_it_asks_for_approval_stays(
     project, model, tool, answer, changes, uncertain
 ):
     agent = ClaudeCode(project, model)
-    model.script["T1"] = [agent.write("a") if tool == "write" else agent.shell("touch a")]
+    # The command's start is worked out from its end. It writes late, so that a slow report cannot matter.
+    model.script["T1"] = [agent.write("a") if tool == "write" else agent.shell("sh -c 'sleep 10; touch a'")]
     with agent.terminal("[T1] go", "default") as terminal:
         terminal.expect("Do you want")
         project.write("by-hand")

@@ -12,7 +12,7 @@ from browser import new_page
 from dsh_server import Dsh, shell, write
 from playwright.sync_api import expect
 from real_hosts import installed
-from support import PATIENCE_SECONDS, REWIND, wait_for
+from support import PATIENCE_SECONDS, REWIND, notes, wait_for
 
 BUTTON = "Rewind to before this message"
 HANG = f"sleep {2 * PATIENCE_SECONDS}"  # longer than any test waits
@@ -202,16 +202,67 @@ def test_subagents_a_moved_folder_and_cancelled_and_queued_turns(project, dsh):
     assert project.state() == before
 
 
+def make_repository(project):
+    project.write("app.py", "committed\n")
+    project.write("apps/api/a.py")
+    project.write(".gitignore", "trees/\n")
+    project.git("init", "-qb", "main")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "first")
+
+
+def test_a_session_in_a_subfolder_is_recorded_at_the_top_and_forked_where_it_was(project, bare_dsh):
+    dsh = bare_dsh
+    make_repository(project)
+    dsh.folder, before = project.root / "apps/api", project.state()
+    project.cli("install", "dsh")
+    dsh.start()
+    session = dsh.new_session()
+    dsh.turn(session, "T1", write("new"), shell("rm a.py"))
+    assert notes(project.ws.preview("1").changes) == {"apps/api/new": "delete", "apps/api/a.py": "create"}
+    child = rewind(dsh, session, "T1")
+    assert project.state() == before
+    dsh.turn(child, "T2", write("here"))
+    assert "apps/api/here" in project.paths()
+
+
+def test_work_in_a_worktree_is_rewound_with_the_rest(project, dsh):
+    make_repository(project)
+    project.git("worktree", "add", "-q", "trees/w")
+    session, before = dsh.new_session(), project.state()
+    dsh.turn(session, "T1", write("own"), ("working_directory", {"cd": "trees/w"}), shell("rm app.py"))
+    dsh.turn(session, "T2", write("new"))
+    assert project.paths() ^ set(before) == {"own", "trees/w/app.py", "trees/w/new"}
+    rewind(dsh, session, "T1")
+    assert project.state() == before
+
+
+def test_a_command_in_the_background_is_offered(project, dsh):
+    project.write(".gitignore", "go\n")
+    data, session = project.write("data"), dsh.new_session()
+    name, arguments = shell("until [ -e go ]; do sleep 0.1; done; rm data")
+    dsh.turn(session, "T1", (name, arguments | {"run_in_background": True}))
+    project.write("go")
+    wait_for(lambda: not data.exists())
+    plan = project.ws.preview("1")
+    assert ([(offer.kind, offer.paths) for offer in plan.offers], plan.changes) == (
+        [("background", (b"data",))],
+        (),
+    )
+
+
 @pytest.mark.parametrize("script", ["exit 2", f"exec {HANG}"], ids=["fails", "hangs"])
 def test_a_broken_program_does_not_stop_the_turn(project, bare_dsh, script):
     dsh, broken = bare_dsh, project.write(project.tmp / "broken", f"#!/bin/sh\n{script}\n", 0o755)
     project.cli("install", "dsh")
     dsh.configure(f"{{program: {broken}, timeoutSeconds: 1}}")
+    make_repository(project)
+    dsh.folder = project.root / "apps/api"
     dsh.start()
     session = dsh.new_session()
     dsh.model.script["T1"] = [write("f")]
     dsh.send(session, "[T1] please")
-    wait_for((project.root / "f").exists)
+    wait_for((dsh.folder / "f").exists)
     assert str(broken) in project.json("status")["last_failure"]["message"]
     with chat(dsh) as page:
         expect(open_dialog(page, "T1")).to_contain_text("is not working")

@@ -176,6 +176,13 @@ def test_dshs_patch_file_keeps_its_rows_and_comments(project, text):
     assert (path.read_bytes() if path.exists() else b"") == text.encode()
 
 
+def test_dsh_waits_for_a_hook_as_long_as_hook_timeout_allows(project):
+    project.set(hook_timeout=40)
+    project.cli("install", "dsh")
+    installed = json.loads(project.read(project.home / ".dsh/rewind-bundle/installed.json"))
+    assert installed["timeoutSeconds"] == 42
+
+
 @pytest.mark.full
 def test_doctor_gives_each_problem_its_remedy_and_install_offers_what_it_finds(project):
     program = project.write(project.tmp / "bin/gemini", "#!/bin/sh\necho 1.2.3\n", 0o755)

@@ -1,6 +1,7 @@
 """Real hosts in sub-folders, worktrees and the background."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -116,21 +117,65 @@ def test_claude_code_is_moved_by_its_cd_command(project, model, where):
     assert (plan["complete"], other.state(), "first" in project.paths()) == (True, before, True)
 
 
-@pytest.mark.parametrize("how", [{"timeout": 1000}, {"run_in_background": True}], ids=["slow", "asked"])
-def test_claude_code_moves_a_command_to_the_background(project, model, how):
-    agent, go = ClaudeCode(project, model), project.tmp / "go"
-    name, arguments = agent.shell(f"sh -c 'until [ -e {go} ]; do sleep 0.1; done; rm app.py'")
+class SlowCommand:
+    """It removes `app.py`, but only once the host has stopped waiting for it."""
 
-    def let_it_finish():
-        go.touch()
-        wait_for(lambda: "app.py" not in project.paths())
+    def __init__(self, project):
+        self._project, self._go = project, project.tmp / "go"
+        self.text = f"sh -c 'until [ -e {self._go} ]; do sleep 0.1; done; rm app.py'"
 
-    agent.does((name, arguments | how), let_it_finish)
+    def finish(self):
+        self._go.touch()
+        wait_for(lambda: "app.py" not in self._project.paths())
+
+
+@pytest.mark.parametrize(
+    ("host", "how"),
+    [
+        pytest.param(ClaudeCode, {"timeout": 1000}, id="claude-code-slow"),
+        pytest.param(ClaudeCode, {"run_in_background": True}, id="claude-code"),
+        pytest.param(GeminiCli, {"is_background": True}, id="gemini-cli"),
+        pytest.param(Opencode2, {"background": True}, id="opencode-2"),
+    ],
+)
+def test_a_command_in_the_background_is_offered(project, model, host, how):
+    agent, command = host(project, model), SlowCommand(project)
+    name, arguments = agent.shell(command.text)
+    agent.does((name, arguments | how), command.finish)
     plan = project.ws.preview(Restore(action="undo"))
     assert [(offer.kind, offer.paths) for offer in plan.offers] == [("background", (b"app.py",))]
     assert (plan.changes, plan.complete) == ((), False)
     assert project.json("undo", "--also", "background", "--yes")["complete"]
     assert project.read("app.py") == "committed\n"
+
+
+@pytest.mark.parametrize("is_awaited", [True, False])
+def test_codex_reports_a_slow_commands_end_only_if_the_model_waits_for_it(project, model, is_awaited):
+    agent, command = Codex(project, model), SlowCommand(project)
+    name, arguments = agent.shell(command.text)
+
+    def then():
+        command.finish()
+        shell = int(re.search(r"session ID (\d+)", model.talk)[1])
+        return ("write_stdin", {"session_id": shell, "yield_time_ms": 300_000}) if is_awaited else None
+
+    agent.does((name, arguments | {"yield_time_ms": 250}), then)
+    plan = project.ws.preview(Restore(action="undo"))
+    outcome = notes(plan.changes + plan.conflicts)["app.py"], plan.complete
+    assert outcome == (("create", True) if is_awaited else ("uncertain", False))
+
+
+@pytest.mark.parametrize(
+    ("host", "folder_argument"),
+    [(Codex, "workdir"), (GeminiCli, "dir_path"), (Opencode1, "workdir"), (Opencode2, "workdir")],
+    ids=lambda value: getattr(value, "package", ""),
+)
+def test_a_command_that_is_run_in_a_worktree_is_recorded_there(project, model, host, folder_argument):
+    agent, worktree = host(project, model), project.root / ".claude/worktrees/w"
+    project.git("worktree", "add", "-q", worktree)
+    name, arguments = agent.shell("rm app.py")
+    agent.does((name, arguments | {folder_argument: str(worktree)}))
+    assert notes(project.undo().changes) == {".claude/worktrees/w/app.py": "create"}
 
 
 def test_codex_with_hooks_imported_from_claude_code_records_a_turn_once(project, model):

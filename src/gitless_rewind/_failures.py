@@ -26,6 +26,11 @@ class LoggedFailure(NamedTuple):
     code: str
     params: Mapping[str, Any]
 
+    def concerns(self, root: str) -> bool:
+        # dsh's bundle, which logs when rewind cannot run, knows only the folder where the agent was started.
+        is_from_below = self.source == "dsh" and self.workspace.startswith(os.path.join(root, ""))
+        return is_from_below or self.workspace in ("", root)
+
 
 def log_failure(ledger: str, workspace: str, source: str, problem: str | Exception) -> None:
     """`workspace` is empty where it could not be told. Never raises."""

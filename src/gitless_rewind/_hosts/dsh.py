@@ -17,6 +17,7 @@ from .files import own_file, text_edit
 
 _BUNDLE = Path(__file__).with_name("dsh_bundle")
 _VIEW = Path(__file__).parent.parent / "_web" / "static"
+_SPARE_SECONDS = 2
 _ROW = r'\{"insert": \[\{"id": "rewind", "name": "[^\n]*?"\}\]\}'
 
 
@@ -68,9 +69,12 @@ class Dsh(Host):
                     for path in source.rglob("*")
                     if path.is_file()
                 }
-            files[copy / "installed.json"] = json.dumps(
-                {"program": setup.program, "ledger": setup.settings.ledger}
-            ).encode()
+            installed = {
+                "program": setup.program,
+                "ledger": setup.settings.ledger,
+                "timeoutSeconds": setup.settings.hook_timeout + _SPARE_SECONDS,
+            }
+            files[copy / "installed.json"] = json.dumps(installed).encode()
         row = json.dumps({"insert": [{"id": "rewind", "name": str(copy / "index.js")}]}) if install else ""
         patch = text_edit(os.path.join(home, "cordis.patch.yml"), lambda old: _with_row(old, row))
         bundle = [own_file(str(path), content) for path, content in sorted(files.items())]

@@ -165,6 +165,6 @@ def _newest_failure(folder: str, settings: Settings, checkpoint: str | None) -> 
         else:
             since = time.time() - _RECENT_SECONDS
         for failure in logged_failures(settings.ledger):
-            if failure.time > since and failure.workspace in ("", workspace.root):
+            if failure.time > since and failure.concerns(workspace.root):
                 return Message("snapshot-failed", "A snapshot failed: {cause}", cause=failure.message)
     return None

@@ -53,7 +53,7 @@ def _drift(view: View, now: State) -> tuple[Change, ...]:
 
 def _last_failure(store: Store) -> Failure | None:
     for row in logged_failures(store.settings.ledger):
-        if row.workspace in ("", store.root):
+        if row.concerns(store.root):
             return Failure(
                 datetime.fromtimestamp(row.time, UTC), row.source, row.message, row.code, row.params
             )

@@ -38,7 +38,7 @@ export class Program {
     this.#command = config.program ?? installed.program ?? programAbove(BUNDLE);
     this.#environment = environmentFor(config);
     this.#ledger = this.#environment.REWIND_LEDGER ?? installed.ledger;
-    this.#timeoutMs = (config.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+    this.#timeoutMs = (config.timeoutSeconds ?? installed.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
   }
 
   /**
@@ -191,7 +191,7 @@ function jsonLine(value) {
 
 /**
  * What `rewind install dsh` wrote beside its copy of the bundle.
- * @returns {{ program?: string, ledger?: string }}
+ * @returns {{ program?: string, ledger?: string, timeoutSeconds?: number }}
  */
 function readInstalled() {
   const path = join(BUNDLE, "installed.json");
