@@ -251,6 +251,21 @@ def test_a_command_in_the_background_is_offered(project, dsh):
     )
 
 
+def test_an_ignored_file_too_large_to_copy_is_held_while_a_command_removes_it(project, bare_dsh):
+    dsh = bare_dsh
+    project.set(reserve_file_bytes=1000)
+    project.write(".gitignore", "*.bin\n")
+    project.write("data/set.bin", os.urandom(100_000), 0o600)
+    project.cli("install", "dsh")
+    dsh.start()
+    session, before = dsh.new_session(), project.state()
+    name, arguments = shell("rm set.bin")
+    dsh.turn(session, "T1", (name, arguments | {"workdir": "data"}))
+    assert "data/set.bin" not in project.paths()
+    rewind(dsh, session, "T1")
+    assert project.state() == before
+
+
 @pytest.mark.parametrize("script", ["exit 2", f"exec {HANG}"], ids=["fails", "hangs"])
 def test_a_broken_program_does_not_stop_the_turn(project, bare_dsh, script):
     dsh, broken = bare_dsh, project.write(project.tmp / "broken", f"#!/bin/sh\n{script}\n", 0o755)

@@ -284,6 +284,27 @@ def test_what_a_background_command_did_is_offered_blocks_nothing_and_can_be_take
     assert project.paths() == {"data.csv", "by-hand"}
 
 
+def test_ignored_files_that_a_background_command_made_are_not_offered(project):
+    project.write(".gitignore", "*.log\n")
+    with Agent(project).turn(running=["b1"]) as agent, agent.tool(response={"backgroundTaskId": "b1"}):
+        pass
+    for name in ("server.log", "logs/today.log", "node_modules/x/index.js"):
+        project.write(name)
+    plan = project.ws.preview(Restore(action="undo"))
+    assert (plan.offers, plan.complete) == ((), True)
+
+
+def test_what_a_background_command_did_to_covered_and_ignored_files_is_one_offer(project):
+    project.write(".gitignore", ".env\n")
+    files = [project.write(name) for name in (".env", "data")]
+    with Agent(project).turn(running=["b1"]) as agent, agent.tool(response={"backgroundTaskId": "b1"}):
+        pass
+    for file in files:
+        file.unlink()
+    plan = project.ws.preview(Restore(action="undo"))
+    assert [(offer.kind, offer.paths) for offer in plan.offers] == [("background", (b".env", b"data"))]
+
+
 def test_a_turn_with_no_tool_events_is_not_taken_for_one_that_changed_nothing(project):
     with Agent(project).turn():
         project.write("f")

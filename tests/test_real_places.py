@@ -1,6 +1,7 @@
-"""Real hosts in sub-folders, worktrees and the background."""
+"""Real hosts in sub-folders, worktrees and the background, and with what git cannot bring back."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -214,3 +215,39 @@ def test_opencode_2_loads_the_plugin_from_the_folder_that_its_variable_names(pro
     project.cli("install", "opencode")
     agent.turn("T1")
     assert set(notes(project.undo().changes)) == {"T1", "T1.shell"}
+
+
+@every_host
+def test_an_ignored_file_too_large_to_copy_is_held_while_a_command_removes_it(project, model, host):
+    agent = host(project, model)
+    project.set(reserve_file_bytes=1000)
+    project.write("apps/api/.env", os.urandom(100_000), 0o600)
+    agent.start, before = project.root / "apps", project.state()
+    agent.does(agent.shell("rm api/.env"))
+    assert "apps/api/.env" not in project.paths()
+    assert (project.json("undo", "--yes")["complete"], project.state()) == (True, before)
+
+
+def test_claude_code_a_turn_that_cleans_and_resets_the_repository_is_wholly_undone(project, model):
+    def as_git_sees_it():
+        questions = ("status --porcelain --ignored --branch", "show-ref --head", "ls-files --stage")
+        return [project.git(*question.split()) for question in questions]
+
+    agent = ClaudeCode(project, model)
+    project.write("feature.py")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "second")
+    project.write("app.py", "staged\n")
+    project.git("add", "app.py")
+    for name in ("app.py", "untracked/notes.md", ".env"):
+        project.write(name, "only here\n")
+    before = project.state(), as_git_sees_it()
+    agent.does(agent.shell("git clean -fdx && git reset --hard HEAD~1"))
+    after = project.state(), as_git_sees_it()
+    assert project.paths().isdisjoint({"feature.py", "untracked", ".env"})
+    assert [offer["kind"] for offer in project.json("undo", "--dry-run")["offers"]] == ["git"]
+    assert project.json("undo", "--also", "git", "--yes")["complete"]
+    assert (project.state(), as_git_sees_it()) == before
+    project.git("fsck", "--strict")
+    project.cli("redo", "--yes")
+    assert (project.state(), as_git_sees_it()) == after

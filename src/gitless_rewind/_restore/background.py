@@ -11,6 +11,7 @@ from .._queries.changes import listed_changes
 from .._state.entries import State
 from .._state.view import Difference
 from .._transactions.view import View
+from .edits import settle
 from .goals import Goals
 from .intent import Intent
 from .reversal import Reversal
@@ -37,8 +38,11 @@ def background_offer(
         planned = goals.entries.get(path, view.states.entry(now, path))
         if planned != wanted:
             further.append(Difference(path, planned, wanted))
-    paths = {change.path for change in listed_changes(further)}
-    paths |= wider.conflicts.keys() - goals.conflicts.keys()
+    paths = wider.conflicts.keys() - goals.conflicts.keys()
     paths |= wider.unrestorable.keys() - goals.unrestorable.keys()
+    # What no restore would delete, such as a server's ignored log, is nothing to offer.
+    settle(view.states, intent, wider, now, now)
+    further = [change for change in further if change.after or change.path in wider.entries]
+    paths |= {change.path for change in listed_changes(further)}
     if paths:
         yield Offer("background", BACKGROUND_OFFER, tuple(sorted(paths)))
