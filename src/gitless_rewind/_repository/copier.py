@@ -87,7 +87,9 @@ class Copier:
 
     def hold(self) -> None:
         """Keeps the rest too, whatever the budget."""
+        self._progress.is_held = self._progress.is_whole
         if self._progress.is_whole or self._site.is_purged:
+            self._copies.save(self._progress)
             return
         self._ours[HELD] = held = opened(self._copies.part(HELD), self._algorithm)
         self._measure_room(math.inf)

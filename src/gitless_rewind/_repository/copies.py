@@ -29,6 +29,8 @@ FORMER = "former"
 HELD = "held"
 """What is past the budget, and was kept because a tool was about to delete the repository."""
 PARTS = (MIRROR, LOOSE, WALKED, FORMER, HELD)
+EXTRAS = "extras"
+"""Not objects: see `extras.py`."""
 
 
 class Progress(msgspec.Struct):
@@ -38,6 +40,7 @@ class Progress(msgspec.Struct):
     has_local: bool = False
     """Whether all is there that no remote-tracking ref reaches."""
     is_held: bool = False
+    has_extras: bool = False
     loose_folders: dict[str, bytes] = {}
     """The stamps of those whose objects were all copied."""
     walked: list[str] = []

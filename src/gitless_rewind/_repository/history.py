@@ -145,9 +145,10 @@ class History:
             if mode == FOLDER:
                 inner = [other for other_mode, other in rivals if other_mode == FOLDER]
                 yield from self.new_in_tree(oid, inner, is_left_out, join(path, name))
-            elif mode != GITLINK and all(oid != other for _, other in rivals):
-                if not is_left_out(join(path, name)):
-                    yield oid
+                continue
+            is_new = all(oid != other for _, other in rivals)
+            if mode != GITLINK and is_new and not is_left_out(join(path, name)):
+                yield oid
         yield tree
 
     def new_in_commit(self, oid: str, is_left_out: Callable[[bytes], bool]) -> Iterator[str]:

@@ -19,6 +19,8 @@ GENERATION = b":generation"
 """Differs for a repository that was made in another's place. Absent while there is none."""
 ALGORITHM = b":algorithm"
 REFTABLE = b":reftable"
+LARGE_FILES = b":large-files"
+"""The folder in which git-lfs or git-annex keeps the contents of files, if there is one."""
 TOP = b":top:"
 """Followed by a folder of the workspace. The value is the prefix of the worktree that is there."""
 POINTER = b":pointer:"
@@ -42,6 +44,9 @@ WORKTREE_SETTINGS = (b"config.worktree", b"info/sparse-checkout")
 SHARED_SETTINGS = (b"config", b"info/exclude", b"info/attributes")
 HOOKS = b"hooks/"
 PASSIVE_FILES = (b"description", b"shallow", b"objects/info/alternates")
+
+TOO_LARGE = b"big "
+"""Followed by its size, it stands for a file whose contents were not recorded."""
 
 OBJECT_ID = re.compile(rb"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
 _PREFIX = re.compile(rb"worktrees/[^/]+/")
@@ -116,6 +121,13 @@ def bundle(files: Items) -> bytes:
 
 def unbundle(value: bytes | None) -> Items:
     return dict(msgspec.msgpack.decode(value, type=list[tuple[bytes, bytes]])) if value else {}
+
+
+def is_too_large(name: bytes, value: bytes | None) -> bool:
+    is_bundle = kind_of(name) in (Kind.STASH, Kind.OPERATION)
+    return any(
+        file.startswith(TOO_LARGE) for file in (unbundle(value).values() if is_bundle else [value or b""])
+    )
 
 
 def differences(before: Items, after: Items) -> Differences:

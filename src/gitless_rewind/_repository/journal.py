@@ -12,12 +12,15 @@ from .._errors import RefusedError
 from .._message import Message
 from .._system.files import flush_folder, list_folder, read_file
 from . import items as names
-from .copies import Copies
+from .copies import EXTRAS, HELD, MIRROR, Copies
 from .disk import make_folder, remove, remove_temporaries, replace_file
 from .edits import Edit, Editor, changed_just_now
+from .extras import give_extras_back
 from .holding import hold_repository
 from .locating import git_path
 from .log import replay
+from .looking import Look
+from .packs import discard_linked, pack_names
 from .results import GitPlan, Revision
 from .site import Site
 from .supplying import supply
@@ -57,6 +60,10 @@ class Journal:
             for name in _BARE_BONES if job.revision.is_creation else ():
                 make_folders(folder + name)
             supply(self._site, job.revision)
+            if job.is_new_folder:
+                give_extras_back(
+                    Copies(self._site, job.revision.generations[0]).part(EXTRAS), os.fsdecode(folder)
+                )
             with writer.working(job.edits):
                 for edit in job.edits:
                     if not writer.swap(edit, edit.old, edit.new):
@@ -70,13 +77,13 @@ class Journal:
         self._close()
 
     def finish(self) -> None:
-        for number, job in enumerate(self._jobs()):
+        for job in self._jobs():
             folder = self._folder(job.revision)
             removed = [edit.path for edit in job.edits if edit.new is None and edit.path.startswith(folder)]
             for path in removed:
                 name = path.removeprefix(folder)
                 if names.kind_of(name) is names.Kind.HEAD and not os.path.lexists(path):
-                    self._set_aside(os.fsdecode(os.path.dirname(path)), number)
+                    self._set_aside(os.fsdecode(os.path.dirname(path)), job.revision)
         self._close()
 
     def _roll_back(self, job: Job) -> None:
@@ -85,36 +92,49 @@ class Journal:
         remove_temporaries(os.fsdecode(folder + b"objects/pack"))
         applied = [edit for edit in job.edits if writer.read(edit) == edit.new]
         is_repository = os.path.lexists(folder + names.HEAD)
-        if job.revision.is_creation and is_repository and len(applied) < len(job.edits):
-            return  # someone has worked in it
+        if job.revision.is_creation and is_repository:
+            refs = {folder + name for name in Look().files_below(folder, b"refs")}
+            has_new_refs = job.is_new_folder and not refs <= {edit.path for edit in job.edits}
+            if len(applied) < len(job.edits) or has_new_refs:
+                return  # someone has worked in it
         if applied:
             with writer.working(applied):
                 for edit in reversed(applied):
                     writer.swap(edit, edit.new, edit.old)
         if job.is_new_folder:
-            self._set_aside(os.fsdecode(folder.rstrip(b"/")), 0)
+            self._set_aside(os.fsdecode(folder.rstrip(b"/")), job.revision)
 
     def _keep_all_objects(self, repository: bytes) -> None:
         hold_repository(self._site, repository, None)
         generation = replay(self._site.log.entries()).get(repository, {}).get(names.GENERATION, b"")
         progress = Copies(self._site, generation).progress()
-        if not (progress.is_whole or progress.is_held):
+        if not progress.is_held:
             template = "{path} could not be copied whole before its removal, so nothing was changed."
             message = Message("git-not-copied", template, path=repository)
             raise RefusedError(message, "Free some space in the ledger, or leave out `--also git`.")
 
-    def _set_aside(self, folder: str, number: int) -> None:
-        """Its objects are among our copies. All else that git kept there goes into `removed/`."""
+    def _set_aside(self, folder: str, revision: Revision) -> None:
+        """Into `removed/`, without the packs that our copies have too."""
         if not os.path.isdir(folder):
             return
         aside = self._site.path("removed", self._rescue_id)
         make_folder(aside)
-        remove(os.path.join(folder, "objects"))
-        shutil.move(folder, os.path.join(aside, f"{number}-{os.urandom(4).hex()}"))
+        for name in self._kept_packs(revision):
+            discard_linked(os.path.join(folder, "objects", "pack", name))
+        if self._site.is_purged:
+            for name in ("objects", "lfs", "annex"):
+                remove(os.path.join(folder, name))
+        shutil.move(folder, os.path.join(aside, os.urandom(4).hex()))
         flush_folder(aside)
         if os.path.basename(parent := os.path.dirname(folder)) == "worktrees":
             with suppress(OSError):
                 os.rmdir(parent)
+
+    def _kept_packs(self, revision: Revision) -> set[str]:
+        parts = [
+            Copies(self._site, name).part(part) for name in revision.generations for part in (MIRROR, HELD)
+        ]
+        return {name for part in parts for name in pack_names(os.path.join(part, "pack"))}
 
     def _jobs(self) -> list[Job]:
         data = read_file(self._path)

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 
 from .._capture.git_files import source_stamp
 from .._system.files import changed_ns, read_file, settled_stamp, stamp
-from .items import file_value
+from .items import TOO_LARGE, file_value
 
 LARGEST_FILE_BYTES = 2**20
 _IDLE_LOCK_NS = 5 * 10**9
+_QUIET_NS = 10**7
 _MOST_WATCHED_REFS = 60
 
 
@@ -67,7 +68,7 @@ class Look:
         """As an item's value."""
         status = self.status(path)
         if status and status.st_size > LARGEST_FILE_BYTES:
-            return None
+            return TOO_LARGE + b"%d" % status.st_size
         content = self.content(path)
         return None if status is None or content is None else file_value(status.st_mode, content)
 
@@ -94,6 +95,12 @@ class Look:
         left_out = {path for path in self._loose_refs if many and not path.endswith(b"/HEAD")}
         present = {path: self.stamp_of(path) for path in self._statuses if path not in left_out}
         return dict.fromkeys(sorted(self._absent), b"") | present
+
+    def wait_for_quiet(self) -> None:
+        """Between two steps of one command, such as the index and the branch in a reset, git holds no lock."""
+        age_ns = time.time_ns() - max(map(changed_ns, self._statuses.values()), default=0)
+        if 0 <= age_ns < _QUIET_NS:
+            time.sleep((_QUIET_NS - age_ns) / 1e9)
 
     def is_unchanged(self) -> bool:
         return all(source_stamp(path) == stamp(status) for path, status in self._statuses.items())

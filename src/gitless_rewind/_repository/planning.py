@@ -31,6 +31,7 @@ from .survey import survey
 from .wording import command_for, describe
 
 _MOST_COMMITS = 1000
+_REFETCH = "git fetch --refetch"
 _REFTABLE_SETTING = re.compile(rb"(?i)(refstorage\s*=\s*)reftable")
 _PROMISOR = re.compile(rb"(?im)^\s*(promisor\s*=\s*true|partialclone\s*=)")
 
@@ -151,11 +152,8 @@ class _Part:
     def _path(self, name: bytes) -> bytes:
         if name.startswith(names.POINTER):
             return join(name.removeprefix(names.POINTER), b".git")
-        return (
-            self.repository + b"/" + name.removesuffix(names.OPERATION).rstrip(b"/")
-            if name
-            else self.repository
-        )
+        is_operation = names.kind_of(name) is Kind.OPERATION
+        return join(self.repository, names.split_prefix(name)[0] if is_operation else name).rstrip(b"/")
 
     def _revise(self, goal: Items) -> Revision:
         changed = names.differences(self._now, goal)
@@ -205,7 +203,10 @@ class _Part:
         self._description = "deleted the repository"
         if not self._may_make_or_remove():
             return
-        goal = reversal.goal
+        goal, tips = reversal.goal, _ref_tips(reversal.goal)
+        if tips and not any(map(copies.holder, tips)) and b"objects/info/alternates" not in goal:
+            self._refuse(Message("git-no-copy", "there is no copy of its commits"))
+            return
         if names.HEAD not in goal:  # it comes back whole or not at all
             self.conflicts.append((self.repository, reversal.conflicts.get(names.HEAD) or _moved_on()))
             return
@@ -236,12 +237,15 @@ class _Part:
 
     def _check_all_was_copied(self, items: Items, copies: History) -> None:
         progress = Copies(self._site, items[names.GENERATION]).progress()
+        if names.LARGE_FILES in items and not progress.has_extras:
+            reason = Message("git-large-files-lost", "it was not copied; fetch it from a remote")
+            self.unrestorable.append((self._path(items[names.LARGE_FILES]), reason))
         has_tips = b"objects/info/alternates" in items or all(map(copies.holder, _ref_tips(items)))
         if not (has_tips and (progress.is_whole or progress.is_held)):
-            template = (
-                "not all of its objects were copied; `git fetch --refetch` gets those that a remote has"
+            template = "not all were copied; to get those that a remote has, run: {command}"
+            self.unrestorable.append(
+                (self._path(b"objects"), Message("git-partly-copied", template, command=_REFETCH))
             )
-            self.unrestorable.append((self._path(b"objects"), Message("git-partly-copied", template)))
         elif self._site.is_purged:
             template = "Files that were purged are missing from the history that comes back."
             self.warnings.append(Message("git-purged-missing", template))

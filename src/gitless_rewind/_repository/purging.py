@@ -11,7 +11,16 @@ from . import items as names
 from . import packs, picking
 from .cache import cache_path
 from .copier import is_small
-from .copies import PARTS, WALKED, Copies, Progress, copied_history, kept_generations, recorded_objects
+from .copies import (
+    EXTRAS,
+    PARTS,
+    WALKED,
+    Copies,
+    Progress,
+    copied_history,
+    kept_generations,
+    recorded_objects,
+)
 from .disk import remove
 from .history import History, opened
 from .index_file import objects_of
@@ -64,7 +73,7 @@ def _purge_copies(site: Site, entries: list[Entry], items: Items, matches: Match
             packs.gather(history.sources, oids, target, [pack.stem for pack in target.packs])
     was_whole = progress.is_whole or progress.is_held
     copies.save(Progress(is_whole=was_whole and keeps_all, has_local=progress.has_local or was_whole))
-    for part in set(PARTS) - {WALKED}:
+    for part in {*PARTS, EXTRAS} - {WALKED}:
         remove(copies.part(part))
 
 

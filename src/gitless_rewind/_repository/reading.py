@@ -161,6 +161,9 @@ def _facts(folder: bytes, items: Items, look: Look) -> Items:
         names.GENERATION: hashlib.sha256(repr((identity, algorithm)).encode()).hexdigest()[:16].encode(),
         names.ALGORITHM: algorithm,
     }
+    for name in (b"lfs", b"annex"):
+        if look.status(folder + name) and look.names(folder + name + b"/objects"):
+            facts[names.LARGE_FILES] = name
     storage = (config.get(b"extensions.refstorage") or b"files").lower()
     if storage not in (b"files", b"reftable"):
         raise ValueError("its refs are of an unknown format")

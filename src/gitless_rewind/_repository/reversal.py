@@ -99,7 +99,9 @@ class Reversal:
             return
         names.set_item(self.goal, name, outcome.value)
         self.done[name] = (outcome.value, standing(moves)[-1].after if outcome.conflict == "moved" else now)
-        if outcome.conflict:
+        if names.is_too_large(name, now) or names.is_too_large(name, outcome.value):
+            self.give_up(name, Message("git-too-large", "a file of git's was too large to record"))
+        elif outcome.conflict:
             self._conflict(name, _conflict_message(outcome.conflict))
 
     def _spare_checked_out_branches(self) -> None:
@@ -107,11 +109,12 @@ class Reversal:
         for prefix, head in names.heads_of(self.now).items():
             name = prefix + names.HEAD
             branch = names.branch_of(self.goal.get(name))
+            changes = self.goal.get(branch) != self.now.get(branch)
+            would_disturb = changes and (prefix not in ours or branch not in self.goal)
             if self.goal.get(name) != head:
                 self._check_new_head(name, branch)
-            elif self.goal.get(branch) != self.now.get(branch) and not self._was_on(name, head):
-                if prefix not in ours or branch not in self.goal:
-                    self._conflict(branch, Message("git-checked-out", "it has been checked out since"))
+            elif would_disturb and not self._was_on(name, head):
+                self._conflict(branch, Message("git-checked-out", "it has been checked out since"))
 
     def _was_on(self, name: bytes, head: bytes) -> bool:
         """Whether the worktree had this checked out while the session changed it."""

@@ -75,11 +75,13 @@ def _read_at_rest(site: Site, repository: bytes, seen: Seen, deadline: float) ->
         except (OSError, ValueError, LookupError) as error:
             debug("cannot read the repository %r: %r", repository, error)
             problem = getattr(error, "strerror", None) or str(error)
+        look.wait_for_quiet()
         if look.is_unchanged() and not look.is_git_midway():
             seen.problem = problem
             if items is not None:
                 seen.stamps = look.stamps()
             return items
+        seen.indexes.clear()
         if is_past(deadline):
             return None
         time.sleep(_PAUSE_SECONDS)
