@@ -373,10 +373,13 @@ class Workspace:
         """The same difference as the lines of a patch that `git apply` takes."""
         from ._diff.patch import file_patch
         from ._queries.comparing import compare
+        from ._queries.reserve_diff import tell_of_unshown
 
         def lines(view: View) -> Iterator[bytes]:
-            for change in compare(view, old, new, self._paths(paths, view), session).files:
+            diff = compare(view, old, new, self._paths(paths, view), session)
+            for change in diff.files:
                 yield from file_patch(view.batch, change, binary=binary)
+            tell_of_unshown(view, diff)
 
         yield from access.stream(self._engine, self._root_with(old, session, new), lines)
 

@@ -133,7 +133,7 @@ def diff(
         found = workspace.diff(old, new, paths, session=session, count_lines=not name_status)
         app.emit(found, lambda: diffs.page(app, diffs.stat(app, found) if stat else diffs.name_status(found)))
         if not app.wants_json:
-            print_notes(app.tell, "Covered on one side only, so not compared:", found.not_compared)
+            print_notes(app.tell, "Changed, but not compared:", found.not_compared)
     elif app.stdout.isatty():
         lines = workspace.patch(old, new, paths, session=session, binary=False)
         diffs.page(app, diffs.readable_patch(lines, colour=app.has_colour))

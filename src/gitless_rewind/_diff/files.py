@@ -28,16 +28,18 @@ def changed_files(
             if was and now and (has_content(was) or has_content(now)):
                 not_compared.append(PathNote(path, was.reason or now.reason))
         elif was and now and has_content(was) and has_content(now):
-            changes.append(_change("modified" if was.kind == now.kind else "retyped", path, was, now))
+            changes.append(file_change("modified" if was.kind == now.kind else "retyped", path, was, now))
         elif now and has_content(now):
             added[path] = now
         elif was and has_content(was):
             deleted[path] = was
     for rename in find_renames(states.batch, deleted, added):
-        change = _change("renamed", rename.new_path, deleted.pop(rename.old_path), added.pop(rename.new_path))
+        change = file_change(
+            "renamed", rename.new_path, deleted.pop(rename.old_path), added.pop(rename.new_path)
+        )
         changes.append(replace(change, old_path=rename.old_path, similarity=rename.similarity))
-    changes += [_change("added", path, None, entry) for path, entry in added.items()]
-    changes += [_change("deleted", path, entry, None) for path, entry in deleted.items()]
+    changes += [file_change("added", path, None, entry) for path, entry in added.items()]
+    changes += [file_change("deleted", path, entry, None) for path, entry in deleted.items()]
     return sorted(changes, key=lambda change: change.path), sorted(not_compared, key=lambda note: note.path)
 
 
@@ -56,7 +58,7 @@ def _mode(entry: Entry) -> str:
     return f"{mode:o}"
 
 
-def _change(status: str, path: bytes, was: Entry | None, now: Entry | None) -> FileChange:
+def file_change(status: str, path: bytes, was: Entry | None, now: Entry | None) -> FileChange:
     return FileChange(
         path=path,
         status=status,

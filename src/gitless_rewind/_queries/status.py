@@ -17,6 +17,7 @@ from .._transactions.view import View
 from .changes import listed_changes
 from .notices import recording_notices
 from .timeline import Presenter
+from .unprotected import reserve_notices
 
 _NOTICE_SECONDS = 7 * 86400
 
@@ -35,9 +36,9 @@ def status(view: View) -> Status:
         skipped=tuple(PathNote(*row) for row in snapshot.skipped),
         left_out={reason: count for reason, count in sorted(reasons.items()) if reason not in SKIPPED},
         purged=tuple(sorted(log.paths(PURGED))),
-        disk_bytes=store.disk_bytes(),
+        disk_bytes=store.disk_bytes() + view.reserve.disk_bytes(),
         running=tuple(map(log.name_of, log.head.open)),
-        notices=tuple(_notices(view)),
+        notices=(*_notices(view), *reserve_notices(view, snapshot)),
         last_failure=_last_failure(store),
     )
 

@@ -6,8 +6,9 @@ A checkpoint at which nothing changed needs only the cache, so all else is impor
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -146,6 +147,13 @@ class RepositoryKeeper:
         from .steps import branch_at
 
         return branch_at(Log(self._folder).entries(), top, key)
+
+    def branch_before(self, top: bytes, keys: Collection[str]) -> str | None:
+        """What a folder had checked out before the first of these checkpoints."""
+        from .steps import branch_at
+
+        earlier = takewhile(lambda entry: entry.key not in keys, Log(self._folder).entries())
+        return branch_at(list(earlier), top, "")
 
     def _cache(self) -> Cache:
         return load_cache(self._folder, self._root, Log(self._folder).stamp())

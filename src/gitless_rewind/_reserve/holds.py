@@ -120,6 +120,11 @@ class Holds:
     def exists(self, version: Version) -> bool:
         return os.path.lexists(self.path_of(version.held))
 
+    def was_taken(self, version: Version) -> bool:
+        """Whether the copy is there, or on its way."""
+        holder.wait_for(self.path_of(version.held))
+        return self.exists(version)
+
     def is_intact(self, version: Version) -> bool:
         """A linked file shows every write that was made through its other name."""
         with suppress(OSError):

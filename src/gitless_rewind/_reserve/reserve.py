@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -52,6 +51,7 @@ class Reserve:
         self.root = os.fsencode(store.root)
         self.folder = reserve_folder(store)
         self.pages = Pages(Store(store.settings, store.root, os.path.join(self.folder, "files.git")))
+        self.repositories_folder = os.path.join(self.folder, "repositories")
         self.holds = Holds(self.folder, self.root)
         self.surveyor = Surveyor(self.root, source or EveryStamp(self.root), Cache())
         self.has_work_left = False
@@ -72,6 +72,16 @@ class Reserve:
     def exists(self) -> bool:
         return os.path.isdir(self.folder)
 
+    def disk_bytes(self) -> int:
+        """A file that has another name, as one that is held and still in its place, takes no room."""
+        total = 0
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    status = os.lstat(os.path.join(folder, name))
+                    total += status.st_size if status.st_nlink == 1 else 0
+        return total
+
     def batch(self, *, for_writing: bool = False) -> Batch:
         # With the store's hash, a file has one id in both.
         self.pages.store.settings = replace(self.settings, object_format=self._store.objects.algorithm)
@@ -84,14 +94,16 @@ class Reserve:
         from .._repository.keeper import RepositoryKeeper
 
         if not self._keeper or self._keeper[0] != self.settings:
-            folder = Path(self.folder, "repositories")
-            self._keeper = (self.settings, RepositoryKeeper(folder, self.root, self.settings))
+            self._keeper = (
+                self.settings,
+                RepositoryKeeper(self.repositories_folder, self.root, self.settings),
+            )
         keeper, purged = self._keeper[1], log.paths(PURGED)
         keeper.is_purged = partial(is_within, tops=purged) if purged else None
         return keeper
 
     def has_repositories(self) -> bool:
-        return os.path.isdir(os.path.join(self.folder, "repositories"))
+        return os.path.isdir(self.repositories_folder)
 
     def inventory(self, log: Log) -> Inventory:
         """Up to date with the pages. Call it before adding a checkpoint to the log."""

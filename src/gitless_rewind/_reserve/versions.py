@@ -63,6 +63,8 @@ class Page(Struct, omit_defaults=True):
     time: float
     changes: list[Change]
     is_restore: bool = False
+    is_gap: bool = False
+    """Some of what happened before this page was lost."""
 
 
 def is_outside(path: bytes) -> bool:

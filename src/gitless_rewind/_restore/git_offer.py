@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from .._capture.git_files import enclosing_git_folder
+from .._capture.git_refs import current_branch
 from .._errors import DamagedStoreError
 from .._message import Message
 from .._model import Change, Conflict, Offer
 from .._sessions.records import MANUAL, WORKSPACE
 from .._state.entries import GIT
+from .._text import decode
 from .._transactions.view import View
 from .goals import Goals
 from .intent import Intent
@@ -27,6 +30,7 @@ class GitOffer:
         self._intent = intent
         self._damage: DamagedStoreError | None = None
         self._is_recorded = stretches is not None and view.reserve.has_repositories()
+        self._later_keys = {stretch.key for stretch in stretches.since_target} if stretches else set()
         restored = intent.target.restored
         is_redo = intent.claim.is_one_restore and restored is not None and restored.with_git
         self._is_taken = intent.request.takes("git") or is_redo
@@ -84,7 +88,9 @@ class GitOffer:
         if self._is_recorded and target.in_reserve:
             if not self._plan and not self._damage:
                 keeper = self._view.reserve.keeper(self._view.log)
-                old, new = keeper.branch(b"", target.id), keeper.branch(b"")
+                git = enclosing_git_folder(self._view.reserve.root)
+                old = keeper.branch_before(b"", self._later_keys) or ""
+                new = decode(current_branch(git)) if git else ""
                 if old != new and target.git_head:
                     template = "This checkpoint was taken on {old}, and you are now on {new}."
                     yield Message("other-branch", template, old=old or "no branch", new=new or "no branch")

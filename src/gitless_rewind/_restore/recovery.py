@@ -128,7 +128,10 @@ def _remove_staged_files(guard: Guard, rescue: Record, edits: list[Difference]) 
 def _reverse_all(write: Write, rescue: Record, places: list[Site], saved: Record | None) -> int:
     """Gives the number of paths that had to be left as they are."""
     if rescue.restored and rescue.restored.with_git:
-        write.reserve.keeper(write.log).roll_back(rescue.id)
+        keeper = write.reserve.keeper(write.log)
+        keeper.roll_back(rescue.id)
+        # Under a key of its own, or the next checkpoint would take the rollback for a session's work.
+        keeper.record(rescue.id + "-", [b""], write.store.settings.reserve_bytes, time.monotonic())
     workspace, *outside = places
     left = 0
     for site in outside:

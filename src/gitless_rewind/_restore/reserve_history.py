@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from .._capture.reading import Job, read_files
 from .._capture.scanner import Snapshot
 from .._reserve import holder
+from .._reserve.inventory import Inventory
 from .._reserve.sighting import sight
 from .._reserve.versions import Change, Version, is_outside, looks_same, uncopied, version_on_disk
 from .._sessions.ownership import Interval, Owner
@@ -41,6 +42,8 @@ class ReserveHistory:
         self.restless: set[bytes] = set()
         self.watched: set[bytes] = set()
         """All paths that it can speak for, also those that proved unchanged."""
+        self.has_gap = False
+        self._inventory = Inventory()
         if stretches:
             self._read(stretches, seen)
 
@@ -54,6 +57,11 @@ class ReserveHistory:
 
     def found(self, path: bytes) -> Entry | None:
         return self.entry(path, self.on_disk.get(path))
+
+    def knew(self, path: bytes) -> bool:
+        """Whether it has followed the path ever since the checkpoint."""
+        history = self.of_path.get(path)
+        return history[0].before is not None if history else self._inventory.get(path) is not None
 
     def restorable(self, path: bytes, wanted: Entry) -> Version:
         """The version to write. If that cannot be done, it has a reason."""
@@ -95,6 +103,8 @@ class ReserveHistory:
         sighting = sight(reserve, view.log, view.scanner, seen)
         stored = reserve.pages.newest_first(self._batch, sighting.inventory.tip)
         pages = list(takewhile(lambda page: page.time >= stretches.first.time, (one.page for one in stored)))
+        self.has_gap = any(page.is_gap for page in pages)
+        self._inventory = sighting.inventory
         wanted = {stretch.key for stretch in stretches.since_target}
         rows: dict[bytes, list[tuple[Stretch, Change]]] = defaultdict(list)
         for page in reversed(pages):

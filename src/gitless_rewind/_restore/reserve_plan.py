@@ -14,7 +14,7 @@ from .._paths import is_within, join, split, way_down, with_parents
 from .._reserve.made_by_tools import made_by_tools
 from .._reserve.versions import Change, Version, is_outside, version_on_disk
 from .._sessions.path_history import standing_changes
-from .._sessions.records import MANUAL, RESCUE, WORKSPACE
+from .._sessions.records import MANUAL, WORKSPACE
 from .._state import entries
 from .._state.entries import FOLDER, Entry, State, is_folder, unknown
 from .._state.view import Difference
@@ -48,15 +48,17 @@ class ReservePlan:
         self.goals = ReserveGoals(view, intent, self.history, goals, now)
         self.changes: list[Change] = []
         self._outside: list[bytes] = []
-        if not intent.request.takes("outside") and intent.target.kind != RESCUE:
+        if not intent.request.takes("outside") and not intent.claim.is_one_restore:
             self._outside = sorted(filter(is_outside, [*self.goals.wanted, *self.goals.stuck]))
             for path in self._outside:
                 self.goals.drop(path)
 
-    @property
-    def saw_everything(self) -> bool:
-        """Whether it was at work at every checkpoint since the target."""
-        return self.stretches is not None and self.stretches.has_no_gap and not self._damage
+    def speaks_for(self, path: bytes) -> bool:
+        """Whether this part of the plan tells all that there is to tell of an uncovered path."""
+        if path in self.goals.accounted_for:
+            return True
+        has_no_gap = self.stretches is not None and self.stretches.has_no_gap
+        return has_no_gap and self._intent.scope != WORKSPACE and self.history.knew(path)
 
     def state_afterwards(self, goals: Goals, now: State) -> State:
         """`now`, with what decides whether a covered folder can go: less what is deleted, and with what comes back."""
@@ -100,7 +102,7 @@ class ReservePlan:
         ]
 
     def is_all_reversed(self) -> bool:
-        return not self.goals.stuck and not self.goals.from_earlier and not self._damage
+        return not (self.goals.stuck or self.goals.from_earlier or self._damage or self.history.has_gap)
 
     def offers(self) -> Iterator[Offer]:
         if self._outside:
@@ -120,6 +122,9 @@ class ReservePlan:
         if self._damage:
             template = "Ignored and large files are not restored. {cause} Run `rewind fsck --repair`."
             yield Message("reserve-not-read", template, cause=self._damage.message)
+        if self.history.has_gap:
+            template = "A part of the reserve was lost, so ignored files and git may have changes that are not listed."
+            yield Message("reserve-has-gap", template)
         for code, template, paths in (
             (
                 "uncovered-changed-since",

@@ -12,9 +12,8 @@ from .._debug import suppress
 from .._message import Message
 from .._paths import is_within, join, split
 from .._reserve.made_by_tools import made_by_tools
-from .._sessions.records import WORKSPACE
 from .._sessions.tools import at_work
-from .._state.entries import IGNORED, INCOMPLETE, NO_SPACE, TOO_LARGE, State, is_unknown
+from .._state.entries import IGNORED, INCOMPLETE, State, is_unknown
 from .._state.view import Difference
 from .._system.files import changed_ns
 from .._transactions.view import View
@@ -39,12 +38,9 @@ class UncoveredChanges:
     ) -> None:
         self._view = view
         self._intent = intent
-        self._known = reserve.goals.accounted_for
-        # In its own scope, the reserve tells exactly what the session did to the files that it follows.
-        is_followed = reserve.saw_everything and intent.scope != WORKSPACE
-        self._ignored = {} if is_followed else self._changed(self._ignored_files(now, edits))
-        reasons = INCOMPLETE - {TOO_LARGE, NO_SPACE} if is_followed else INCOMPLETE
-        self._skipped = self._changed(path for path, reason in seen.skipped if reason in reasons)
+        self._reserve = reserve
+        self._ignored = self._changed(self._ignored_files(now, edits))
+        self._skipped = self._changed(path for path, reason in seen.skipped if reason in INCOMPLETE)
 
     def warnings(self) -> Iterator[Message]:
         if self._ignored:
@@ -80,7 +76,7 @@ class UncoveredChanges:
         target, chosen = self._intent.target, self._intent.request.paths
         root, found = os.fsencode(self._view.store.root), {}
         for path in paths:
-            if path in self._known:
+            if self._reserve.speaks_for(path):
                 continue
             if (chosen and not is_within(path, chosen)) or not is_unknown(
                 self._view.states.entry(target.state, path)

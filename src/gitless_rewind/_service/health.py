@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .._debug import suppress
 from .._errors import RewindError
 from .._queries.notices import recording_notices
+from .._queries.unprotected import reserve_notices
 from .._settings import Settings
 from .._upkeep.gc.collect import quota_notices
 from .._upkeep.stores import list_stores
@@ -14,7 +15,7 @@ from .._workspace import Workspace
 
 
 def history_notices(settings: Settings, project: str | None, seconds: float) -> Iterator[tuple[str, str]]:
-    """Each notice with its workspace: recent gaps, files that the disk had no room for, and unmet quotas."""
+    """Each notice with its workspace: recent gaps, files that have no copy, and unmet quotas."""
     roots = {summary.workspace for summary in list_stores(settings) if not summary.orphan}
     for root in sorted(filter(None, roots | {project})):
         for notice in _notices(root, settings, seconds):
@@ -23,5 +24,7 @@ def history_notices(settings: Settings, project: str | None, seconds: float) -> 
 
 def _notices(root: str, settings: Settings, seconds: float) -> list[str]:
     with suppress(RewindError), Workspace(root, settings) as workspace:
-        return workspace._read(lambda view: [*recording_notices(view, seconds), *quota_notices(view)])
+        return workspace._read(
+            lambda view: [*recording_notices(view, seconds), *quota_notices(view), *reserve_notices(view)]
+        )
     return []

@@ -36,6 +36,7 @@ RESTLESS = "restless"
 NOT_FOLLOWED = "not-followed"
 EXPIRED = "expired"
 BLOCKED = "blocked"
+IN_RESERVE = "in-reserve"
 
 INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST, NO_SPACE})
 """Ordinary files that should have been saved."""
@@ -67,6 +68,7 @@ EXPLANATIONS = {
     RESTLESS: "rewritten all the time by another program",
     NOT_FOLLOWED: "not among the reserve's files at that time",
     BLOCKED: "it has a copy, but something else is in its place",
+    IN_RESERVE: "kept in the reserve; name it after `--` to see its lines",
     EXPIRED: "its copy has expired or was lost",
 }
 

@@ -21,6 +21,7 @@ from .erasing import Eraser
 from .gc.revision import revise_store
 from .history import History, foreign_refs
 from .housekeeping import upkeep_lock
+from .reserve.jobs import purge_reserve
 from .results import Purge
 from .stores import summaries, sweep_leftovers
 from .transfer.push import pushed_places
@@ -53,9 +54,10 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
         with suppress(FileNotFoundError):
             shutil.rmtree(store.quarantine)
             flush_folder(store.path)
+        matched = eraser.matched | purge_reserve(engine, paths)
         stuck_folders = sweep_leftovers(store)
         places = (*_copies_here(store, copies, stuck_packs, stuck_folders), *_copies_elsewhere(store, paths))
-    return Purge(tuple(sorted(paths)), len(eraser.checkpoints), places, tuple(sorted(paths - eraser.matched)))
+    return Purge(tuple(sorted(paths)), len(eraser.checkpoints), places, tuple(sorted(paths - matched)))
 
 
 def lift(engine: Engine, paths: frozenset[bytes]) -> None:

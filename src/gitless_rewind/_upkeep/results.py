@@ -38,7 +38,7 @@ class Problem:
     _CODED: ClassVar = {"message": "message_code"}
 
     kind: str
-    """`object`, `checkpoint`, `name`, `record`, `ref`, `journal` or `cache`."""
+    """`object`, `checkpoint`, `name`, `record`, `ref`, `journal`, `cache` or `reserve`."""
     message: str
     checkpoints: tuple[str, ...] = ()
     paths: tuple[bytes, ...] = ()

@@ -21,6 +21,7 @@ _MARK = "last-gc"
 _CHECKPOINTS_BETWEEN = 500
 _SECONDS_BETWEEN = 86400
 _SECONDS_TO_RETRY = 600
+_SECONDS_TO_TRIM = 60
 _SLIGHT_GROWTH_BYTES = 8 * 2**20
 _USUAL_GROWTH_BYTES = 128 * 2**20
 _MOST_GROWTH_BYTES = 512 * 2**20
@@ -66,8 +67,18 @@ def _is_due(engine: Engine, mark: _Mark, size: int) -> bool:
     seconds = time.time() - mark.seconds
     if seconds > _SECONDS_BETWEEN or engine.count - mark.checkpoints >= _CHECKPOINTS_BETWEEN:
         return True
+    if seconds > _SECONDS_TO_TRIM and _is_reserve_too_large(engine):
+        return True
     was_killed = seconds > _SECONDS_TO_RETRY and os.path.isdir(os.path.join(store.local, SCRATCH))
     return was_killed or _has_grown(store, mark.size, size - mark.size)
+
+
+def _is_reserve_too_large(engine: Engine) -> bool:
+    """Its packs are open only after a checkpoint that added to them."""
+    reserve = engine.reserve
+    packs = reserve.pages.store.objects.packs
+    is_growing = any(pack.written_ns > time.time_ns() - _SECONDS_TO_TRIM * 10**9 for pack in packs)
+    return is_growing and sum(pack.size for pack in packs) > reserve.settings.reserve_bytes * 1.25
 
 
 def _has_grown(store: Store, old_size: int, growth: int) -> bool:

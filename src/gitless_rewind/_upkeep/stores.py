@@ -12,11 +12,13 @@ from .._errors import RefusedError, storage_error
 from .._log.log import LOG_REF
 from .._message import Message
 from .._recording.missed import remove_missed
+from .._reserve.reserve import Reserve
 from .._settings import Settings
 from .._store.store import Store, lock_path
 from .._system.files import list_folder, read_file
 from .._system.lock import exclusive
 from .housekeeping import upkeep_lock
+from .reserve.jobs import remove_reserve
 from .results import StoreSummary
 
 ADOPTING = ".adopting"
@@ -36,7 +38,9 @@ def _summary(settings: Settings, path: str) -> StoreSummary:
     root = os.fsdecode(read_file(os.path.join(path, "rewind", "workspace")) or b"")
     store = Store(settings, root, path)
     is_orphan = bool(root) and _is_gone(root)
-    return StoreSummary(root or None, path, store.disk_bytes(), _last_used(store), is_orphan)
+    return StoreSummary(
+        root or None, path, store.disk_bytes() + Reserve(store).disk_bytes(), _last_used(store), is_orphan
+    )
 
 
 def _last_used(store: Store) -> datetime | None:
@@ -78,6 +82,7 @@ def remove_orphan(summary: StoreSummary, settings: Settings | None = None) -> No
 def remove_store(store: Store) -> None:
     """It disappears at one stroke. Needs both locks."""
     store.objects.close()
+    remove_reserve(Reserve(store))
     remove_missed(store)
     folder = os.path.dirname(store.path)
     os.rename(store.path, os.path.join(folder, os.urandom(8).hex() + ".removed"))

@@ -6,11 +6,14 @@ import os
 import time
 
 from ..._engine import Engine
+from ..._errors import DamagedStoreError
+from ..._message import Message
 from ..._settings import Settings
 from ..._transactions.view import View
 from ..history import History, foreign_refs, read_history, read_listed, write_history
 from ..housekeeping import upkeep_lock
 from ..reach import Reach
+from ..reserve.jobs import collect_reserve
 from ..results import Collection, Pruned
 from ..schedule import note_gc
 from ..stores import sweep_leftovers
@@ -29,14 +32,23 @@ def collect(engine: Engine, settings: Settings, *, dry_run: bool, is_automatic: 
         return Collection((), 0, 0, dry_run)
     collector = _Collector(settings, is_automatic)
     with engine.guarded(), upkeep_lock(store):
-        before = store.disk_bytes()
+        before = store.disk_bytes() + engine.reserve.disk_bytes()
         if dry_run:
             with engine.reading() as view:
                 freed = collector.rehearse(view)
         else:
             collector.run(engine)
-            freed = max(before - store.disk_bytes(), 0)
+            _collect_reserve(engine, collector)
+            freed = max(before - store.disk_bytes() - engine.reserve.disk_bytes(), 0)
     return Collection(tuple(collector.pruned.values()), before, freed, dry_run, collector.notices)
+
+
+def _collect_reserve(engine: Engine, collector: _Collector) -> None:
+    try:
+        collect_reserve(engine)
+    except DamagedStoreError as error:
+        template = "{cause} It was left as it is. Run `rewind fsck --repair`."
+        collector.notices += (Message("reserve-not-collected", template, cause=error.message),)
 
 
 def quota_notices(view: View) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from ..._store.store import Store
 from ..._transactions.view import View
 from ..history import History, foreign_refs
 from ..housekeeping import upkeep_lock
+from ..reserve.checking import check_reserve
 from ..results import Check, Problem
 from .damaged_log import salvage
 from .damaged_records import mend_records
@@ -51,6 +52,10 @@ def check(engine: Engine, *, repair: bool) -> Check:
         problems += _check_commits(view, history) + _check_files(store.objects, damaged)
         problems += mend_records(view, history)
         lost = rebuild_store(engine) if repair and (problems or harmless) else None
+        in_reserve, lost_in_reserve = check_reserve(engine, repair=repair)
+        problems += in_reserve
+        if repair and in_reserve:
+            lost = [*(lost or ()), *lost_in_reserve]
     if repair:
         with suppress(NotFoundError), engine.writing():  # rolls back an interrupted restore
             pass

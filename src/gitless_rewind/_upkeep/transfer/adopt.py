@@ -15,6 +15,7 @@ from ..._log.git_view import check_not_stale
 from ..._log.log import PURGED, Log, log_root
 from ..._message import Message
 from ..._recording.missed import move_missed
+from ..._reserve.reserve import Reserve
 from ..._sessions.records import Record
 from ..._state.view import States
 from ..._store.batch import Batch
@@ -39,6 +40,7 @@ from ..housekeeping import upkeep_lock
 from ..joining import join_histories
 from ..reach import Reach
 from ..repack import Repacker
+from ..reserve.moving import take_over_reserve
 from ..results import Transfer
 from ..stores import ADOPTING, remove_store
 from .push import take_over_copies
@@ -78,7 +80,7 @@ def adopt(engine: Engine, source: str) -> Transfer:
         stack.enter_context(closing(objects)).refresh()
         with _refusing_damage(place):
             incoming = _read_and_pack(engine, Batch(objects), roots, moved, scratch)
-        new_records = _take_in(engine, incoming)
+        new_records = _take_in(engine, incoming, moved)
         take_over_copies(store, moved, other.path if other else place)
         if moved:
             _move_quarantine(engine, moved)
@@ -190,6 +192,7 @@ def _read_and_pack(
                 validate_tree(batch, item.oid)
         if not moved:
             drop_work_in_progress(history)
+            _detach_from_reserve(history)
     tags = foreign_refs(moved) if moved else {}
     needed += reach.of_refs(batch, tags.values())
     packer = Repacker(scratch, batch.algorithm, is_quick=True)
@@ -198,7 +201,15 @@ def _read_and_pack(
     return _Incoming(histories, packer, batch.algorithm, moved is not None, tags, tagged_commits)
 
 
-def _take_in(engine: Engine, incoming: _Incoming) -> list[Record]:
+def _detach_from_reserve(history: History) -> None:
+    """A reserve stays where it was made."""
+    for record in history.records:
+        record.in_reserve = False
+        if record.restored:
+            record.restored.with_reserve = record.restored.with_git = False
+
+
+def _take_in(engine: Engine, incoming: _Incoming, moved: Store | None) -> list[Record]:
     """Gives the checkpoints that are new here."""
     store = engine.store
     with engine.writing() as write:
@@ -223,6 +234,9 @@ def _take_in(engine: Engine, incoming: _Incoming) -> list[Record]:
         write.batch.publish()
         switch_to(store, log, _joined_refs(foreign_refs(store), incoming.tags))
         store.set_abandoned(ids_of_kind(store.objects, COMMIT) - commits)
+        if moved:
+            with closing(Reserve(moved)) as old:
+                take_over_reserve(old, _log_of(moved), engine.reserve, _log_of(store))
     if has_erased:
         revise_store(engine, lambda *_: None, must_erase=True)
     elif joined.head.journal:

@@ -1,0 +1,1 @@
+"""The reserve's share of gc, purge, fsck and adopt."""
