@@ -504,7 +504,8 @@ class Workspace:
                 recorder = Recorder(write, token, clock_offset)
                 return Presenter(write.log).checkpoint(recorder.already_recorded() or take(recorder))
         except (StorageError, RefusedError) as error:
-            is_postponed = isinstance(event, Begin) and error.code == TOO_LATE
+            # Only a turn that reports its tools has an event left that comes before its work.
+            is_postponed = isinstance(event, Begin) and event.reports_tools and error.code == TOO_LATE
             is_refused_folder = isinstance(error, RefusedError) and not os.path.isdir(self.store)
             if event and not is_postponed and not is_refused_folder:
                 missed.note_missed(self._engine.store, event, error.code, token)

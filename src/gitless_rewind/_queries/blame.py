@@ -8,7 +8,7 @@ from .._diff.lines import split_lines
 from .._errors import InvalidInputError, NotFoundError
 from .._message import Message
 from .._model import BlameLine
-from .._sessions.path_history import PathChange
+from .._sessions.path_history import PathChange, without_redone
 from .._sessions.records import TURN, Record
 from .._state.entries import Entry, State, explain, has_content
 from .._transactions.view import View
@@ -58,7 +58,7 @@ def _history_through_renames(view: View, path: bytes, now: State) -> list[PathCh
                 moves, _ = changed_files(view.states, interval.before, interval.after)
                 path = next((move.old_path for move in moves if move.path == path and move.old_path), path)
                 newest_first[-1] = change._replace(before=view.states.entry(interval.before, path))
-    return newest_first[::-1]
+    return without_redone(newest_first[::-1])
 
 
 def _blame_line(

@@ -10,7 +10,7 @@ from .._paths import split
 from .._sessions import ownership
 from .._sessions.claims import restoration_after
 from .._sessions.ownership import Interval
-from .._sessions.path_history import PathChange
+from .._sessions.path_history import PathChange, without_redone
 from .._sessions.records import Record
 from .._state.entries import Entry, State, is_folder
 from .._state.view import Difference
@@ -35,7 +35,7 @@ def path_histories(view: View, intervals: list[Interval], within: Collection[byt
                 is_reset = after == view.states.entry(restoration.target.state, path)
             change = PathChange(interval, before, after, interval.owner(path), restoration, is_reset)
             histories[path].append(change)
-    return dict(histories)
+    return {path: kept for path, history in histories.items() if (kept := without_redone(history))}
 
 
 def listed_changes(differences: list[Difference], merged: Collection[bytes] = ()) -> Iterator[Change]:

@@ -14,7 +14,7 @@ import msgspec
 from .._debug import suppress
 from .._sessions import gaps
 from .._sessions.events import Begin, Event, Missed, Step
-from .._sessions.records import END, LONGEST_LABEL, STEP, TURN, session_key
+from .._sessions.records import END, LONGEST_LABEL, STEP, TURN, Tool, session_key
 from .._store.store import Store
 from .._system.files import read_file, write_new
 from .._transactions.view import View
@@ -29,6 +29,8 @@ class _Contents(msgspec.Struct):
     prompt: str = ""
     token: str = ""
     checkpoint: str = ""
+    process: str = ""
+    starts: Tool | None = None
 
 
 def note_missed(store: Store, event: Event, cause: str, token: str) -> None:
@@ -37,9 +39,11 @@ def note_missed(store: Store, event: Event, cause: str, token: str) -> None:
     if event.visit:
         contents.checkpoint, contents.prompt = event.visit.checkpoint, event.visit.prompt[:LONGEST_LABEL]
     if isinstance(event, Begin):
-        kind, contents.prompt = TURN, event.prompt[:LONGEST_LABEL]
+        kind, contents.prompt, contents.process = TURN, event.prompt[:LONGEST_LABEL], event.process
     else:
         kind = STEP if isinstance(event, Step) else END
+    if isinstance(event, Step) and not event.after:
+        contents.starts = event.tool
     reporting = "tools" if event.reports_tools else "whole"
     # Notes are taken in by the order of their names, even if the clock was set back between two.
     nanoseconds = max([time.time_ns(), *(int(match[1]) + 1 for match in _note_names(store))])

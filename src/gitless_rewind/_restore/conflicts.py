@@ -91,7 +91,7 @@ def _lines_of_others(authors: Authors[PathChange | None], claim: Claim) -> list[
             continue
         start = spans.pop().start if spans and spans[-1].stop == number else number
         spans.append(range(start, number + 1))
-    return spans
+    return spans or [range(len(authors.lines))]  # theirs were deleted or written over
 
 
 def _in_present_version(batch: Batch, clash: Clash, found: Entry) -> list[range]:
@@ -99,7 +99,18 @@ def _in_present_version(batch: Batch, clash: Clash, found: Entry) -> list[range]
     if not clash.version or clash.version.oid == found.oid:
         return list(clash.lines)
     moves = hunks(read_text(batch, clash.version.oid) or b"", read_text(batch, found.oid) or b"")
-    return [range(_moved(span.start, moves), _moved(span.stop, moves)) for span in clash.lines]
+    return [_moved_span(span, moves) for span in clash.lines]
+
+
+def _moved_span(span: range, moves: list[Hunk]) -> range:
+    """It takes in what was written over its ends."""
+    start, stop = _moved(span.start, moves), _moved(span.stop, moves)
+    for hunk in moves:
+        if hunk.old_start <= span.start < hunk.old_end or span.start == hunk.old_start == hunk.old_end:
+            start = hunk.new_start
+        if hunk.old_start < span.stop < hunk.old_end:
+            stop = hunk.new_end
+    return range(start, stop)
 
 
 def _moved(line: int, moves: list[Hunk]) -> int:

@@ -8,7 +8,7 @@ from .._model import Left
 from .._paths import is_within, split
 from .._sessions.ownership import starting_point
 from .._sessions.path_history import standing_changes
-from .._sessions.records import MISSED, Work
+from .._sessions.records import MISSED, WORKSPACE, Work
 from .._state import entries
 from .._state.entries import Entry, is_folder, is_unknown
 from .._state.view import Difference
@@ -68,8 +68,11 @@ def is_all_reversed(intent: Intent, goals: Goals) -> bool:
 def has_unrecorded_work(view: View, intent: Intent) -> bool:
     """Whether the session worked with no checkpoint around it. What it made and destroyed then was never seen."""
     log, target = view.log, intent.target
-    if target.late and starting_point(log, target) is target:
-        return True
+    if target.late:
+        start = starting_point(log, target)
+        # Scope `workspace` takes the late checkpoint as it is, with whatever its first tool had done.
+        if start is target or (intent.scope == WORKSPACE and start.outcome != target.state):
+            return True
     works: list[tuple[Work, int]] = [(work, log.head.count) for work in log.head.unseen]
     for record in log.records(target.n + 1):
         works += [(work, record.n) for work in record.during]

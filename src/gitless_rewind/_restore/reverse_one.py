@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._diff.blobs import read_text
+from .._diff.lines import hunks, split_lines
 from .._diff.merge import merge
 from .._sessions.path_history import PathChange
 from .._state.entries import FILE, Entry, is_folder, is_unknown
@@ -71,15 +72,36 @@ def is_present(batch: Batch, changes: list[PathChange], found: Entry | None) -> 
     """Whether `found` holds some of what the changes made."""
     if is_unknown(found):
         return False
-    for run in runs_of(changes):
-        if found == run.after:
+    return any(found == run.after or _is_merged_into(batch, run, found) for run in runs_of(changes))
+
+
+def _is_merged_into(batch: Batch, run: Run, found: Entry | None) -> bool:
+    if (
+        not found
+        or not run.after
+        or any(entry and entry.kind != FILE for entry in (run.before, run.after, found))
+    ):
+        return False
+    try:
+        return reverse(batch, run._replace(is_certain=True), found) != found
+    except Clash as clash:
+        if clash.reason != OVERLAP:
+            return False
+    before, after, now = (
+        (entry and read_text(batch, entry.oid)) or b"" for entry in (run.before, run.after, found)
+    )
+    return _holds_a_hunk(before, after, now)
+
+
+def _holds_a_hunk(before: bytes, after: bytes, now: bytes) -> bool:
+    """Others have written over a part of the change. Is another part still there?"""
+    lines = split_lines(after)
+    for hunk in hunks(before, after):
+        start, end = hunk.new_start, hunk.new_end
+        # A deletion shows as its neighbours, side by side.
+        written = b"\n" + b"".join(lines[start:end] or lines[max(start - 1, 0) : end + 1])
+        if written in b"\n" + now and written not in b"\n" + before:
             return True
-        if all(entry and entry.kind == FILE for entry in (run.before, run.after, found)):
-            try:
-                if reverse(batch, run._replace(is_certain=True), found) != found:
-                    return True
-            except Clash:
-                continue
     return False
 
 

@@ -20,7 +20,7 @@ def doubt_if_delayed(
         for work in own:
             work.cast_doubt(LATE)
         if event.sent is not None:
-            _doubt_since(log, record.session, event.sent)
+            _doubt_since(log, record.start, event.sent)
         return
     last = log.newest()
     if own and last and event.sent is not None and seen.time - event.sent > _PROMPT_SECONDS:
@@ -30,10 +30,10 @@ def doubt_if_delayed(
             work.unsure = unsure
 
 
-def _doubt_since(log: SessionLog, session: str, moment: float) -> None:
-    """Checkpoints that got ahead of a late event still took the session to be at work."""
+def _doubt_since(log: SessionLog, turn: str, moment: float) -> None:
+    """Checkpoints that got ahead of a late event still took its turn to be at work."""
     for record in list(takewhile(lambda record: record.time > moment, log.newest_first())):
-        own = [work for work in record.during if work.session == session]
+        own = [work for work in record.during if work.start == turn]
         for work in own:
             work.cast_doubt(LATE)
         if own:

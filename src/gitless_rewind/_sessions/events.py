@@ -92,6 +92,9 @@ class Missed:
     token: str = ""
     checkpoint: str = ""
     """The id that its turn has in the session's own workspace."""
+    process: str = ""
+    starts: Tool | None = None
+    """For a step before a tool."""
 
 
 @dataclass(frozen=True, kw_only=True)

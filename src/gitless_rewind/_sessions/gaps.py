@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .events import Begin, Event, Missed, Observation, Visit
-from .records import END, MISSED, STEP, TURN, Gap, Record, Session, Work
+from .records import END, MISSED, STEP, TURN, Gap, Record, Session, Work, checkpoint_id
 from .session_log import SessionLog
+from .tools import start_unrecorded_tool
 from .turns import bare_begin, known_turn, last_turn, open_turn, unrecorded_begin
 
 _REMEMBERED_GAPS = 8
@@ -36,7 +37,9 @@ def _take_in(log: SessionLog, event: Missed) -> None:
     turn = log.head.open.get(key)
     if event.kind == STEP or (turn and (turn.tools or not turn.reports_tools)):
         _note_unseen_work(log, key, start.id)
-    if turn and event.kind == STEP:
+    if turn and event.starts:
+        start_unrecorded_tool(turn, event.starts, checkpoint_id(event.name))
+    elif turn and event.kind == STEP:
         for tool in turn.tools:  # the event may have been the end of any of them
             tool.overtaken = True
     if event.kind == END:
@@ -58,7 +61,7 @@ def _unrecorded_begin(log: SessionLog, session: Session, missed: Missed) -> Begi
         visit=visit, session=session.id, message_id=missed.message_id, reports_tools=missed.reports_tools
     )
     if missed.kind == TURN:
-        return replace(bare_begin(event), prompt=missed.prompt)
+        return replace(bare_begin(event), prompt=missed.prompt, process=missed.process)
     return unrecorded_begin(log, session, event) or (None if session.recent else bare_begin(event))
 
 

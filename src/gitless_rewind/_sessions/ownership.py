@@ -46,6 +46,8 @@ class Reports:
     tools_accounted_for: frozenset[str] = frozenset()
     """Those that reported their end, or may be running still."""
     running_turns: frozenset[str] = frozenset()
+    last_missed_events: dict[str, int] = field(default_factory=dict)
+    """For each turn, the place of the checkpoint after the last of its events that could not be recorded."""
 
 
 @dataclass
@@ -77,13 +79,15 @@ class Interval:
                 naming.append(work)
             elif not work.only_named and _can_reach(work, path):
                 able.append(work)
-        if naming:
-            return Owner(tuple(naming), self._doubt(naming, path), is_named=True)
-        # A turn that fell silent is no suspect while another is at work.
         working = [work for work in able if not work.in_background]
+        alive = [work for work in working if self._is_alive(work)]
+        if naming:
+            if self._doubt(naming, path):  # the tool may not have run then, and anyone else may have done it
+                naming += alive
+            return Owner(tuple(naming), self._doubt(naming, path), is_named=True)
         if able and not working:
             return Owner(tuple(able))
-        suspects = [work for work in working if self._is_alive(work)] or working
+        suspects = alive or working  # a turn that fell silent is no suspect while another is at work
         return Owner(tuple(suspects), self._doubt(suspects, path))
 
     def _doubt(self, works: list[Work], path: bytes) -> str:
@@ -111,7 +115,9 @@ class Interval:
         return bool(work.start) and self.reports.last_events.get(work.start, -1) < self.place
 
     def _is_alive(self, work: Work) -> bool:
-        return work.doubt == MISSED or not self._fell_silent(work) or work.start in self.reports.running_turns
+        if work.doubt == MISSED or self.reports.last_missed_events.get(work.start, -1) >= self.place:
+            return True
+        return not self._fell_silent(work) or work.start in self.reports.running_turns
 
     @cached_property
     def _path_sets(self) -> list[tuple[Work, set[bytes], set[bytes], set[bytes]]]:
@@ -183,4 +189,6 @@ def _reports(head: Head, records: list[Record], running: frozenset[str]) -> Repo
     last_events = {record.start: record.n for record in records if record.start}
     finished = {tool for record in records for tool in record.finishes}
     unfinished = {tool.start for turn in head.open.values() for tool in turn.tools if not tool.overtaken}
-    return Reports(last_events, frozenset(finished | unfinished), running)
+    missed = {work.start: record.n for record in records for work in record.during if work.doubt == MISSED}
+    missed |= {work.start: head.count for work in head.unseen if work.doubt == MISSED}
+    return Reports(last_events, frozenset(finished | unfinished), running, missed)

@@ -1,13 +1,12 @@
 """Which changes of one path still stand, and which of those a plan must reverse.
 
-Two passes. Backwards, restores cancel what they reversed, and a redo cancels its restore. Forwards, a change that
-someone else took away is set aside, and taken up again if the same bytes come back.
+A restore cancels what it reversed, and a redo cancels its restore. A change that went away in another manner is set
+aside, and taken up again if the same bytes come back.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._state.entries import Entry, is_unknown
@@ -37,116 +36,172 @@ IsPresent = Callable[[list[PathChange], Entry | None], bool]
 """Whether an entry holds what these changes made, or some of it."""
 
 
-@dataclass
-class Cancellations:
-    """Changes are given by their number in the path's history."""
+def without_redone(history: list[PathChange]) -> list[PathChange]:
+    """Less each restore that a redo reversed exactly, with nothing in between, and less that redo."""
+    kept: list[PathChange] = []
+    for change in history:
+        if kept and _is_redo_of(change, kept[-1]):
+            kept.pop()
+        else:
+            kept.append(change)
+    return kept
 
-    void: set[int] = field(default_factory=set)
-    """Restores that were themselves reversed."""
-    taken_back: dict[int, set[int]] = field(default_factory=dict)
-    """For each restore that stands, the changes that it reversed."""
 
-
-def cancellations(history: list[PathChange], claim: Claim) -> Cancellations:
-    found = Cancellations()
-    for number, change in reversed(list(enumerate(history))):
-        restoration = change.restoration
-        # A restore that the plan reverses cancels nothing: reversing it brings all that back.
-        if not restoration or number in found.void or change.is_claimed_by(claim):
-            continue
-        found.taken_back[number] = set()
-        for earlier in reversed(range(number)):
-            other = history[earlier]
-            if not other.interval.comes_after(restoration.target):
-                break
-            if not change.is_reset and not other.is_claimed_by(restoration.claim):
-                continue
-            if not other.restoration:
-                found.taken_back[number].add(earlier)
-            elif other.restoration.target.n < restoration.target.n:
-                found.void.add(earlier)
-    return found
+def _is_redo_of(change: PathChange, earlier: PathChange) -> bool:
+    if not change.restoration or not earlier.restoration:
+        return False
+    is_exact = (change.before, change.after) == (earlier.after, earlier.before)
+    return is_exact and change.restoration.target.id == earlier.restoration.rescue.id
 
 
 def standing_changes(history: list[PathChange], claim: Claim) -> list[PathChange]:
-    """Everyone's changes that no restore has taken back."""
-    cancelled = cancellations(history, claim)
-    gone = cancelled.void.union(cancelled.taken_back, *cancelled.taken_back.values())
-    return [change for number, change in enumerate(history) if number not in gone]
+    """Everyone's changes that no restore has taken back. A restore is one only if it went back past the claim."""
+    return [
+        change
+        for change in _Standing(history, claim).at_the_end()
+        if not change.restoration or change.restoration.target.n < claim.target.n
+    ]
 
 
 def changes_to_reverse(history: list[PathChange], claim: Claim, is_present: IsPresent) -> list[PathChange]:
     """Those that are, or may be, the claim's and that are still there. Oldest first."""
-    cancelled = cancellations(history, claim)
-    tracker = _Tracker(history, is_present)
-    for number, change in enumerate(history):
-        if number in cancelled.void or _only_cancels_a_restore(change, claim):
-            continue
-        tracker.take_up_present(change.before)
-        if change.is_claimed_by(claim):
-            tracker.add(number)
-            continue
-        tracker.drop(cancelled.taken_back.get(number, set()))
-        tracker.set_aside_since(change.after)
-        tracker.take_up_present(change.after)
-    tracker.take_up_present(history[-1].after)
-    return [history[number] for number in tracker.standing]
+    standing = _StandingWithRoundTrips(history, claim, is_present).at_the_end()
+    return [change for change in standing if change.is_claimed_by(claim)]
 
 
-def _only_cancels_a_restore(change: PathChange, claim: Claim) -> bool:
-    restoration = change.restoration
-    if not restoration or change.is_reset or change.is_claimed_by(claim):
-        return False
-    return restoration.claim.is_one_restore
+class _Effect(NamedTuple):
+    """What one change did to the set of those that stand. Changes are given by their number in the history."""
+
+    added: set[int]
+    removed: set[int]
+
+    def reverse_in(self, standing: set[int]) -> None:
+        standing -= self.added
+        standing |= self.removed
 
 
-class _Tracker:
-    """The claim's own changes, as time goes on."""
+class _Standing:
+    """Follows a history. A restore removes what it reversed, and reversing a restore puts that back."""
 
-    def __init__(self, history: list[PathChange], is_present: IsPresent) -> None:
+    def __init__(self, history: list[PathChange], claim: Claim) -> None:
         self._history = history
-        self._is_present = is_present
-        self.standing: list[int] = []
-        self._set_aside: list[list[int]] = []
+        self._claimed = {number for number, change in enumerate(history) if change.is_claimed_by(claim)}
+        self._standing: set[int] = set()
+        self._effects: list[_Effect] = []
 
-    def add(self, number: int) -> None:
+    def at_the_end(self) -> list[PathChange]:
+        for number in range(len(self._history)):
+            standing = self._after(number)
+            self._effects.append(_Effect(standing - self._standing, self._standing - standing))
+            self._standing = standing
+        return [self._history[number] for number in sorted(self._standing)]
+
+    def _after(self, number: int) -> set[int]:
         change = self._history[number]
-        first = self._start_of_round_trip(change)
-        if first is not None:  # it took its own changes away, as with a stash
-            self._set_aside.append(self.standing[first:])
-            del self.standing[first:]
-            return
+        # A restore that the plan reverses cancels nothing: reversing it brings all that back.
+        if not change.restoration or number in self._claimed:
+            return self._standing | {number}
+        if change.is_reset:
+            return self._after_reset(change.restoration) | {number}
+        standing = set(self._standing)
+        for earlier in reversed(range(self._first_after(change.restoration), number)):
+            other = self._history[earlier]
+            if earlier not in standing or not other.is_claimed_by(change.restoration.claim):
+                continue
+            if other.restoration:
+                self._effects[earlier].reverse_in(standing)
+            standing.discard(earlier)
+        return standing | {number}
+
+    def _after_reset(self, reset: Restoration) -> set[int]:
+        """As at its target. A restore that went back no further than that can still be redone."""
+        restores = {
+            number
+            for number in self._standing
+            if (other := self._history[number].restoration) and other.target.n >= reset.target.n
+        }
+        return self._before(self._first_after(reset)) | restores
+
+    def _first_after(self, restoration: Restoration) -> int:
+        """The first change since its target."""
+        intervals = (change.interval for change in self._history)
+        return next(n for n, interval in enumerate(intervals) if interval.comes_after(restoration.target))
+
+    def _before(self, number: int) -> set[int]:
+        standing = set(self._standing)
+        for effect in reversed(self._effects[number:]):
+            effect.reverse_in(standing)
+        return standing
+
+
+class _StandingWithRoundTrips(_Standing):
+    """Also sets a claimed change aside when its bytes go away, and takes it up when they come back."""
+
+    def __init__(self, history: list[PathChange], claim: Claim, is_present: IsPresent) -> None:
+        super().__init__(history, claim)
+        self._is_present = is_present
+        self._set_aside: list[set[int]] = []
+        """Groups of changes that have gone away together at some time."""
+        self._undone_by: dict[int, set[int]] = {}
+        self._last_left: dict[Entry | None, int] = {}
+        """For each version of the path, the last change that started from it."""
+
+    def _after(self, number: int) -> set[int]:
+        change = self._history[number]
+        self._last_left[change.before] = number
+        if number in self._claimed:
+            return self._after_claimed(number)
+        standing = super()._after(number)
+        if change.restoration:
+            first = self._first_after(change.restoration)
+            self._undone_by[number] = {other for other in self._standing - standing if other >= first}
+        if change.is_reset:
+            return standing
+        own = self._own_after(change, standing)
+        self._put_aside((standing & self._claimed) - own)
+        return (standing - self._claimed) | own
+
+    def _after_claimed(self, number: int) -> set[int]:
+        change = self._history[number]
+        if gone := self._round_trip_ended_by(change):  # it took its own changes away, as with a stash
+            self._put_aside(gone)
+            return self._standing - gone
         # What it brings back by itself is in this change, and must not be reversed twice.
-        self._set_aside = [group for group in self._set_aside if not self._holds(change.after, group)]
-        self.standing.append(number)
+        self._set_aside = [group for group in self._set_aside if not self._brings_back(change, group)]
+        return self._standing | {number}
 
-    def drop(self, numbers: set[int]) -> None:
-        self.standing = [number for number in self.standing if number not in numbers]
+    def _own_after(self, change: PathChange, standing: set[int]) -> set[int]:
+        """The claimed changes that someone else's change leaves in the path, or brings back."""
+        # Whoever makes an undone change again is its new owner.
+        undone = set[int]().union(*(gone for restore, gone in self._undone_by.items() if restore in standing))
+        if change.after in self._last_left and not is_unknown(change.after):
+            as_it_was = self._before(self._last_left[change.after]) & self._claimed
+            if as_it_was.isdisjoint(undone - standing):
+                return as_it_was
+        groups = (group - undone for group in self._set_aside)
+        return (standing & self._claimed).union(
+            *(group for group in groups if self._brings_back(change, group))
+        )
 
-    def set_aside_since(self, entry: Entry | None) -> None:
-        """If the path is back as it was before some of the changes, those are gone for now."""
-        befores = [self._history[number].before for number in self.standing]
-        if entry in befores and not is_unknown(entry):
-            first = befores.index(entry)
-            self._set_aside.append(self.standing[first:])
-            del self.standing[first:]
+    def _put_aside(self, group: set[int]) -> None:
+        if group and group not in self._set_aside:
+            self._set_aside.append(group)
 
-    def take_up_present(self, entry: Entry | None) -> None:
-        for group in [group for group in self._set_aside if self._holds(entry, group)]:
-            self._set_aside.remove(group)
-            self.standing = sorted(self.standing + group)
+    def _brings_back(self, change: PathChange, group: set[int]) -> bool:
+        changes = [self._history[number] for number in sorted(group)]
+        return self._is_present(changes, change.after) and not self._is_present(changes, change.before)
 
-    def _holds(self, entry: Entry | None, group: list[int]) -> bool:
-        return self._is_present([self._history[number] for number in group], entry)
-
-    def _start_of_round_trip(self, change: PathChange) -> int | None:
-        """Where an unbroken run of standing changes begins that this one exactly takes back."""
-        state = change.before
-        for place, number in reversed(list(enumerate(self.standing))):
+    def _round_trip_ended_by(self, change: PathChange) -> set[int]:
+        """An unbroken run of claimed changes that this one exactly takes back, if there is one."""
+        if change.after not in self._last_left:
+            return set()
+        run, state = set(), change.before
+        for number in sorted(self._standing & self._claimed, reverse=True):
             earlier = self._history[number]
             if earlier.after != state or is_unknown(state) or is_unknown(earlier.before):
-                return None
+                break
+            run.add(number)
             state = earlier.before
             if state == change.after:
-                return place
-        return None
+                return run
+        return set()

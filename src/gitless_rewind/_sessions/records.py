@@ -200,6 +200,8 @@ class Tool(Struct, omit_defaults=True):
     uptime: float = 0
     """When it started, by the wall clock and by one that cannot be set."""
     outside: list[bytes] = []
+    is_unrecorded: bool = False
+    """Its start was missed, so `start` is the id of no checkpoint."""
 
 
 class OpenTurn(Struct, omit_defaults=True):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -53,6 +54,12 @@ def start_tool(turn: OpenTurn, tool: Tool, record: Record, seen: Observation) ->
         turn.tools = [*turn.tools, started][-_MOST_RUNNING_TOOLS:]
 
 
+def start_unrecorded_tool(turn: OpenTurn, tool: Tool, name: str) -> None:
+    """Its start could not be recorded. It is at work all the same, through everyone's checkpoints."""
+    if turn.reports_tools and not _same_call(turn.tools, tool):
+        turn.tools = [*turn.tools, replace(tool, start=name, is_unrecorded=True)][-_MOST_RUNNING_TOOLS:]
+
+
 def await_approval(turn: OpenTurn, name: str) -> bool:
     """Whether a running tool of this name was found."""
     for tool in reversed(turn.tools):
@@ -80,6 +87,8 @@ def finish_tool(
             _spare_time_before_approval(log, running, record, seen, event.ran_since, evidence)
         for earlier in turn.tools[: turn.tools.index(running)]:
             earlier.overtaken = True
+    elif turn.reports_tools and not turn.has_ended:
+        _doubt_since_last_event(log, record, replace(work, only_named=event.tool.only_paths))
     if turn.reports_tools:
         turn.tools = [tool for tool in turn.tools if tool is not running]
     else:
@@ -88,7 +97,9 @@ def finish_tool(
 
 def _work_of(session: str, turn: OpenTurn, tool: Tool) -> Work:
     work = Work(session, turn.start, list(tool.paths), only_named=tool.only_paths, tool=tool.start)
-    if tool.awaits_approval:
+    if tool.is_unrecorded:
+        work.cast_doubt(START_UNREPORTED)
+    elif tool.awaits_approval:
         work.cast_doubt(AWAITED_APPROVAL)
     return work
 
@@ -113,6 +124,15 @@ def _finished_work(record: Record, running: Tool | None) -> Work:
     unreported.cast_doubt(START_UNREPORTED)
     record.during.append(unreported)
     return unreported
+
+
+def _doubt_since_last_event(log: SessionLog, newest: Record, work: Work) -> None:
+    """A tool whose start went unreported may have run through the checkpoints that others took meanwhile."""
+    for record in list(
+        takewhile(lambda other: newest.start not in (other.id, other.start), log.newest_first())
+    ):
+        record.during.append(work)
+        log.put(record)
 
 
 def _spare_time_before_approval(

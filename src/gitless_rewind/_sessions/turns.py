@@ -69,7 +69,8 @@ def begin(log: SessionLog, session: Session, event: Begin, seen: Observation) ->
 def postpone_begin(log: SessionLog, session: Session, event: Begin, now: float) -> None:
     """Its snapshot came too late. The turn's next event takes another, unless a later turn has begun."""
     last = last_turn(log, session)
-    if not last or last.time < (event.deadline or 0):
+    # A turn that seems to lie in the future was recorded before the clock was set back.
+    if not last or not (event.deadline or 0) <= last.time <= now:
         session.waiting = WaitingPrompt(
             event.prompt, dict(event.details), event.message_id, event.seq, event.number
         )
