@@ -35,7 +35,9 @@ def check_conflicts(stage, claim, plan, files):
     conflicts = conflicts_by_file(plan)
     for file in files:
         conflict = conflicts.get(file)
-        acts = [act for slot in slots_of(file) for act in stage.state[slot].acts_since(_earliest(stage, claim))]
+        acts = [
+            act for slot in slots_of(file) for act in stage.state[slot].acts_since(_earliest(stage, claim))
+        ]
         if any(map(stage.may_doubt, acts)):
             stage.counts["uncertain conflict"] += bool(conflict and conflict.reason == "uncertain")
             continue
@@ -107,7 +109,9 @@ def check_left(stage, claim, plan, files):
     listed = {row.path.decode() for row in (*plan.left, *plan.conflicts)}
     for file in files:
         is_back = any(text_of(state, file) == text_of(stage.state, file) for state in claim.point.states)
-        assert is_back or file in listed, f"{file} differs from the checkpoint, and the plan does not say so"
+        assert is_back or {file, file.split("/")[0]} & listed, (
+            f"{file} differs from the checkpoint, and the plan does not say so"
+        )
 
 
 def check_blame(stage, file):

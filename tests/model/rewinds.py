@@ -52,7 +52,7 @@ class Rewinds:
             laws.check_conflicts(stage, claim, plan, files)
         if plan.blocked:
             return False
-        choices = {slot: claim.without(stage.state[slot]) for slot in SLOTS}
+        choices = {slot: claim.outcomes(stage.state, slot) for slot in SLOTS}
         owner = session if request.session else None
         act = Act(RESTORE, stage.tick(), owner, back_to=point.time)
         done = self._take_in(act, request, plan, choices, point.states)
@@ -79,7 +79,7 @@ class Rewinds:
         if not plan:
             return
         last = session.redo[-1]
-        choices = {slot: [_redone(last, slot, stage.state[slot])] for slot in SLOTS}
+        choices = {slot: _redone(last, slot, stage.state[slot]) for slot in SLOTS}
         for file in laws.conflicts_by_file(plan):
             has_moved_on = text_of(stage.state, file) != text_of(last.after, file)
             assert has_moved_on, f"a conflict in {file}, which is as the restore left it"
@@ -123,7 +123,9 @@ class Rewinds:
         stage.tell(f"    conflicts={clashes} blocked={plan.blocked} complete={plan.complete}")
         if not plan.blocked:
             stage.counts.update([request.action, f"scope {plan.scope}"])
-            stage.counts.update(fork=request.fork, paths=bool(request.paths), force=request.force and bool(clashes))
+            stage.counts.update(
+                fork=request.fork, paths=bool(request.paths), force=request.force and bool(clashes)
+            )
         return plan
 
     def _take_in(self, act, request, plan, choices, checkpoint_states):
@@ -140,11 +142,19 @@ class Rewinds:
                 wanted, complaint = choices, "not exactly the session's work"
             outcome |= laws.outcome_among(stage, file, wanted, complaint)
         assert request.force or not (conflicts and plan.complete), "Done, but conflicts were skipped"
-        changed = {slot: layer for slot, layer in outcome.items() if layer.lines != before[slot].lines}
-        for file in {slot.file for slot in changed if text_of(before, slot.file)}:
-            assert b"".join(stage.ws.read(plan.rescue, file)).decode() == text_of(before, file), "bytes were lost"
+        written = [file for file in FILES if text_of(outcome, file) != text_of(before, file)]
+        changed = {
+            slot: layer
+            for slot, layer in outcome.items()
+            if slot.file in written and layer is not before[slot]
+        }
+        for file in [file for file in written if text_of(before, file)]:
+            assert b"".join(stage.ws.read(plan.rescue, file)).decode() == text_of(before, file), (
+                "bytes were lost"
+            )
         stage.state = before | stage.bring_back(act, changed)
         self.work.note_checkpoint()
+        self.work.commit_restored(before)
         return before
 
     def _target(self, session, request, point, plan):
@@ -158,7 +168,9 @@ class Rewinds:
 
     def _checkpoint(self, point):
         if not point.checkpoint:
-            point.checkpoint = self.stage.ws.checkpoint(f"msg:{point.message_id}", session=point.session.id).id
+            point.checkpoint = self.stage.ws.checkpoint(
+                f"msg:{point.message_id}", session=point.session.id
+            ).id
         return point.checkpoint
 
 
@@ -175,4 +187,7 @@ def _chosen_files(request):
 
 def _redone(restoration, slot, layer):
     before, after = restoration.before[slot], restoration.after[slot]
-    return before if before is not after and layer.lines == after.lines else layer
+    if before is after or layer.lines != after.lines:
+        return [layer]
+    # Someone else may have asked for the same lines since.
+    return [before] if layer is after else [before, layer]

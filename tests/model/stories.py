@@ -42,6 +42,8 @@ class Story:
             self._take_turn(agent, chance)
         else:
             self._rewind(agent, chance)
+        if agent.turn and not agent.turn.is_recorded:
+            work.finish_unheard_tool(agent, chance)
 
     def _by_hand(self, chance):
         work, roll = self.work, chance.random()
@@ -77,7 +79,7 @@ class Story:
             work.end_turn(agent, chance)
             return
         if turn.late_ends and roll < 0.5:
-            work.deliver_late_end(agent)
+            work.deliver_late_end(agent, chance)
         elif turn.tools and roll < 0.7:
             work.finish_tool(agent, chance.choice(turn.tools), chance)
         elif turn.has_steps:

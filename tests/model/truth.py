@@ -79,11 +79,15 @@ class Layer:
         """The act that first wrote these lines."""
         return self.shows.writer if self.shows else self.act
 
-    def acts_since(self, time):
+    def since(self, time):
+        """This layer and those under it that were laid after `time`."""
         layer = self
         while layer and layer.act.time > time:
-            yield layer.act
+            yield layer
             layer = layer.under
+
+    def acts_since(self, time):
+        return [layer.act for layer in self.since(time)]
 
 
 @dataclass(eq=False)
@@ -112,16 +116,39 @@ class Claim:
             return False
         return act.kind != RESTORE or act.back_to < self.point.time
 
+    def outcomes(self, state, slot):
+        """What a restore with no conflict may leave on top. Where a stash is involved, what lies there may stay:
+
+        if the file is already as it was at the point, or if the session's stash has been overtaken since.
+        """
+        layer, slots = state[slot], [other for other in state if other.file == slot.file]
+        acts = [act for other in slots for act in state[other].acts_since(self.point.time)]
+        stashes = [act for act in acts if act.kind == STASH]
+        is_back = any(
+            all(state[other].lines == then[other].lines for other in slots) for then in self.point.states
+        )
+        is_overtaken = any(
+            act.time > stash.time and (act.kind == RESTORE or act is layer.act)
+            for stash in stashes
+            if self.covers(stash) and stash in layer.acts_since(self.point.time)
+            for act in acts
+        )
+        return self.without(layer) + [layer] * bool(stashes and (is_back or is_overtaken))
+
     def without(self, layer):
-        """What may be on top once the claimed work is reversed. Only a pop leaves a choice."""
+        """What may be on top once the claimed work is reversed. Only a round trip leaves a choice."""
         if layer.act.time <= self.point.time:
             return [layer]
-        is_claimed = self.covers(layer.act)
-        if is_claimed and layer.act.kind != POP:
-            return self.without(layer.under)
+        if self.covers(layer.act) and layer.act.kind != POP:
+            may_be_its_own = layer.act.kind == STASH and layer.under.writer.is_shared
+            return self.without(layer.under) + [layer] * may_be_its_own
         found = self.without(layer.shows) if layer.shows else [layer]
         found = [layer if other is layer.shows else other for other in found]
-        return found + self.without(layer.under) if is_claimed else found
+        if layer.shows:  # by law 2, a change of the session's that had gone may have come back with it
+            for earlier in layer.since(self.point.time):
+                if earlier.lines == layer.lines and earlier.shows and self.covers(earlier.act):
+                    found += self.without(earlier.under)
+        return found
 
     def blocker(self, layer):
         """Someone else's write that lies on claimed work, if there is one."""

@@ -100,6 +100,7 @@ class Work:
         self._send(agent, fate, stage.ws.begin_turn, prompt=point.message_id, steps=has_steps, pid=pid)
 
     def start_tool(self, agent, chance):
+        self.finish_unheard_tool(agent, chance)
         turn = agent.turn
         free = [file for file in FILES if not self._is_named(file)]
         file = chance.choice(free) if free and chance.random() < 0.35 else None
@@ -112,8 +113,15 @@ class Work:
         self._send_step(agent, tool, start)
         return tool
 
+    def finish_unheard_tool(self, agent, chance):
+        """One whose start was lost is taken to have begun after its turn's previous event. So it ends first."""
+        for tool in [tool for tool in agent.turn.tools if tool.start == LOST]:
+            self.finish_tool(agent, tool, chance)
+
     def finish_tool(self, agent, tool, chance):
         turn = agent.turn
+        if tool.start != LOST:
+            self.finish_unheard_tool(agent, chance)
         if tool.file and self._can_be_told(agent):
             self._write(agent, chance.choice(slots_of(tool.file)), chance, is_named=True)
         elif tool.file:
@@ -127,20 +135,22 @@ class Work:
         else:
             self._send_step(agent, tool, tool.end, after=True)
 
-    def deliver_late_end(self, agent):
+    def deliver_late_end(self, agent, chance):
+        self.finish_unheard_tool(agent, chance)
         tool, sent = agent.turn.late_ends.pop(0)
         self.stage.tell(f"the end of {tool.call} arrives")
         self._send_step(agent, tool, LATE, after=True, late=True, sent=sent)
 
     def end_turn(self, agent, chance):
         """A late end takes two calls: the turn stops, and then its event arrives."""
+        self.finish_unheard_tool(agent, chance)
         turn = agent.turn
         is_cut_short = turn.end == SENT and not turn.has_lost_an_end and chance.random() < 0.2
         for tool in list(turn.tools):
             if tool.file or tool.start != SENT or not is_cut_short:
                 self.finish_tool(agent, tool, chance)
         while turn.late_ends:
-            self.deliver_late_end(agent)
+            self.deliver_late_end(agent, chance)
         if turn.end == LATE and not turn.has_ended_at:
             self.stage.tell(f"{agent.session.id} stops")
             turn.has_ended_at = time.time()
@@ -170,6 +180,12 @@ class Work:
             self.stage.tell("the user commits")
             self.head = self.stage.state
 
+    def commit_restored(self, before):
+        """Or a stash would write an undone line again, which makes it the stasher's."""
+        for slot, layer in self.stage.state.items():
+            if layer.lines != before[slot].lines and self.head[slot].writer.time:
+                self.head = self.head | {slot: layer}
+
     def stash_or_pop(self, agent):
         stage = self.stage
         dirty = [slot for slot in SLOTS if stage.state[slot].lines != self.head[slot].lines]
@@ -178,7 +194,8 @@ class Work:
         else:
             kind, layers = STASH, {slot: self.head[slot] for slot in dirty}
         is_in_the_way = kind == POP and any(slot in self.stash for slot in dirty)
-        if not layers or is_in_the_way or not self._may_change(agent, layers):
+        is_unheard = agent.turn and not agent.turn.is_recorded
+        if not layers or is_in_the_way or is_unheard or not self._may_change(agent, layers):
             return
         if kind == STASH and stage.state is not stage.seen_state:
             self.snap(self.user)
@@ -190,7 +207,7 @@ class Work:
         stage, session = self.stage, agent.session
         checkpoint = stage.ws.snap(session=session.id).id
         session.points.append(Point(session, stage.tick(), session.next_undo, [stage.state], "", checkpoint))
-        stage.tell(f"snapshot s{stage.now} in {session.id}")
+        stage.tell(f"snapshot s{stage.now} in {session.id}", "snapshot")
         self.note_checkpoint()
 
     def set_clock_back(self):
