@@ -56,7 +56,7 @@ def start_tool(turn: OpenTurn, tool: Tool, record: Record, seen: Observation) ->
 
 def start_unrecorded_tool(turn: OpenTurn, tool: Tool, name: str) -> None:
     """Its start could not be recorded. It is at work all the same, through everyone's checkpoints."""
-    if turn.reports_tools and not _same_call(turn.tools, tool):
+    if turn.reports_tools and not same_call(turn.tools, tool):
         turn.tools = [*turn.tools, replace(tool, start=name, is_unrecorded=True)][-_MOST_RUNNING_TOOLS:]
 
 
