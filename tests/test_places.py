@@ -10,7 +10,7 @@ import uuid
 
 import pytest
 from support import FIXTURES, Project, in_child, notes
-from test_faults import CRASHED, FINISHED, with_fault
+from test_faults import CRASHED, FAILED, FINISHED, KILLED, with_fault
 
 from gitless_rewind import ConflictError, Restore, Settings, Workspace
 from gitless_rewind._cli.app import App
@@ -315,8 +315,23 @@ def test_a_turn_with_no_tool_events_is_not_taken_for_one_that_changed_nothing(pr
 @pytest.mark.full
 @pytest.mark.parametrize("fault", ["kill", "full"])
 @pytest.mark.parametrize("next_in", ["", "../side"])
-def test_a_fault_at_any_point_leaves_both_worktrees_before_or_both_after(repo, both, fault, next_in):
-    side, outcomes = repo.tmp / "side", set()
+def test_a_fault_at_any_point_leaves_both_worktrees_before_or_both_after(repo, fault, next_in):
+    side, outcomes = repo.tmp / "side", []
+    repo.git("worktree", "add", "-q", side)
+
+    def states():
+        return repo.state(), repo.state(side)
+
+    ignored = [repo.write(top / "scratch/notes") for top in (repo.root, side)]
+    undone = states()
+    with Agent(repo).turn() as agent:
+        for file in ignored:
+            agent.cwd = file.parent.parent
+            agent.write("app.py", "changed\n")
+            with agent.tool(command="rm scratch/notes"):
+                file.unlink()
+        agent.write("new/file")
+    done = states()
     shutil.copytree(side, repo.tmp / "side-saved")
     with repo.saved() as put_back:
         for point in range(1, 1000):
@@ -328,12 +343,15 @@ def test_a_fault_at_any_point_leaves_both_worktrees_before_or_both_after(repo, b
             assert outcome != CRASHED, point
             with at(repo, next_in) as workspace:
                 workspace.snap()
-            found = (texts(repo), (side / "new").exists())
-            assert found in ((BEFORE, False), (AFTER, True)), point
-            outcomes.add(found)
-            if found[0] == BEFORE:
-                repo.redo(both.session)
-                assert texts(repo) == AFTER, point
+            assert states() in {KILLED: (done, undone), FAILED: (done,)}.get(outcome, (undone,)), point
+            outcomes.append(states() == undone)
+            # Either way, the history goes on from there.
+            if states() == done:
+                repo.undo(agent.session)
+                assert states() == undone, point
+            repo.redo(agent.session)
+            assert states() == done, point
             if outcome == FINISHED:
                 break
-    assert len(outcomes) == 2 and point > 50
+    print(f"{len(outcomes)} points")
+    assert (outcome, set(outcomes)) == (FINISHED, {False, True}) and len(outcomes) > 50
