@@ -44,6 +44,8 @@ class Story:
             self._rewind(agent, chance)
         if agent.turn and not agent.turn.is_recorded:
             work.finish_unheard_tool(agent, chance)
+        if agent.turn and (agent.turn.late_ends or agent.turn.has_ended_at):
+            work.edit(work.user, chance)  # what a late snapshot must not claim
 
     def _by_hand(self, chance):
         work, roll = self.work, chance.random()
