@@ -12,7 +12,7 @@ import pytest
 from support import FIXTURES, Project, in_child, notes
 from test_faults import CRASHED, FAILED, FINISHED, KILLED, with_fault
 
-from gitless_rewind import ConflictError, Restore, Settings, Workspace
+from gitless_rewind import ConflictError, Restore, Settings, Workspace, list_stores
 from gitless_rewind._cli.app import App
 from gitless_rewind._commands.hook import HookCommand
 
@@ -192,6 +192,66 @@ def test_one_plan_covers_both_worktrees_with_paths_forks_and_reverts(repo, both)
         assert texts(repo) == AFTER
     repo.undo(repo.restore("1", session=both.session, fork=True, files=False).session)
     assert texts(repo) == BEFORE
+
+
+@pytest.mark.parametrize("worktree", ["../side", ".claude/worktrees/w"])
+@pytest.mark.parametrize("has_call_id", [True, False])
+def test_a_command_that_goes_into_a_worktree_is_recorded_in_both_places(repo, worktree, has_call_id):
+    repo.git("worktree", "add", "-q", worktree)
+    repo.set(reserve_file_bytes=10)
+    large = [repo.write(f"{top}/scratch/large", "x" * 100) for top in (".", worktree)]
+    before = repo.state(), repo.state(repo.root / worktree)
+    command = f"rm scratch/large; cd '{worktree}' && rm app.py scratch/large && make"
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "1" * has_call_id}
+    with Agent(repo).turn() as agent:
+        agent.hook("PreToolUse", **call)
+        for file in (*large, repo.root / worktree / "app.py"):
+            file.unlink()
+        repo.write(f"{worktree}/made")
+        agent.hook("PostToolUse", **call)
+        repo.write(f"{worktree}/by-hand")
+    assert repo.undo().complete
+    repo.remove(f"{worktree}/by-hand")
+    assert (repo.state(), repo.state(repo.root / worktree)) == before
+
+
+@pytest.mark.parametrize(
+    ("command", "is_recorded"),
+    [
+        ("git -C ../side checkout .", True),
+        ("(pushd ../side/apps; make)", True),
+        ("echo cd ../side", False),
+        ("cd apps && make", False),
+        ("cd .. && ls side", False),
+    ],
+)
+def test_only_a_command_that_goes_there_takes_a_checkpoint_in_a_worktree(repo, command, is_recorded):
+    repo.git("worktree", "add", "-q", "../side")
+    with Agent(repo).turn() as agent, agent.tool(command=command):
+        pass
+    stores = {store.workspace for store in list_stores(Settings.load(repo.env))}
+    assert stores == {str(repo.root), *([str(repo.tmp / "side")] if is_recorded else [])}
+
+
+def test_a_worktree_that_one_command_enters_and_removes_comes_back(repo):
+    repo.git("worktree", "add", "-q", "../side")
+    repo.write("../side/draft")
+    before = repo.state(repo.tmp / "side")
+    command = "git -C ../side status && git worktree remove --force ../side"
+    with Agent(repo).turn() as agent, agent.tool(command=command):
+        repo.git("worktree", "remove", "--force", "../side")
+    assert not repo.ws.preview("1").complete
+    repo.undo(also=("all",))
+    assert repo.state(repo.tmp / "side") == before
+
+
+def test_a_command_with_no_id_that_makes_a_worktree_does_not_end_there(repo):
+    call = {"tool_name": "Bash", "tool_input": {"command": "git worktree add ../side && cd ../side"}}
+    with Agent(repo).turn() as agent:
+        assert agent.hook("PreToolUse", **call)
+        repo.git("worktree", "add", "-q", "../side")
+        assert agent.hook("PostToolUse", **call)
+    assert [store.workspace for store in list_stores(Settings.load(repo.env))] == [str(repo.root)]
 
 
 def test_a_conflict_in_one_worktree_stops_both(repo, both):

@@ -179,6 +179,18 @@ def test_a_command_that_is_run_in_a_worktree_is_recorded_there(project, model, h
     assert notes(project.undo().changes) == {".claude/worktrees/w/app.py": "create"}
 
 
+@each_of(ClaudeCode, GeminiCli)  # one gives its calls an id, and one does not
+def test_a_command_that_changes_into_a_worktree_is_recorded_there(project, model, host):
+    agent, side = host(project, model), project.tmp / "side"
+    project.git("worktree", "add", "-q", side)
+    agent.does(agent.shell("touch own; cd ../side && sh -c 'echo y > app.py; touch new'"))
+    plan = project.undo()
+    assert (notes(plan.changes), plan.complete) == (
+        {"own": "delete", "../side/new": "delete", "../side/app.py": "modify"},
+        True,
+    )
+
+
 def test_codex_with_hooks_imported_from_claude_code_records_a_turn_once(project, model):
     project.cli("install", "claude-code")
     agent = Codex(project, model)

@@ -67,6 +67,7 @@ class Workspace:
         self._tokens: Iterator[str] = repeat("")
         self._visit: Visit | None = None
         """Set while it records for a session whose own workspace is another."""
+        self._is_held_elsewhere: Callable[[str], bool] | None = None
 
     @classmethod
     def containing(
@@ -180,7 +181,7 @@ class Workspace:
         """
         paths = list(paths)
         named, outside = inputs.tool_paths(self.root, paths)
-        danger = inputs.danger(self.root, paths, command, cwd, shell, environ)
+        danger = inputs.danger(self.root, paths, command, cwd, shell, environ, self._is_held_elsewhere)
         event = Step(
             session=inputs.session_id(session),
             tool=Tool(inputs.name(tool), inputs.name(call), named, only_paths=only_paths, outside=outside),

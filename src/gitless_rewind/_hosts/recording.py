@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from .._debug import suppress
 from .._errors import NotFoundError, RefusedError, RewindError
@@ -67,9 +68,7 @@ class Recording:
         elif event.kind in ("begin", "continue"):
             self._begin()
         elif event.kind in ("before", "after"):
-            for place, paths in self._places_of_tool().items():
-                with self._entered(place) as workspace:
-                    self._step(workspace, paths)
+            self._step_in_every_place()
         else:
             self._tell_every_place()
 
@@ -98,6 +97,14 @@ class Recording:
         name = folder if below is None else os.fsdecode(below)
         return {**self._event.details, FOLDER_DETAIL: name} if name else self._event.details
 
+    def _step_in_every_place(self) -> None:
+        places = self._places_of_tool()
+        for place, paths in places.items():
+            with self._entered(place) as workspace:
+                if len(places) > 1:
+                    workspace.share_command(partial(_is_in_another, place, list(places)))
+                self._step(workspace, paths)
+
     def _places_of_tool(self) -> dict[str, list[str]]:
         """Each workspace that the tool works in, with the paths that it names there."""
         event = self._event
@@ -109,7 +116,16 @@ class Recording:
             # It ends where it began, though it may have moved the agent, and its end may name no paths.
             began_in = {place: places.get(place, []) for place in self._running_in()}
             places = began_in or places
-        return places or {here: []}
+        return places or {place: [] for place in (here, *self._entered_by_command(here))}
+
+    def _entered_by_command(self, here: str) -> list[str]:
+        event = self._event
+        entered = following.worktrees_entered(
+            self.home, here, event.command, event.cwd or event.folder, self._environ or {}, event.dialect
+        )
+        if entered and event.kind == "after":  # it may have made one of them itself
+            return sorted(set(entered) & set(self._running_in()))
+        return entered
 
     def _running_in(self) -> list[str]:
         event = self._event
@@ -192,6 +208,12 @@ class Recording:
                 interrupted=event.is_interrupted,
                 background=() if event.kind == "close" else event.background_commands,
             )
+
+
+def _is_in_another(place: str, places: list[str], path: str) -> bool:
+    """A path belongs to the innermost of `places` that holds it, and otherwise to the first."""
+    holders = [root for root in places if inside(root, path)]  # a place's top is not its own to hold
+    return max(holders, key=len, default=places[0]) != place
 
 
 def seen_path(ledger: str, host: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from .._errors import InvalidInputError
@@ -66,6 +66,7 @@ def danger(
     cwd: AnyPath,
     shell: Shell,
     environ: Mapping[str, str] | None,
+    is_held_elsewhere: Callable[[str], bool] | None = None,
 ) -> Danger | None:
     if shell not in SHELLS:
         message = Message("unknown-shell", "There is no shell called {shell}.", shell=shell)
@@ -74,4 +75,6 @@ def danger(
     if not written and not command:
         return None
     folder = os.path.join(root, os.fsdecode(cwd))
-    return Danger(written, command, folder, shell, os.environ if environ is None else environ)
+    return Danger(
+        written, command, folder, shell, os.environ if environ is None else environ, is_held_elsewhere
+    )

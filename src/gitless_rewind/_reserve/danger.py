@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -32,6 +32,8 @@ class Danger:
     cwd: str = ""
     shell: Shell = "posix"
     environ: Mapping[str, str] = field(default_factory=dict)
+    is_held_elsewhere: Callable[[str], bool] | None = None
+    """For a command that several workspaces record: whether a path is another one's to hold."""
 
 
 def hold_endangered(
@@ -74,6 +76,8 @@ def _threats(
     from .._shell import Threat, threats
 
     found = threats(danger.command, danger.cwd, danger.environ, danger.shell) if danger.command else []
+    if danger.is_held_elsewhere:
+        found = [threat for threat in found if not danger.is_held_elsewhere(threat.path)]
     if found:
         turn = log.find(record.start) or record
         found = [

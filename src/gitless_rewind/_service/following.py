@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from .._locate import has_history, inside, nearest_workspace
 from .._places import is_linked_worktree, is_same_project, work_tree_of, workspace_for_agent
@@ -10,6 +12,9 @@ from .._places import note_too_large as note_too_large
 from .._project.choosing import home_of_session as home_of_session
 from .._project.choosing import workspace_for_command as workspace_for_command
 from .._settings import Settings
+
+if TYPE_CHECKING:
+    from .._shell.findings import Dialect
 
 
 def place_of_folder(home: str, folder: str, settings: Settings, *, has_moved: bool = False) -> str:
@@ -41,6 +46,19 @@ def place_of_path(home: str, here: str, path: str) -> str:
         if git not in (work_tree_of(home), work_tree_of(here)):
             return top
     return here
+
+
+def worktrees_entered(
+    home: str, here: str, command: str, cwd: str, environ: Mapping[str, str], dialect: Dialect
+) -> list[str]:
+    """The project's other workspaces that a command's own text goes to, as `cd ../side && make` does."""
+    git = work_tree_of(here) if command else None
+    if not git or not os.path.isdir(os.path.join(git.shared, b"worktrees")):
+        return []
+    from .._shell import folders_entered  # most repositories have no linked worktree
+
+    folders = folders_entered(command, cwd, environ, dialect)
+    return sorted({place_of_path(home, here, os.path.join(folder, "any")) for folder in folders} - {here})
 
 
 def _worktree_below(root: str, folder: str) -> str | None:

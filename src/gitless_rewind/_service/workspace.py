@@ -90,6 +90,10 @@ class ServedWorkspace(Workspace):
         """The steps that follow belong to that turn."""
         self._visit = visit
 
+    def share_command(self, is_held_elsewhere: Callable[[str], bool]) -> None:
+        """Other workspaces record the next step's command too, and each holds its own paths."""
+        self._is_held_elsewhere = is_held_elsewhere
+
     def begin_visit(self, session: str, info: SessionInfo, deadline: float) -> None:
         """Take the visiting turn's first checkpoint now, and not at its first tool."""
         event = replace(_tool_event(session, "", info), visit=self._visit, deadline=deadline)

@@ -13,6 +13,7 @@ def change_folder(word: str, scope: Scope, findings: Findings, *, physical: bool
     if UNKNOWN in path:
         return [scope._replace(cwd=os.sep + UNKNOWN, succeeded=True)]
     path = os.path.realpath(path) if physical else os.path.normpath(path)
+    findings.entered.add(path)
     arrived = scope.assign("OLDPWD", scope.cwd)._replace(cwd=path, succeeded=True)
     if os.path.isdir(path) or path in findings.new_folders:
         return [arrived]

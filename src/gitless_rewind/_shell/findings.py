@@ -58,6 +58,7 @@ class Findings:
         self._real_folders: dict[str, str] = {}
         self._moved_from: dict[str, str] = {}
         self.new_folders: set[str] = set()
+        self.entered: set[str] = set()
 
     def threats(self) -> list[Threat]:
         return [Threat(path, in_place) for path, in_place in sorted(self._in_place.items())]

@@ -17,6 +17,7 @@ def git(words: list[str], scope: Scope, findings: Findings) -> None:
     if not arguments.operands or UNKNOWN in scope.cwd:
         return
     scope = scope._replace(cwd=os.path.realpath(scope.cwd))
+    findings.entered.add(scope.cwd)
     top = _top(scope.cwd)
     named_top = arguments.values("--work-tree") or [scope.variables.get("GIT_WORK_TREE", "")]
     if named_top[-1] and UNKNOWN not in named_top[-1]:
