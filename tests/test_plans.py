@@ -93,7 +93,7 @@ def test_a_path_goes_on_to_the_turn_before_once_the_last_is_wholly_undone(projec
 )
 @pytest.mark.parametrize("act", ["delete", "overwrite"])
 def test_what_was_destroyed_with_no_copy_makes_it_incomplete(project, name, size, complete, act):
-    project.set(max_file_bytes=1000)
+    project.set(max_file_bytes=1000, reserve_bytes=0)
     project.write(".gitignore", ".env\n")
     project.write(name, "a" * size)
     with project.turn("A"):

@@ -215,13 +215,28 @@ def test_after_a_kill_the_next_writer_rolls_back_and_spares_later_work(project):
     assert "rolled back" in project.out("status")
 
 
-def test_the_preview_warns_when_git_head_has_moved(project):
+def test_the_preview_warns_of_another_branch_and_not_of_the_users_commits(project):
+    project.git("init", "-qb", "main")
+    project.git("commit", "-qm", "one", "--allow-empty")
+    checkpoint = project.snap()
+    project.git("commit", "-qm", "two", "--allow-empty")
+    assert project.ws.preview(checkpoint.id).warnings == ()
+    project.git("checkout", "-qb", "idea")
+    assert project.ws.preview(checkpoint.id).warnings == (
+        "This checkpoint was taken on main, and you are now on idea.",
+    )
+    project.snap()
+    assert len(project.ws.preview(checkpoint.id).warnings) == 1
+
+
+def test_with_the_reserve_off_the_preview_warns_when_git_head_has_moved(project):
+    project.set(reserve_bytes=0)
     project.git("init", "-q")
     project.git("commit", "-qm", "one", "--allow-empty")
     checkpoint = project.snap()
     assert project.ws.preview(checkpoint.id).warnings == ()
     project.git("commit", "-qm", "two", "--allow-empty")
-    assert ".git is never restored" in project.ws.preview(checkpoint.id).warnings[0]
+    assert "HEAD has moved" in project.ws.preview(checkpoint.id).warnings[0]
 
 
 def test_a_restore_works_when_the_workspace_has_grown_past_its_limits(project):

@@ -320,7 +320,8 @@ def test_a_session_is_named_by_the_start_of_a_long_id_or_by_its_hosts_shell_and_
     assert f"`rewind redo --session {second}`" in said and project.paths() == {"job-12"}
 
 
-def test_the_preview_names_an_ignored_file_that_has_changed(project):
+def test_with_the_reserve_off_the_preview_names_an_ignored_file_that_has_changed(project):
+    project.set(reserve_bytes=0)
     project.write(".gitignore", ".env*\n")
     for name in (".env", ".env.old"):
         project.write(name)

@@ -22,6 +22,8 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     oid: str = ""
     held: str = ""
     """Its copy is a plain file of this name, and not an object."""
+    in_store: bool = False
+    """It was covered, so its copy is in the store."""
     target: bytes = b""
     """A link's."""
     reason: str = ""
@@ -32,7 +34,7 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def is_stored(self) -> bool:
         """Whether its copy is an object in the reserve's repository."""
-        return bool(self.oid) and not self.held and not self.reason
+        return bool(self.oid) and not self.held and not self.in_store and not self.reason
 
     @property
     def has_copy(self) -> bool:

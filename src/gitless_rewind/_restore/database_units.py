@@ -68,7 +68,9 @@ class DatabaseUnits:
         ):
             return False
         if version := self.uncovered.wanted.get(main):
-            return version.has_copy and databases.is_database(self.uncovered.history.first_bytes(version))
+            return version.kind == entries.FILE and databases.is_database(
+                self.uncovered.history.first_bytes(version)
+            )
         return _is_stored_database(self.view, self._covered(self.intent.target.state, main))
 
     def _settle(self, main: bytes) -> None:

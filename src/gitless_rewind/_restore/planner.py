@@ -69,7 +69,7 @@ def plan_one(view: View, intent: Intent) -> Draft:
     reversal = None if intent.scope == WORKSPACE else Reversal(view, intent, seen.state)
     now, goals = _goals(view, intent, reversal, seen)
     offers = list(background_offer(view, intent, reversal, goals, now)) if reversal else []
-    from_reserve = ReservePlan(view, intent, seen, goals, now)
+    from_reserve = ReservePlan(view, intent, seen, reversal.histories if reversal else {}, goals, now)
     DatabaseUnits(view, intent, reversal, goals, from_reserve.goals, now).keep_whole()
     edits = settle(view.states, intent, goals, seen.state, from_reserve.state_afterwards(goals, now))
     from_reserve.settle(goals, edits)

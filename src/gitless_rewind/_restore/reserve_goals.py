@@ -10,7 +10,7 @@ from .._reserve.versions import Version, is_outside
 from .._sessions.claims import Claim
 from .._sessions.path_history import PathChange, changes_to_reverse
 from .._sessions.records import MANUAL, RESCUE, WORKSPACE
-from .._state.entries import FILE, Entry, State, has_content, is_folder, is_unknown
+from .._state.entries import Entry, State, has_content, is_folder, is_unknown
 from .._transactions.view import View
 from . import databases
 from .goals import Goals
@@ -20,8 +20,14 @@ from .reverse_one import REPLACED, UNCERTAIN, Clash, Run, runs_of
 
 
 class ReserveGoals:
-    def __init__(self, view: View, intent: Intent, history: ReserveHistory, goals: Goals, now: State) -> None:
-        """`goals` are the store's. A path that was covered for a part of the time is taken out of them."""
+    def __init__(
+        self, view: View, intent: Intent, history: ReserveHistory, goals: Goals, seen: State, now: State
+    ) -> None:
+        """`goals` are the store's. They are corrected for a file that was covered for only a part of the time.
+
+        `seen` is the workspace by today's rules; `now` also has the uncovered paths that the store's goals need.
+        """
+        self._seen = seen
         self._view = view
         self._intent = intent
         self._goals = goals
@@ -57,14 +63,14 @@ class ReserveGoals:
     def _choose(self, path: bytes) -> None:
         intent, history = self._intent, self.history.of_path[path]
         original, found = history[0].before, self.history.found(path)
-        if history[-1].restoration and has_content(history[-1].before) and history[-1].after == found:
-            self._leave_out_of_store(path, only_conflicts=True)  # the store did not see that restore
         if intent.scope == WORKSPACE and not is_outside(path):
             is_named = any(
                 chosen in self.history.of_path and is_within(path, [chosen])
                 for chosen in intent.request.paths
             )
             leaves_alone = intent.target.kind == MANUAL and not self._view.is_folder_gone()
+            if has_content(self._goals.entries.get(path)):
+                return
             if original and (is_named or (not found and not leaves_alone)):
                 self.want_original(path)
                 return
@@ -75,7 +81,10 @@ class ReserveGoals:
         if own := self._own_changes(path, intent.claim):
             self.own[path] = own
             self._reverse(path, own)
-        elif not found or path in self.history.threatened:
+            return
+        if path in self.history.joined:
+            self._leave_out_of_store(path)
+        if not found or path in self.history.threatened:
             wider = self._own_changes(path, replace(intent.claim, with_background=True))
             if wider and wider[0].before:
                 self.in_background.add(path)
@@ -87,19 +96,29 @@ class ReserveGoals:
         return changes_to_reverse(self.history.of_path[path], claim, is_present)
 
     def _reverse(self, path: bytes, own: list[PathChange]) -> None:
-        found = wanted = self._after_the_stores_goal(path)
-        may_delete = self._may_delete(path, own)
+        found = wanted = self.history.found(path)
+        is_joined, may_delete = path in self.history.joined, self._may_delete(path, own)
         if own[0].before:
             self.accounted_for.add(path)
         try:
             for run in reversed(runs_of(own)):
-                if run.before or may_delete:
+                if run.before or may_delete or is_joined:
                     wanted = _reversed(run, wanted)
         except Clash as clash:
             self._note_clash(path, own, clash.reason, may_delete)
             return
-        if wanted != found:
+        if is_joined and not is_unknown(wanted) and self._is_for_the_store(path, wanted, may_delete):
+            self._leave_out_of_store(path)
+            self._goals.want(path, self._view.states.entry(self._now, path), wanted)
+        elif wanted != found or is_joined:
             self._want(path, wanted)
+
+    def _is_for_the_store(self, path: bytes, wanted: Entry | None, may_delete: bool) -> bool:
+        """It has its own rules for what may be deleted, and restores whatever is covered on both sides."""
+        is_covered = not is_unknown(self._view.states.entry(self._seen, path))
+        if not wanted:
+            return is_covered or not may_delete
+        return is_covered and self.history.is_in_store(path, wanted)
 
     def _note_clash(self, path: bytes, own: list[PathChange], reason: str, may_delete: bool) -> None:
         original = self.history.of_path[path][0].before or own[0].before
@@ -133,18 +152,11 @@ class ReserveGoals:
         elif not (found and is_unknown(wanted)):
             self.unrestorable[path] = version.reason
 
-    def _after_the_stores_goal(self, path: bytes) -> Entry | None:
-        """The store reverses what happened since a path became covered."""
-        covered = None if is_outside(path) else self._view.states.entry(self._now, path)
-        planned = self._goals.entries.get(path, covered)
-        if planned != covered and not is_unknown(covered) and planned and planned.kind == FILE:
-            return planned
-        return self.history.found(path)
-
-    def _leave_out_of_store(self, path: bytes, *, only_conflicts: bool = False) -> None:
-        self._goals.conflicts.pop(path, None)
-        if not only_conflicts:
-            self._goals.entries.pop(path, None)
+    def _leave_out_of_store(self, path: bytes) -> None:
+        goals = self._goals
+        for decided in (goals.entries, goals.conflicts, goals.kept, goals.unrestorable):
+            decided.pop(path, None)
+        goals.merged.discard(path)
 
     def _is_other_programs(self, path: bytes) -> bool:
         is_restore = self._intent.target.kind == RESCUE

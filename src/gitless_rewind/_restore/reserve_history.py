@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections import defaultdict
 from dataclasses import replace as replace_field
 from functools import cached_property
@@ -12,25 +13,34 @@ from msgspec.structs import replace
 
 from .._capture.reading import Job, read_files
 from .._capture.scanner import Snapshot
+from .._queries.changes import Histories
 from .._reserve import holder
 from .._reserve.inventory import Inventory
 from .._reserve.sighting import sight
 from .._reserve.versions import Change, Version, is_outside, looks_same, uncopied, version_on_disk
 from .._sessions.ownership import Interval, Owner
 from .._sessions.path_history import PathChange
-from .._sessions.records import WORKSPACE
 from .._state import entries
 from .._state.entries import Entry
 from .._store.batch import Batch
+from .._store.packing import BLOB, object_id
 from .._transactions.view import View
+from .joined_history import can_join, joined
 from .stretches import Stretch, Stretches
+
+_TICK_NS = 10**7
+"""A time in these steps reads back unchanged from nearly every file system."""
 
 
 class ReserveHistory:
     """An entry's id is its contents' where those were read, and else stands for its size and mtime."""
 
-    def __init__(self, view: View, stretches: Stretches | None, seen: Snapshot) -> None:
-        """With no `stretches` it is empty."""
+    def __init__(self, view: View, stretches: Stretches | None, seen: Snapshot, covered: Histories) -> None:
+        """With no `stretches` it is empty. `covered` is what the store knows."""
+        self._covered = covered
+        self._now = seen.state
+        self.joined: set[bytes] = set()
+        """The files that were covered for a part of the time."""
         self._view = view
         self._reserve = view.reserve
         self._ids: dict[tuple[bytes, int, int], str] = {}
@@ -53,7 +63,8 @@ class ReserveHistory:
         if version.kind == entries.FILE:
             known = version.oid or self._ids.get((path, version.size, version.mtime_ns))
             return Entry(entries.FILE, version.mode, known or f"{version.size}@{version.mtime_ns}")
-        return Entry(version.kind, version.mode, version.target.hex(), version.reason)
+        oid = object_id(self._view.batch.algorithm, BLOB, version.target) if version.target else ""
+        return Entry(version.kind, version.mode, oid, version.reason)
 
     def found(self, path: bytes) -> Entry | None:
         return self.entry(path, self.on_disk.get(path))
@@ -63,9 +74,19 @@ class ReserveHistory:
         history = self.of_path.get(path)
         return history[0].before is not None if history else self._inventory.get(path) is not None
 
+    def is_in_store(self, path: bytes, entry: Entry | None) -> bool:
+        history = self._covered.get(path, [])
+        return entries.has_content(entry) and any(
+            entry in (change.before, change.after) for change in history
+        )
+
     def restorable(self, path: bytes, wanted: Entry) -> Version:
         """The version to write. If that cannot be done, it has a reason."""
         same = [version for version in self._versions[path] if self._has_contents(path, version, wanted)]
+        if self.is_in_store(path, wanted) and not any(map(self._is_available, same)):
+            return self._from_store(wanted)
+        if not same:
+            return uncopied(wanted.reason or entries.NOT_FOLLOWED)
         original = next((version for version in same if version.mode == wanted.mode), same[0])
         if original.kind != entries.FILE:
             return original
@@ -83,12 +104,15 @@ class ReserveHistory:
             return uncopied(
                 entries.TOO_LARGE_TO_COPY if self._reserve.holds.exists(original) else entries.EXPIRED
             )
-        return uncopied(original.reason or entries.EXPIRED)
+        has_expired = any(version.reason == entries.EXPIRED for version in same)
+        return uncopied(original.reason if original.reason and not has_expired else entries.EXPIRED)
 
     def latest_copy(self, path: bytes) -> Version | None:
         return next((one for one in reversed(self._versions[path]) if self._is_available(one)), None)
 
     def first_bytes(self, version: Version) -> bytes:
+        if version.in_store:
+            return next(self._view.batch.stream(version.oid), b"")
         if version.held:
             with open(self._reserve.holds.path_of(version.held), "rb") as file:
                 return file.read(100)
@@ -97,6 +121,13 @@ class ReserveHistory:
     @cached_property
     def _batch(self) -> Batch:
         return self._reserve.batch()
+
+    def _from_store(self, entry: Entry) -> Version:
+        batch = self._view.batch
+        if entry.kind == entries.LINK:
+            return Version(entries.LINK, target=batch.read(entry.oid))
+        now_ns = time.time_ns() // _TICK_NS * _TICK_NS
+        return Version(entries.FILE, entry.mode, batch.size(entry.oid), now_ns, entry.oid, in_store=True)
 
     def _read(self, stretches: Stretches, seen: Snapshot) -> None:
         view, reserve = self._view, self._reserve
@@ -115,7 +146,9 @@ class ReserveHistory:
                     rows[change.path].append((stretch, change))
         fresh = sighting.with_held(reserve.holds.settle(sighting.holds, sighting.holds))
         for path, change in fresh.items():
-            if change.before or path in rows or is_outside(path):  # what has only appeared is no matter
+            if (
+                change.before or path in rows or path in self._covered or is_outside(path)
+            ):  # what has only appeared is no matter
                 self._note(path, change.before)
                 rows[path].append((stretches.now, change))
         self.watched.update(rows, *(hold.versions for hold in sighting.holds.values()))
@@ -139,9 +172,13 @@ class ReserveHistory:
                 found = self.on_disk[path] = version_on_disk(self._reserve.root, path)
             except OSError:
                 found = self.on_disk[path] = uncopied(entries.UNREADABLE)
-            if not found or found.kind != entries.FILE or not any(one.oid for one in self._versions[path]):
+            if not found or found.kind != entries.FILE:
                 continue
-            if path in suspects or (path, found.size, found.mtime_ns) not in self._ids:
+            covered = None if is_outside(path) else self._view.states.entry(self._now, path)
+            is_known = path not in suspects and (path, found.size, found.mtime_ns) in self._ids
+            if covered and covered.kind == entries.FILE:
+                self.on_disk[path] = replace(found, oid=covered.oid)
+            elif not is_known and (path in self._covered or any(one.oid for one in self._versions[path])):
                 unread.append(path)
         for path in unread:
             found = self.on_disk[path]
@@ -159,18 +196,18 @@ class ReserveHistory:
             is_on_disk = stretch is now and looks_same(change.after, self.on_disk[path])
             before = self.entry(path, change.before)
             after = self.found(path) if is_on_disk else self.entry(path, change.after)
-            if before != after:
-                restoration = stretch.restoration
-                restored = restoration.rescue.restored if restoration else None
-                is_reset = restored is not None and restored.scope == WORKSPACE
-                owner = self._owner(stretch.interval, change)
-                history.append(PathChange(stretch.interval, before, after, owner, restoration, is_reset))
-        if not history:
+            owner = self._owner(stretch.interval, change)
+            history.append(PathChange(stretch.interval, before, after, owner, stretch.restoration))
+        changed = [change for change in history if change.before != change.after]
+        if changed and can_join(self._covered.get(path, []), history):
+            changed = joined(self._covered[path], history)
+            self.joined.add(path)
+        if not changed:
             return
-        last, found = history[-1].after, self.found(path)
+        last, found = changed[-1].after, self.found(path)
         if last != found and not entries.is_unknown(last):  # it is no longer followed
-            history.append(PathChange(replace_field(now.interval, works=[]), last, found, Owner()))
-        self.of_path[path] = history
+            changed.append(PathChange(replace_field(now.interval, works=[]), last, found, Owner()))
+        self.of_path[path] = [_with_reset(change, changed) for change in changed]
 
     def _owner(self, interval: Interval, change: Change) -> Owner:
         """A tool that said it would destroy a path owns that, as a write tool owns what it names."""
@@ -200,3 +237,12 @@ class ReserveHistory:
 def _mtime(original: Version, copy: Version) -> int:
     """A held file is known by its mtime."""
     return copy.mtime_ns if copy.held else original.mtime_ns
+
+
+def _with_reset(change: PathChange, history: list[PathChange]) -> PathChange:
+    """Says whether a restore made the path exactly as its target had it."""
+    if not change.restoration:
+        return change
+    target = change.restoration.target
+    first = next(other for other in history if other.interval.comes_after(target))
+    return change._replace(is_reset=change.after == first.before)

@@ -11,6 +11,7 @@ from .._errors import DamagedStoreError
 from .._message import Message
 from .._model import Left, Offer
 from .._paths import is_within, join, split, way_down, with_parents
+from .._queries.changes import Histories
 from .._reserve.made_by_tools import made_by_tools
 from .._reserve.versions import Change, Version, is_outside, version_on_disk
 from .._sessions.path_history import standing_changes
@@ -35,17 +36,19 @@ OUTSIDE_OFFER = Message("offer-outside", "The session also changed files outside
 class ReservePlan:
     """Use it in this order: `state_afterwards`, the store's `settle`, its own `settle`, and then the rest."""
 
-    def __init__(self, view: View, intent: Intent, seen: Snapshot, goals: Goals, now: State) -> None:
+    def __init__(
+        self, view: View, intent: Intent, seen: Snapshot, covered: Histories, goals: Goals, now: State
+    ) -> None:
         self._view = view
         self._intent = intent
         self._damage: DamagedStoreError | None = None
         self.stretches = Stretches(view, intent.target, seen.state) if view.reserve.is_on else None
         try:
-            self.history = ReserveHistory(view, self.stretches, seen)
+            self.history = ReserveHistory(view, self.stretches, seen, covered)
         except DamagedStoreError as error:
             self._damage = error
-            self.history = ReserveHistory(view, None, seen)
-        self.goals = ReserveGoals(view, intent, self.history, goals, now)
+            self.history = ReserveHistory(view, None, seen, covered)
+        self.goals = ReserveGoals(view, intent, self.history, goals, seen.state, now)
         self.changes: list[Change] = []
         self._outside: list[bytes] = []
         if not intent.request.takes("outside") and not intent.claim.is_one_restore:
@@ -88,7 +91,9 @@ class ReservePlan:
                 del wanted[path]
                 self.goals.unrestorable[path] = entries.BLOCKED
         for path, version in sorted(wanted.items()):
-            is_followed = path in self.history.of_path and not is_outside(path)
+            is_followed = (
+                path in self.history.of_path and not is_outside(path) and not (version and version.in_store)
+            )
             self.changes.append(
                 Change(path, self.history.on_disk.get(path), version, is_last=not is_followed)
             )

@@ -62,8 +62,8 @@ class Site:
 
     def is_sound(self, oid: str) -> bool:
         version = self._versions.get(oid)
-        if not version:
-            return self._view.store.objects.is_sound(oid)
+        if not version or version.in_store:
+            return self._view.store.objects.is_sound(version.oid if version else oid)
         if version.held:
             return self._view.reserve.holds.is_intact(version)
         return version.kind == LINK or self._reserve_batch.objects.is_sound(version.oid)
@@ -73,8 +73,8 @@ class Site:
 
     def stream(self, oid: str) -> Iterator[bytes]:
         version = self._versions.get(oid)
-        if not version:
-            return self._view.batch.stream(oid)
+        if not version or version.in_store:
+            return self._view.batch.stream(version.oid if version else oid)
         if version.kind == LINK:
             return iter([version.target])
         return self._held(version) if version.held else self._reserve_batch.stream(version.oid)
