@@ -1,8 +1,16 @@
 """Real git, driven by a seed, and what real git says of a repository."""
 
+import contextlib
+import errno
+import itertools
 import os
 import random
 import subprocess
+
+from power_cut import CALLS
+from support import in_child
+
+from gitless_rewind import RewindError
 
 FILES = ["a.txt", "b.txt", "src/c.txt", "src/deep/d.txt"]
 BRANCHES = ["main", "idea", "fix", "fix/one", "old"]
@@ -113,3 +121,31 @@ def _command(chance):
         (1, f"rm -rf .git; git init -q; {save}"),
     ]
     return chance.choices([command for _, command in weighted], [weight for weight, _ in weighted])[0]
+
+
+def interrupted(point, fault, work):
+    """Kills a child, or fails a call, at its nth change to the disk. True if it never got that far."""
+    calls = itertools.count(1)
+
+    def wrap(name, real):
+        def call(*args, **options):
+            if next(calls) != point:
+                return real(*args, **options)
+            if name == "write":
+                real(args[0], args[1][: len(args[1]) // 2])
+            if fault == "kill":
+                os._exit(2)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+        return call
+
+    def child():
+        for name in [*CALLS, "link"]:
+            setattr(os, name, wrap(name, getattr(os, name)))
+        with contextlib.suppress((OSError, RewindError) if fault == "full" else ()):
+            work()
+        return 2 if next(calls) > point else 0
+
+    status = os.waitstatus_to_exitcode(os.waitpid(in_child(child), 0)[1])
+    assert status in (0, 2), point
+    return status == 0

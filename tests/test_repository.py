@@ -1,7 +1,6 @@
 """The keeper of the user's repositories on its own, with real git as the judge."""
 
 import contextlib
-import errno
 import itertools
 import os
 import shutil
@@ -10,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import git_days
 import pytest
-from power_cut import CALLS
-from support import in_child, wait_for
+from git_days import interrupted
+from support import wait_for
 
 from gitless_rewind import RewindError, Settings
 from gitless_rewind._repository.keeper import RepositoryKeeper, Span
@@ -155,34 +154,6 @@ def saved(bench):
             shutil.copytree(f"{folder}-saved", folder)
 
     yield put_back
-
-
-def interrupted(point, fault, work):
-    """Kills a child, or fails a call, at its nth change to the disk. True if it never got that far."""
-    calls = itertools.count(1)
-
-    def wrap(name, real):
-        def call(*args, **options):
-            if next(calls) != point:
-                return real(*args, **options)
-            if name == "write":
-                real(args[0], args[1][: len(args[1]) // 2])
-            if fault == "kill":
-                os._exit(2)
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-        return call
-
-    def child():
-        for name in [*CALLS, "link"]:
-            setattr(os, name, wrap(name, getattr(os, name)))
-        with contextlib.suppress(OSError if fault == "full" else ()):
-            work()
-        return 2 if next(calls) > point else 0
-
-    status = os.waitstatus_to_exitcode(os.waitpid(in_child(child), 0)[1])
-    assert status in (0, 2), point
-    return status == 0
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -331,7 +302,7 @@ def test_what_others_did_beside_the_session_stays(bench):
     [
         ("git add b.txt", "echo m > b.txt; git add b.txt", {".git/index": "git-index-changed"}),
         ("git branch new", "git checkout -q new", {".git/refs/heads/new": "git-checked-out"}),
-        ("git checkout -q --detach", "git branch -D main", {".git/HEAD": "git-branch-unavailable"}),
+        ("git checkout -qb new", "git branch -D main", {".git/HEAD": "git-branch-unavailable"}),
         (
             "git checkout -q --detach",
             "git worktree add -q ../w main",
@@ -405,7 +376,7 @@ def test_being_on_another_branch_warns_and_leaves_its_index(bench):
     bench.user("git checkout -qb mine")
     assert [warning.code for warning in bench.undo().warnings] == ["git-other-branch"]
     assert bench.sh("git status --porcelain; git log -1 --format=%s main") == "second\n"
-    assert bench.keeper.branch(b"") == "mine"
+    assert [bench.keeper.branch_before(b"", keys) for keys in ({"c3"}, ())] == ["main", "mine"]
 
 
 # Several repositories
@@ -442,7 +413,7 @@ def test_a_removed_worktree_comes_back_with_its_index(bench, place):
     plan = bench.round_trip(
         f"git worktree remove --force {place}; git branch -D idea", PRUNE, tops=["", place]
     )
-    assert plan.description == "removed worktree inner; deleted branch idea"
+    assert plan.description.startswith("removed worktree inner; deleted branch idea")
 
 
 @pytest.mark.parametrize("root", ["project/src", "linked"])
@@ -591,7 +562,7 @@ def test_past_the_budget_local_work_comes_back_and_the_rest_is_named(bench):
     add_remote(bench, ballast=True)
     bench.sh("git commit -qam local; git gc -q")
     bench.budget = BALLAST // 2
-    refs = bench.sh("git for-each-ref")
+    refs = bench.sh("git show-ref --heads --tags")
     bench.record()
     assert [notice.code for notice in bench.keeper.notices()] == ["git-only-local-kept"]
     bench.agent("rm -rf .git")
@@ -599,16 +570,19 @@ def test_past_the_budget_local_work_comes_back_and_the_rest_is_named(bench):
     assert (path, reason.code) == (b".git/objects", "git-partly-copied")
     assert bench.sh("git show main:b.txt") == "unstaged\n"
     bench.sh(reason.params["command"])
-    assert bench.sh("git for-each-ref") == refs
+    assert bench.sh("git show-ref --heads --tags") == refs
     bench.assert_sound()
 
 
 @pytest.mark.usefixtures("no_links")
 def test_with_no_room_a_pruned_commit_is_named(bench):
     bench.budget = 1
-    bench.agent("git branch -D idea", PRUNE)
+    bench.sh("git checkout -qf idea")
+    bench.agent("git checkout -qb new main; git branch -D idea", PRUNE)
     assert [notice.code for notice in bench.keeper.notices()] == ["git-over-budget"]
-    assert codes(bench.undo().unrestorable) == {".git/refs/heads/idea": "git-object-lost"}
+    lost = codes(bench.undo().unrestorable)
+    assert (lost[".git/refs/heads/idea"], lost[".git/HEAD"]) == ("git-object-lost", "git-branch-unavailable")
+    assert bench.sh("git status --porcelain -b") == "## new\n"
     bench.assert_sound()
 
 
@@ -804,7 +778,9 @@ def test_a_fault_at_any_point_of_applying_or_rolling_back(bench, name, fault):
 @pytest.mark.full
 @pytest.mark.parametrize("operation", ["record", "collect"])
 def test_a_kill_at_any_point_of_recording_or_collecting(bench, operation):
-    bench.sh("git gc -q; git commit -qm loose")
+    bench.record()
+    bench.user("git gc -q; echo brief > brief; git add brief")
+    bench.user("git rm -qf brief; git commit -qm loose")
     before = bench.view()
     bench.agent("git branch -D idea")
     bench.sh(f"git commit -qam more; {PRUNE}")
@@ -814,7 +790,7 @@ def test_a_kill_at_any_point_of_recording_or_collecting(bench, operation):
     spans = list(bench.spans)
     work = {
         "record": lambda: bench.keeper.record("cut", [b""], PLENTY),
-        "collect": lambda: bench.keeper.collect({span.key for span in spans[1:]}, 0, PLENTY),
+        "collect": lambda: bench.keeper.collect({span.key for span in spans[3:]}, 0, PLENTY),
     }[operation]
     with saved(bench) as put_back:
         for point in itertools.count(1):

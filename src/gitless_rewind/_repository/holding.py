@@ -20,7 +20,7 @@ def hold(site: Site, top: bytes, deadline: float | None) -> None:
     state = replay(site.log.entries())
     if not any(top in names.tops_of(items) for items in state.values()):
         cache = site.load_cache()
-        record(site, cache, NOBODY, sorted({*cache.tops, top}), deadline)
+        record(site, cache, NOBODY, sorted({*cache.tops, top}))
         site.save_cache(cache)
         state = replay(site.log.entries())
     inside = os.path.join(os.path.normpath(dot_git(site.root, top)), b"")
@@ -52,7 +52,7 @@ def hold_repository(site: Site, repository: bytes, deadline: float | None) -> No
 def release(site: Site) -> None:
     """What was held of a repository that is still there is let go."""
     cache, state = site.load_cache(), replay(site.log.entries())
-    fresh = survey(site, cache, state, cache.tops, None)
+    fresh = survey(site, cache, state, cache.tops)
     for repository, items in (state | fresh).items():
         if names.GENERATION in items and cache.repositories[repository].stamps:
             copies = Copies(site, items[names.GENERATION])

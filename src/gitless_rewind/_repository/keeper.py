@@ -39,7 +39,7 @@ class RepositoryKeeper:
         """Notes what changed since the last call. True if copying is left for `catch_up`.
 
         `tops` are the workspace's folders that hold a `.git`. The root's own repository is found in any case.
-        `deadline` is a value of `time.monotonic`.
+        `deadline` ends the copying, and is a value of `time.monotonic`.
         """
         tops, cache = sorted(set(tops)), self._cache()
         if cache.is_current(tops):
@@ -47,7 +47,7 @@ class RepositoryKeeper:
         from .recording import record
 
         with self._site() as site:
-            record(site, cache, key, tops, deadline)
+            record(site, cache, key, tops)
             return self._copy(site, cache, budget_bytes, deadline)
 
     def catch_up(self, budget_bytes: int, deadline: float | None = None) -> bool:
@@ -139,21 +139,12 @@ class RepositoryKeeper:
     def disk_bytes(self) -> int:
         return own_bytes(self._folder)
 
-    def branch(self, top: bytes, key: str = "") -> str | None:
-        """What a folder had checked out when last recorded, or at a checkpoint that saw a change.
-
-        None for a detached HEAD, or where that is not known.
-        """
-        from .steps import branch_at
-
-        return branch_at(Log(self._folder).entries(), top, key)
-
     def branch_before(self, top: bytes, keys: Collection[str]) -> str | None:
-        """What a folder had checked out before the first of these checkpoints."""
+        """What a folder had checked out before the first of these checkpoints. None if no branch."""
         from .steps import branch_at
 
         earlier = takewhile(lambda entry: entry.key not in keys, Log(self._folder).entries())
-        return branch_at(list(earlier), top, "")
+        return branch_at(earlier, top)
 
     def _cache(self) -> Cache:
         return load_cache(self._folder, self._root, Log(self._folder).stamp())

@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
 import msgspec
 
@@ -16,12 +17,14 @@ from .._message import Message
 from .._paths import join
 from .._text import counted, printable
 from . import items as names
+from . import reasons
 from .copies import Copies, copied_history
 from .history import MANY_OBJECTS, History, lacking
 from .index_file import objects_of
 from .items import Items, Kind
 from .locating import git_path, is_inside, is_plain_way
 from .log import NOW, replay
+from .reasons import Reason
 from .recording import new_entries
 from .results import GitPlan, Note, Revision, Span
 from .reversal import Move, Reversal, reverse
@@ -31,7 +34,6 @@ from .survey import survey
 from .wording import command_for, describe
 
 _MOST_COMMITS = 1000
-_REFETCH = "git fetch --refetch"
 _REFTABLE_SETTING = re.compile(rb"(?i)(refstorage\s*=\s*)reftable")
 _PROMISOR = re.compile(rb"(?im)^\s*(promisor\s*=\s*true|partialclone\s*=)")
 
@@ -39,7 +41,7 @@ _PROMISOR = re.compile(rb"(?im)^\s*(promisor\s*=\s*true|partialclone\s*=)")
 def make_plan(site: Site, spans: Sequence[Span], force: bool, skip_conflicts: bool) -> GitPlan | None:
     entries, cache = site.log.entries(), site.load_cache()
     state = replay(entries)
-    fresh = survey(site, cache, state, cache.tops, None)
+    fresh = survey(site, cache, state, cache.tops)
     entries += new_entries(site, cache, entries, state, fresh, NOW)
     own_keys = {span.key for span in spans if span.is_own}
     steps = own_steps(entries, spans)
@@ -71,6 +73,7 @@ def _joined(site: Site, parts: list[_Part], force: bool, skip_conflicts: bool) -
         warnings=tuple(warning for part in parts for warning in part.warnings),
         digest=hashlib.sha256(msgspec.msgpack.encode(summary)).hexdigest()[:16],
         skipped=conflicts if skip_conflicts else (),
+        tops=tuple(sorted({top for part in parts for top in part.tops()})),
         new_indexes=site.indexes.unsaved if changes else {},
     )
 
@@ -97,6 +100,9 @@ class _Part:
     def is_needed(self) -> bool:
         return bool(self.revision or self.conflicts or self.unrestorable)
 
+    def tops(self) -> list[bytes]:
+        return [top for items in self._existing for top in names.tops_of(items)]
+
     def headline(self) -> str:
         if self.repository == b".git" or not is_inside(self.repository):
             return self._description
@@ -104,28 +110,22 @@ class _Part:
 
     def unreadable(self, problem: str) -> _Part:
         if problem:
-            return self._refuse(Message("git-unreadable", "it cannot be read: {cause}", cause=problem))
-        return self._refuse(
-            Message("git-at-work", "git is changing it just now; try again when it has ended")
-        )
+            return self._refuse(partial(reasons.unreadable, cause=problem))
+        return self._refuse(reasons.at_work)
 
     def work_out(self, force: bool) -> _Part:
         if not self._existing:
             return self
         facts = self._existing[0]
         if len(set(map(names.algorithm_of, self._existing))) > 1:
-            return self._refuse(
-                Message("git-other-format", "it was replaced by one with another kind of ids")
-            )
+            return self._refuse(reasons.other_format)
         copies = copied_history(self._site, self._generations, names.algorithm_of(facts))
         with closing(self._site.history(self.repository, facts)) as present, closing(copies):
             copies.shallow = set().union(*map(names.shallow_commits, self._existing))
             try:
                 self._work_out(present, copies, force)
             except DamagedStoreError:
-                self._refuse(
-                    Message("git-record-damaged", "its recorded index is damaged; run `rewind fsck`")
-                )
+                self._refuse(reasons.record_damaged)
         return self
 
     def _work_out(self, present: History, copies: History, force: bool) -> None:
@@ -142,12 +142,15 @@ class _Part:
             self._plan_edits(reversal, present, copies)
             self._warn(reversal, history)
         elif reversal.done:
-            self._refuse(Message("git-gone", "it has been deleted since"))
+            self._refuse(reasons.gone)
 
-    def _refuse(self, reason: Message) -> _Part:
+    def _refuse(self, reason: Reason) -> _Part:
         self.revision = None
-        self.unrestorable.append((self.repository, reason))
+        self.unrestorable.append(self._note(b"", reason))
         return self
+
+    def _note(self, name: bytes, reason: Reason) -> Note:
+        return self._path(name), reason(self._path(name))
 
     def _path(self, name: bytes) -> bytes:
         if name.startswith(names.POINTER):
@@ -172,15 +175,13 @@ class _Part:
         )
 
     def _take_notes(self, reversal: Reversal) -> None:
-        self.conflicts += [(self._path(name), reason) for name, reason in reversal.conflicts.items()]
-        self.unrestorable += [(self._path(name), reason) for name, reason in reversal.impossible.items()]
+        self.conflicts += [self._note(name, reason) for name, reason in reversal.conflicts.items()]
+        self.unrestorable += [self._note(name, reason) for name, reason in reversal.impossible.items()]
 
     def _may_make_or_remove(self) -> bool:
         if is_inside(self.repository) and is_plain_way(git_path(self._site.root, self.repository)):
             return True
-        self._refuse(
-            Message("git-outside", "it is outside the workspace, where no repository is made or removed")
-        )
+        self._refuse(reasons.outside)
         return False
 
     # The three kinds of plan
@@ -191,8 +192,7 @@ class _Part:
         if not self._may_make_or_remove():
             return
         if others or reversal.conflicts:
-            reason = Message("git-used-since", "someone else may have worked in this repository")
-            self.conflicts.append((self.repository, reason))
+            self.conflicts.append(self._note(b"", reasons.used_since))
         if force or not self.conflicts:
             goal = {
                 name: value for name, value in self._now.items() if names.kind_of(name) is not Kind.POINTER
@@ -205,10 +205,10 @@ class _Part:
             return
         goal, tips = reversal.goal, _ref_tips(reversal.goal)
         if tips and not any(map(copies.holder, tips)) and b"objects/info/alternates" not in goal:
-            self._refuse(Message("git-no-copy", "there is no copy of its commits"))
+            self._refuse(reasons.no_copy)
             return
         if names.HEAD not in goal:  # it comes back whole or not at all
-            self.conflicts.append((self.repository, reversal.conflicts.get(names.HEAD) or _moved_on()))
+            self.conflicts.append(self._note(b"", reversal.conflicts.get(names.HEAD, reasons.moved_on)))
             return
         self._take_notes(reversal)
         if b"config" in goal:  # a reftable is not written, so its refs come back as files
@@ -223,6 +223,7 @@ class _Part:
             self._description = "replaced the repository"
             self._check_all_was_copied(replaced[0], copies)
         objects = [] if replaced else self._find_objects(reversal, present, copies)
+        reversal.keep_heads_on_branches()
         if any(names.REFTABLE in items for items in self._existing):
             self._leave_refs_to_git(reversal)
         self._take_notes(reversal)
@@ -238,14 +239,10 @@ class _Part:
     def _check_all_was_copied(self, items: Items, copies: History) -> None:
         progress = Copies(self._site, items[names.GENERATION]).progress()
         if names.LARGE_FILES in items and not progress.has_extras:
-            reason = Message("git-large-files-lost", "it was not copied; fetch it from a remote")
-            self.unrestorable.append((self._path(items[names.LARGE_FILES]), reason))
+            self.unrestorable.append(self._note(items[names.LARGE_FILES], reasons.large_files_lost))
         has_tips = b"objects/info/alternates" in items or all(map(copies.holder, _ref_tips(items)))
         if not (has_tips and (progress.is_whole or progress.is_held)):
-            template = "not all were copied; to get those that a remote has, run: {command}"
-            self.unrestorable.append(
-                (self._path(b"objects"), Message("git-partly-copied", template, command=_REFETCH))
-            )
+            self.unrestorable.append(self._note(b"objects", reasons.partly_copied))
         elif self._site.is_purged:
             template = "Files that were purged are missing from the history that comes back."
             self.warnings.append(Message("git-purged-missing", template))
@@ -264,8 +261,7 @@ class _Part:
             if kind is Kind.OPERATION:
                 lost.difference_update(tips)
             if lost and not can_fetch:
-                template = "git has pruned {object}, and there is no copy"
-                reversal.give_up(name, Message("git-object-lost", template, object=min(lost)[:10]))
+                reversal.give_up(name, partial(reasons.object_lost, oid=min(lost)))
             else:
                 objects |= dict.fromkeys(found)
         return list(objects)
@@ -276,11 +272,9 @@ class _Part:
             if names.is_ref(name):
                 folder = shlex.quote(printable(git_path(self._site.root, self.repository) + prefix))
                 command = f"git --git-dir {folder} {command_for(name, now, goal)}"
-                template = "its refs are in a reftable, which only git writes; run: {command}"
-                reversal.give_up(name, Message("git-run-command", template, command=command))
+                reversal.give_up(name, partial(reasons.run_command, command=command))
             elif kind in (Kind.OPERATION, Kind.LAYOUT, Kind.POINTER) or self._changes_format(name):
-                template = "its refs are in a reftable, which only git writes; see `git status`"
-                reversal.give_up(name, Message("git-not-writable", template))
+                reversal.give_up(name, reasons.not_writable)
 
     def _changes_format(self, name: bytes) -> bool:
         return name == b"config" and not all(names.REFTABLE in items for items in self._existing)
@@ -289,9 +283,7 @@ class _Part:
         for prefix in dict.fromkeys(prefix for step in self._steps for prefix in step.worktrees_elsewhere):
             if gitdir := names.file_content(self._now.get(prefix + b"gitdir")).strip():
                 command = f"git worktree remove {shlex.quote(printable(gitdir.removesuffix(b'/.git')))}"
-                template = "this workspace does not cover the new worktree; to remove it, run: {command}"
-                reason = Message("git-worktree-stays", template, command=command)
-                self.unrestorable.append((self._path(prefix), reason))
+                self.unrestorable.append(self._note(prefix, partial(reasons.worktree_stays, command=command)))
                 self._description = self._description.replace("changed the repository", "added a worktree")
 
     # Warnings
@@ -329,7 +321,3 @@ def _existence(items: Items) -> bytes | None:
 
 def _ref_tips(items: Items) -> set[str]:
     return {oid for name, value in items.items() if names.is_ref(name) for oid in names.ids_in(name, value)}
-
-
-def _moved_on() -> Message:
-    return Message("git-moved-on", "it has moved on since the session left it")

@@ -19,10 +19,10 @@ _MADE_BY_INIT = (b"description", b"HEAD", b"objects/info", b"refs/tags")
 _CLOCK_SLACK_SECONDS = 2
 
 
-def record(site: Site, cache: Cache, key: str, tops: list[bytes], deadline: float | None) -> None:
+def record(site: Site, cache: Cache, key: str, tops: list[bytes]) -> None:
     entries = site.log.entries()
     state = replay(entries)
-    fresh = survey(site, cache, state, tops, deadline)
+    fresh = survey(site, cache, state, tops)
     added = new_entries(site, cache, entries, state, fresh, key)
     site.indexes.save()
     for entry in added:

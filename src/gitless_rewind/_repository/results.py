@@ -55,5 +55,7 @@ class GitPlan:
     digest: str
     skipped: tuple[Note, ...] = ()
     """The conflicts that `skip_conflicts` left."""
+    tops: tuple[bytes, ...] = ()
+    """The folders that have or had one of these repositories, for the `record` after the restore."""
     new_indexes: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)
     """The pieces of the indexes that planning made. `prepare` stores them."""

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
-from .._message import Message
 from . import items as names
-from . import stash
+from . import reasons, stash
 from .history import History
 from .index_file import committed_row
 from .indexes import Indexes
 from .items import Differences, Items, Kind
+from .reasons import Reason
 from .steps import Step
 
 Value = bytes | None
@@ -60,8 +61,8 @@ class Reversal:
     ) -> None:
         self.now = now
         self.goal = dict(now)
-        self.conflicts: dict[bytes, Message] = {}
-        self.impossible: dict[bytes, Message] = {}
+        self.conflicts: dict[bytes, Reason] = {}
+        self.impossible: dict[bytes, Reason] = {}
         self.done: Differences = {}
         """What the session did, as far as it still stands."""
         self._steps = steps
@@ -83,11 +84,20 @@ class Reversal:
                 self._reverse_index(name, moves[name])
         self._keep_worktrees_whole()
 
-    def give_up(self, name: bytes, reason: Message) -> None:
+    def give_up(self, name: bytes, reason: Reason) -> None:
         names.set_item(self.goal, name, self.now.get(name))
         self.impossible[name] = reason
 
-    def _conflict(self, name: bytes, reason: Message) -> None:
+    def keep_heads_on_branches(self) -> None:
+        """A worktree does not go back to a branch that cannot come back. The branch that it is on then stays."""
+        for prefix, head in names.heads_of(self.goal).items():
+            name, branch = prefix + names.HEAD, names.branch_of(head)
+            if branch in self.impossible and branch not in self.goal and self.now.get(name, head) != head:
+                self.give_up(name, partial(reasons.branch_unavailable, branch=names.short(branch)))
+                for staying in (prefix + names.INDEX, names.branch_of(self.now[name])):
+                    names.set_item(self.goal, staying, self.now.get(staying))
+
+    def _conflict(self, name: bytes, reason: Reason) -> None:
         self.conflicts.setdefault(name, reason)
         if not self._force:
             names.set_item(self.goal, name, self.now.get(name))
@@ -100,35 +110,31 @@ class Reversal:
         names.set_item(self.goal, name, outcome.value)
         self.done[name] = (outcome.value, standing(moves)[-1].after if outcome.conflict == "moved" else now)
         if names.is_too_large(name, now) or names.is_too_large(name, outcome.value):
-            self.give_up(name, Message("git-too-large", "a file of git's was too large to record"))
+            self.give_up(name, reasons.too_large)
         elif outcome.conflict:
-            self._conflict(name, _conflict_message(outcome.conflict))
+            self._conflict(name, _reason_for(outcome.conflict))
 
     def _spare_checked_out_branches(self) -> None:
         ours = set(names.tops_of(self.now).values())
         for prefix, head in names.heads_of(self.now).items():
-            name = prefix + names.HEAD
-            branch = names.branch_of(self.goal.get(name))
-            changes = self.goal.get(branch) != self.now.get(branch)
-            would_disturb = changes and (prefix not in ours or branch not in self.goal)
+            name, branch = prefix + names.HEAD, names.branch_of(head)
             if self.goal.get(name) != head:
-                self._check_new_head(name, branch)
-            elif would_disturb and not self._was_on(name, head):
-                self._conflict(branch, Message("git-checked-out", "it has been checked out since"))
+                self._check_new_head(name, names.branch_of(self.goal.get(name)))
+            changes = self.goal.get(name) == head and self.goal.get(branch) != self.now.get(branch)
+            if changes and (prefix not in ours or branch not in self.goal) and not self._was_on(name, head):
+                self._conflict(branch, reasons.checked_out)
 
     def _was_on(self, name: bytes, head: bytes) -> bool:
-        """Whether the worktree had this checked out while the session changed it."""
-        return any(
-            step.after.get(name) == head and names.branch_of(head) in step.items for step in self._steps
-        )
+        """Whether the worktree had this checked out before the session changed the branch."""
+        first = next(step for step in self._steps if names.branch_of(head) in step.items)
+        return first.before.get(name) == head
 
     def _check_new_head(self, name: bytes, branch: bytes) -> None:
         heads = names.heads_of(self.goal)
         is_taken = sum(names.branch_of(head) == branch for head in heads.values()) > 1
         had_commits = any(branch in step.before for step in self._steps if name in step.items)
         if branch and (is_taken or (had_commits and branch not in self.goal and branch not in self.done)):
-            template = "{branch} is gone, or is checked out in another worktree"
-            self._conflict(name, Message("git-branch-unavailable", template, branch=names.short(branch)))
+            self._conflict(name, partial(reasons.branch_unavailable, branch=names.short(branch)))
 
     def _check_ref_names(self) -> None:
         """Git cannot have both `a` and `a/b`."""
@@ -139,7 +145,7 @@ class Reversal:
         for name in added:
             for other in staying:
                 if other.startswith(name + b"/") or name.startswith(other + b"/"):
-                    self.give_up(name, Message("git-name-taken", "{ref} is in its way", ref=other))
+                    self.give_up(name, partial(reasons.name_taken, ref=other))
 
     def _reverse_index(self, name: bytes, moves: list[Move]) -> None:
         by_path: dict[bytes, list[Move]] = {}
@@ -162,12 +168,9 @@ class Reversal:
         if self.goal.get(name) != self.now.get(name) or conflicts:
             self.done[name] = (moves[0].before, moves[-1].after)
         if "moved" in conflicts.values():
-            template = "these have been staged differently since: {paths}"
-            self.conflicts[name] = Message(
-                "git-index-changed", template, paths=list(conflicts)[:_SHOWN_PATHS]
-            )
+            self.conflicts[name] = partial(reasons.index_changed, paths=list(conflicts)[:_SHOWN_PATHS])
         elif conflicts:
-            self.conflicts[name] = _conflict_message("uncertain")
+            self.conflicts[name] = reasons.uncertain
 
     def _commit_by_others(self, index: bytes) -> str:
         """The commit that HEAD will be on, unless the session began there. What it holds stays in the index."""
@@ -189,11 +192,11 @@ class Reversal:
             members += [names.POINTER + top for top in tops]
             is_used = any(name in self.goal or name in self.conflicts for name in members)
             if is_used:
-                self.conflicts.setdefault(prefix + names.HEAD, _conflict_message("moved"))
+                self.conflicts.setdefault(prefix + names.HEAD, reasons.moved_on)
             for name in members:
                 names.set_item(self.goal, name, self.now.get(name) if is_used and not self._force else None)
             if is_used and (branch := names.branch_of(self.now[prefix + names.HEAD])) not in self.goal:
-                self._conflict(branch or prefix + names.HEAD, _conflict_message("moved"))
+                self._conflict(branch or prefix + names.HEAD, reasons.moved_on)
 
 
 def _reverse_stash(now: Value, moves: list[Move]) -> Outcome:
@@ -206,7 +209,5 @@ def _reverse_stash(now: Value, moves: list[Move]) -> Outcome:
     return Outcome(value, conflict)
 
 
-def _conflict_message(conflict: str) -> Message:
-    if conflict == "uncertain":
-        return Message("git-uncertain", "it is not certain that this session changed it")
-    return Message("git-moved-on", "it has moved on since the session left it")
+def _reason_for(conflict: str) -> Reason:
+    return reasons.uncertain if conflict == "uncertain" else reasons.moved_on

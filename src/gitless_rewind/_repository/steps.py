@@ -67,11 +67,8 @@ def _without_others(step: Step) -> Step:
     return step._replace(items=items, worktrees_elsewhere=known)
 
 
-def branch_at(entries: list[Entry], top: bytes, key: str) -> str | None:
-    keys = [entry.key for entry in entries]
-    if key and key not in keys:
-        return None
-    for items in replay(entries[: keys.index(key) + 1] if key else entries).values():
+def branch_at(entries: Iterable[Entry], top: bytes) -> str | None:
+    for items in replay(entries).values():
         for its_top, prefix in names.tops_of(items).items():
             if its_top == top or (not top and its_top.startswith(b"..")):
                 return decode(names.short(names.branch_of(items.get(prefix + names.HEAD)))) or None

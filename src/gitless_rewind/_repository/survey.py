@@ -23,7 +23,7 @@ _PATIENCE_SECONDS = 0.25
 _PAUSE_SECONDS = 0.02
 
 
-def survey(site: Site, cache: Cache, state: State, tops: list[bytes], deadline: float | None) -> State:
+def survey(site: Site, cache: Cache, state: State, tops: list[bytes]) -> State:
     """The items of each repository that may have changed. `cache` is brought up to date."""
     patience = time.monotonic() + _PATIENCE_SECONDS
     found = _find(site, cache, tops)
@@ -36,7 +36,7 @@ def survey(site: Site, cache: Cache, state: State, tops: list[bytes], deadline: 
         if its_tops == seen.tops and are_unchanged(seen.stamps):
             continue
         seen.tops = its_tops
-        items = _read_at_rest(site, repository, seen, min(patience, deadline or patience))
+        items = _read_at_rest(site, repository, seen, patience)
         if items is not None:
             _carry_generation(site, repository, seen, recorded, items)
             fresh[repository] = items

@@ -18,7 +18,6 @@ from .._errors import ConflictError, RewindError, StalePlanError
 from .._log.log import log_root
 from .._message import Message
 from .._model import Conversation, ConversationForker, ForkPoint, Plan, Restore
-from .._paths import split
 from .._queries.timeline import Presenter
 from .._sessions import stacks
 from .._sessions.checkpoints import touch
@@ -100,8 +99,7 @@ def _apply(journal: _Journal) -> None:
     if draft.git:
         keeper = write.reserve.keeper(write.log)
         keeper.apply(token)
-        tops = [split(path)[0] for path in draft.git.paths]
-        keeper.record(restore_key(token), [b"", *tops], write.store.settings.reserve_bytes, time.monotonic())
+        keeper.record(restore_key(token), draft.git.tops, write.store.settings.reserve_bytes, time.monotonic())
 
 
 def _roll_back(journals: list[_Journal]) -> None:
