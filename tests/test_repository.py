@@ -389,7 +389,10 @@ def test_a_nested_repository_and_a_submodule(bench):
     )
     tops = ("", "module", "nested")
     script = "for top in module nested; do git -C $top commit -q --allow-empty -m two; done"
-    assert "in nested: added 1 commit to main" in bench.round_trip(script, tops=tops).description
+    assert (
+        bench.round_trip(script, tops=tops).description
+        == "added 1 commit to main in module; added 1 commit to main in nested"
+    )
     before = [bench.view(top) for top in tops]
     bench.agent("rm -rf .git nested module")
     bench.undo()
@@ -398,7 +401,7 @@ def test_a_nested_repository_and_a_submodule(bench):
 
 def test_a_repository_that_the_session_made_goes_and_can_come_back(bench):
     plan = bench.round_trip("git clone -q . lib; git -C lib commit -q --allow-empty -m new", tops=["lib"])
-    assert plan.description == "in lib: created the repository"
+    assert plan.description == "created the repository in lib"
 
 
 def test_a_repository_that_only_came_into_view_is_not_the_sessions(bench):

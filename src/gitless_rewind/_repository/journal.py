@@ -17,7 +17,7 @@ from .disk import make_folder, remove, remove_temporaries, replace_file
 from .edits import Edit, Editor, changed_just_now
 from .extras import give_extras_back
 from .holding import hold_repository
-from .locating import git_path
+from .locating import git_path, is_plain_way
 from .log import replay
 from .looking import Look
 from .packs import discard_linked, pack_names
@@ -37,6 +37,12 @@ class Job(msgspec.Struct):
     is_new_folder: bool
 
 
+class Contents(msgspec.Struct):
+    root: bytes = b""
+    jobs: list[Job] = []
+    folders_to_remove: tuple[bytes, ...] = ()
+
+
 class Journal:
     def __init__(self, site: Site, rescue_id: str) -> None:
         self._site = site
@@ -52,10 +58,12 @@ class Journal:
             edits = Editor(self._site, revision, f"rewind: restore {self._rescue_id}").edits()
             jobs.append(Job(revision, edits, not os.path.lexists(self._folder(revision).rstrip(b"/"))))
         self._site.indexes.save()
-        replace_file(self._path, msgspec.msgpack.encode((self._site.root, jobs)))
+        replace_file(
+            self._path, msgspec.msgpack.encode(Contents(self._site.root, jobs, plan.folders_to_remove))
+        )
 
     def apply(self) -> None:
-        for job in self._jobs():
+        for job in self._read().jobs:
             folder, writer = self._folder(job.revision), self._writer(job)
             for name in _BARE_BONES if job.revision.is_creation else ():
                 make_folders(folder + name)
@@ -71,19 +79,23 @@ class Journal:
 
     def roll_back(self) -> None:
         """What someone has changed since stays as it is."""
-        for job in reversed(self._jobs()):
+        for job in reversed(self._read().jobs):
             if os.path.isdir(self._folder(job.revision)):
                 self._roll_back(job)
         self._close()
 
     def finish(self) -> None:
-        for job in self._jobs():
+        for job in self._read().jobs:
             folder = self._folder(job.revision)
             removed = [edit.path for edit in job.edits if edit.new is None and edit.path.startswith(folder)]
             for path in removed:
                 name = path.removeprefix(folder)
                 if names.kind_of(name) is names.Kind.HEAD and not os.path.lexists(path):
                     self._set_aside(os.fsdecode(os.path.dirname(path)), job.revision)
+        for folder in sorted(self._read().folders_to_remove, reverse=True):
+            if is_plain_way(path := os.path.join(self._site.root, folder)):
+                with suppress(OSError):
+                    os.rmdir(path)
         self._close()
 
     def _roll_back(self, job: Job) -> None:
@@ -136,12 +148,12 @@ class Journal:
         ]
         return {name for part in parts for name in pack_names(os.path.join(part, "pack"))}
 
-    def _jobs(self) -> list[Job]:
+    def _read(self) -> Contents:
         data = read_file(self._path)
-        if not data:
-            return []
-        root, jobs = msgspec.msgpack.decode(data, type=tuple[bytes, list[Job]])
-        return jobs if root == self._site.root else []  # its paths are another folder's
+        contents = msgspec.msgpack.decode(data, type=Contents) if data else Contents()
+        return (
+            contents if contents.root == self._site.root else Contents()
+        )  # or its paths are another folder's
 
     def _folder(self, revision: Revision) -> bytes:
         return git_path(self._site.root, revision.repository)

@@ -34,6 +34,7 @@ from .survey import survey
 from .wording import command_for, describe
 
 _MOST_COMMITS = 1000
+_NOBODYS_WORK = (Kind.FACT, Kind.PASSIVE, Kind.POINTER)
 _REFTABLE_SETTING = re.compile(rb"(?i)(refstorage\s*=\s*)reftable")
 _PROMISOR = re.compile(rb"(?im)^\s*(promisor\s*=\s*true|partialclone\s*=)")
 
@@ -106,7 +107,8 @@ class _Part:
     def headline(self) -> str:
         if self.repository == b".git" or not is_inside(self.repository):
             return self._description
-        return f"in {printable(self.repository.removesuffix(b'/.git'))}: {self._description}"
+        place = printable(min(self.tops(), key=len, default=self.repository) or self.repository)
+        return "; ".join(f"{phrase} in {place}" for phrase in self._description.split("; "))
 
     def unreadable(self, problem: str) -> _Part:
         if problem:
@@ -188,14 +190,16 @@ class _Part:
 
     def _plan_removal(self, reversal: Reversal, force: bool) -> None:
         self._description = "created the repository"
-        others = [name for name in reversal.goal if names.kind_of(name) not in (Kind.FACT, Kind.PASSIVE)]
+        others = [name for name in reversal.goal if names.kind_of(name) not in _NOBODYS_WORK]
         if not self._may_make_or_remove():
             return
         if others or reversal.conflicts:
             self.conflicts.append(self._note(b"", reasons.used_since))
         if force or not self.conflicts:
             goal = {
-                name: value for name, value in self._now.items() if names.kind_of(name) is not Kind.POINTER
+                name: value
+                for name, value in self._now.items()
+                if names.kind_of(name) is not Kind.POINTER or name in reversal.goal
             }
             self.revision = msgspec.structs.replace(self._revise(goal), is_removal=True, heads={})
 

@@ -9,6 +9,10 @@ from typing import NamedTuple
 import msgspec
 
 from .._message import Message
+from .._paths import join
+from .items import POINTER
+
+_LOSSES = ("git-no-copy", "git-partly-copied", "git-large-files-lost", "git-object-lost", "git-too-large")
 
 Note = tuple[bytes, Message]
 """A path such as `.git/refs/heads/main`, and what there is to say about it."""
@@ -59,3 +63,22 @@ class GitPlan:
     """The folders that have or had one of these repositories, for the `record` after the restore."""
     new_indexes: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)
     """The pieces of the indexes that planning made. `prepare` stores them."""
+    folders_to_remove: tuple[bytes, ...] = ()
+    """The caller's to set: folders that were made for a `.git` that goes. They go too, if it leaves them empty."""
+
+    @property
+    def made_and_removed(self) -> dict[bytes, bool]:
+        """Each repository or `.git` file that comes (True) or goes (False)."""
+        found = {}
+        for change in self.changes:
+            if change.is_creation or change.is_removal:
+                found[change.repository] = change.is_creation
+            for name, (now, goal) in change.items.items():
+                if name.startswith(POINTER) and None in (now, goal):
+                    found[join(name.removeprefix(POINTER), b".git")] = now is None
+        return found
+
+    @property
+    def lost(self) -> list[bytes]:
+        """The unrestorable paths of which there is no copy. The others only stay as they are."""
+        return [path for path, reason in self.unrestorable if reason.code in _LOSSES]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .._capture.git_files import enclosing_git_folder
@@ -10,6 +11,7 @@ from .._capture.git_refs import current_branch
 from .._errors import DamagedStoreError
 from .._message import Message
 from .._model import Change, Conflict, Offer
+from .._paths import split, with_parents
 from .._sessions.records import MANUAL, WORKSPACE
 from .._state.entries import GIT
 from .._text import decode
@@ -41,28 +43,44 @@ class GitOffer:
                 self._plan = self._ask_keeper(stretches)
             except DamagedStoreError as error:
                 self._damage = error
+        if self._plan and not self._plan.changes and not self._plan.conflicts:
+            self._is_taken = True  # there is nothing to offer, only something to say
 
     @property
     def to_apply(self) -> GitPlan | None:
-        return self._plan if self._plan and self._is_taken and self._plan.changes else None
+        plan = self._plan
+        if not plan or not self._is_taken or not plan.changes:
+            return None
+        above = with_parents(split(path)[0] for path, is_made in plan.made_and_removed.items() if not is_made)
+        states, earlier = self._view.states, self._intent.target.state
+        new = [
+            path
+            for path in above
+            if path and b".git" not in path.split(b"/") and not states.entry(earlier, path)
+        ]
+        return replace(plan, folders_to_remove=tuple(new))
 
     def add_to(self, goals: Goals) -> None:
         if not self._plan:
             return
-        for path in self._plan.paths:
+        for path in (*self._plan.paths, *self._plan.made_and_removed):
+            goals.kept.pop(path, None)
             if goals.unrestorable.get(path) == GIT:
                 del goals.unrestorable[path]
         if self._is_taken:
             for path, _ in (*self._plan.conflicts, *self._plan.skipped):
                 goals.conflicts[path] = Conflict(path, MOVED_ON)
-            goals.unrestorable |= {path: GIT for path, _ in self._plan.unrestorable}
+            goals.unrestorable |= dict.fromkeys(self._plan.lost, GIT)
 
     def is_all_reversed(self) -> bool:
-        return not self._damage
+        return not self._damage and not (self._plan and self._plan.unrestorable)
 
     def changes(self) -> Iterator[Change]:
-        for path in self.to_apply.paths if self.to_apply else ():
-            yield Change(path + b"/", "modify")
+        for change in self.to_apply.changes if self.to_apply else ():
+            path = change.repository + b"/"
+            yield Change(
+                path, "create" if change.is_creation else "delete" if change.is_removal else "modify"
+            )
 
     def offers(self) -> Iterator[Offer]:
         if self._plan and not self._is_taken:
