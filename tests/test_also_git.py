@@ -136,6 +136,18 @@ def test_repositories_inside_the_workspace_come_and_go_with_their_files(reposito
     assert everything(repository, "lib") == before
 
 
+def test_the_first_repository_of_a_workspace_is_the_sessions_only_if_it_made_it(project):
+    project.write("a.txt")
+    turn(project, "git init -q; git add .; git commit -qm first")
+    after = everything(project)
+    assert [(change.path, change.action) for change in project.undo(also=GIT).changes] == [
+        (b".git/", "delete")
+    ]
+    assert not (project.root / ".git").exists()
+    project.redo()
+    assert everything(project) == after
+
+
 def test_a_new_worktree_stays_and_the_plan_says_how_to_remove_it(repository):
     before = everything(repository)
     turn(repository, "git worktree add -q lib idea")

@@ -29,12 +29,15 @@ class Reserving:
         self._reserve = write.reserve
         self._sighting: Sighting | None = None
         self._tops: list[bytes] = []
+        self._last_look: float | None = None
 
     def look(self, snapshot: Snapshot) -> None:
         if self._reserve.is_on:
             with self._logging_failures():
                 self._sighting = sight(self._reserve, self._write.log, self._write.scanner, snapshot)
                 self._tops = list(snapshot.update.repositories)
+                previous = self._write.log.newest()
+                self._last_look = previous.time if previous and previous.in_reserve else None
 
     def lately_changed(self) -> set[bytes]:
         """The uncovered paths that have changed since the oldest running tool began."""
@@ -61,7 +64,7 @@ class Reserving:
             update.record_files(sighting, records[0], write.states)
             tops = self._all_tops()
             if tops != [b""] or self._reserve.has_repositories() or _is_in_repository(self._reserve.root):
-                update.record_repositories(records[0].id, tops)
+                update.record_repositories(records[0].id, tops, self._last_look)
             for record in records:
                 record.in_reserve = True
 

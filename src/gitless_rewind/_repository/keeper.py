@@ -34,12 +34,18 @@ class RepositoryKeeper:
         self._settings = settings
 
     def record(
-        self, key: str, tops: Iterable[bytes], budget_bytes: int, deadline: float | None = None
+        self,
+        key: str,
+        tops: Iterable[bytes],
+        budget_bytes: int,
+        deadline: float | None = None,
+        last_look: float | None = None,
     ) -> bool:
         """Notes what changed since the last call. True if copying is left for `catch_up`.
 
         `tops` are the workspace's folders that hold a `.git`. The root's own repository is found in any case.
-        `deadline` ends the copying, and is a value of `time.monotonic`.
+        `deadline` ends the copying, and is a value of `time.monotonic`. `last_look` is the time of the previous
+        checkpoint, if that would have seen a repository: one that is younger was made since.
         """
         tops, cache = sorted(set(tops)), self._cache()
         if cache.is_current(tops):
@@ -47,7 +53,7 @@ class RepositoryKeeper:
         from .recording import record
 
         with self._site() as site:
-            record(site, cache, key, tops)
+            record(site, cache, key, tops, last_look)
             return self._copy(site, cache, budget_bytes, deadline)
 
     def catch_up(self, budget_bytes: int, deadline: float | None = None) -> bool:

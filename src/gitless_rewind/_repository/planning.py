@@ -43,7 +43,7 @@ def make_plan(site: Site, spans: Sequence[Span], force: bool, skip_conflicts: bo
     entries, cache = site.log.entries(), site.load_cache()
     state = replay(entries)
     fresh = survey(site, cache, state, cache.tops)
-    entries += new_entries(site, cache, entries, state, fresh, NOW)
+    entries += new_entries(site, cache, state, fresh, NOW, entries[-1].time if entries else None)
     own_keys = {span.key for span in spans if span.is_own}
     steps = own_steps(entries, spans)
     parts = []

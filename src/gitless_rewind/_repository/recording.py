@@ -19,11 +19,11 @@ _MADE_BY_INIT = (b"description", b"HEAD", b"objects/info", b"refs/tags")
 _CLOCK_SLACK_SECONDS = 2
 
 
-def record(site: Site, cache: Cache, key: str, tops: list[bytes]) -> None:
+def record(site: Site, cache: Cache, key: str, tops: list[bytes], last_look: float | None = None) -> None:
     entries = site.log.entries()
     state = replay(entries)
     fresh = survey(site, cache, state, tops)
-    added = new_entries(site, cache, entries, state, fresh, key)
+    added = new_entries(site, cache, state, fresh, key, last_look or (entries[-1].time if entries else None))
     site.indexes.save()
     for entry in added:
         site.log.add(entry)
@@ -36,18 +36,18 @@ def record(site: Site, cache: Cache, key: str, tops: list[bytes]) -> None:
 
 
 def new_entries(
-    site: Site, cache: Cache, entries: list[Entry], state: State, fresh: State, key: str
+    site: Site, cache: Cache, state: State, fresh: State, key: str, last_look: float | None
 ) -> list[Entry]:
     """A repository that was there before it was first seen is nobody's work."""
     found, made = Entry(NOBODY, time.time(), []), Entry(key, time.time(), [])
     for repository, items in fresh.items():
         if changed := differences(state.get(repository, {}), items):
             is_old = repository not in state and (
-                not entries or _was_there(site, repository, entries[-1].time)
+                last_look is None or _was_there(site, repository, last_look)
             )
             change = Change(repository, changed, cache.repositories[repository].late_for)
             (found if is_old else made).changes.append(change)
-    return [entry for entry in (found, made) if entry.changes or (entry is found and not entries)]
+    return [entry for entry in (found, made) if entry.changes or (entry is found and last_look is None)]
 
 
 def _was_there(site: Site, repository: bytes, when: float) -> bool:

@@ -57,9 +57,9 @@ class Update(ExitStack):
         if any(hold.repositories for hold in settlement.ended.values()):
             self.callback(self._release_repositories)  # last, once their deletion is recorded
 
-    def record_repositories(self, key: str, tops: Iterable[bytes]) -> None:
+    def record_repositories(self, key: str, tops: Iterable[bytes], last_look: float | None) -> None:
         keeper = self._reserve.keeper(self._log)
-        if keeper.record(key, tops, self._repository_budget(), self._deadline):
+        if keeper.record(key, tops, self._repository_budget(), self._deadline, last_look):
             self._reserve.has_work_left = True
 
     def catch_up(self) -> bool:
