@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from . import histories, hosts, merges, previews, snapshots, turns, upkeep, web
+from . import histories, hosts, merges, previews, reserve, snapshots, turns, upkeep, web
 from .harness import Bench
 
 PARTS = {
@@ -22,6 +22,8 @@ PARTS = {
         upkeep.large_versions,
         turns.turns,
         turns.resident_memory,
+        reserve.reserve_turns,
+        reserve.holding,
         previews.huge_folder,
         previews.deep_paths,
         web.web_page,

@@ -14,8 +14,10 @@ _PROMPTS = map(str, count())
 
 
 @contextmanager
-def resident(bench: Bench, root: Path) -> Iterator[dict[str, str]]:
-    environ = bench.environ("resident", daemon=1)
+def resident(
+    bench: Bench, root: Path, ledger: str = "resident", **settings: object
+) -> Iterator[dict[str, str]]:
+    environ = bench.environ(ledger, daemon=1, **settings)
     bench.rewind(root, "daemon", "start", environ=environ)
     try:
         yield environ

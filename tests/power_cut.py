@@ -21,6 +21,12 @@ CALLS = ["write", "fsync", "replace", "rename", "unlink", "mkdir", "rmdir", "sym
 WHOLE_DISK = "the whole disk"
 
 
+class Data(bytes):
+    """A file's contents, with the mtime that is flushed along with them."""
+
+    mtime_ns = 0
+
+
 class Node(NamedTuple):
     mode: int
     content: bytes | str | dict
@@ -152,7 +158,8 @@ class Recording:
         if stat.S_ISDIR(status.st_mode):
             content = {name: self._read(f"{path}/{name}", nodes) for name in os.listdir(path)}
         else:
-            content = os.pread(self._held[inode], status.st_size, 0)
+            content = Data(os.pread(self._held[inode], status.st_size, 0))
+            content.mtime_ns = status.st_mtime_ns
         nodes[inode] = Node(status.st_mode, content)
         return inode
 
@@ -202,6 +209,8 @@ def lay_out(image, top):
             (top / path).symlink_to(content)
         else:
             (top / path).write_bytes(content)
+            if isinstance(content, Data):
+                os.utime(top / path, ns=(content.mtime_ns, content.mtime_ns))
     for path, mode, _ in reversed(image):
         if not stat.S_ISLNK(mode):
             (top / path).chmod(stat.S_IMODE(mode))

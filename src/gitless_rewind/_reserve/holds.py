@@ -57,6 +57,8 @@ class Settlement:
     going_on: dict[str, Hold] = field(default_factory=dict)
     ended: dict[str, Hold] = field(default_factory=dict)
     unneeded: list[str] = field(default_factory=list)
+    stored: list[str] = field(default_factory=list)
+    """Held files that have become objects."""
 
 
 class Holds:
@@ -169,19 +171,21 @@ class Holds:
             if outcome.oid:
                 stored = replace(version, oid=outcome.oid, held="")
                 settlement.changes[path] = replace(settlement.changes[path], before=stored)
-                settlement.unneeded.append(version.held)
+                settlement.stored.append(version.held)
                 del kept[path]
         self._flush([version.held for version in kept.values()])
 
     def release(self, settlement: Settlement) -> None:
         """Call it once the changes are on a page."""
+        self._delete(settlement.unneeded)
         for token, hold in settlement.going_on.items():
             self._write_list(token, hold)
-        for name in settlement.unneeded:
-            with suppress(FileNotFoundError):
-                os.unlink(self.path_of(name))
         for token in settlement.ended:
             os.unlink(self._list_path(token))
+        if settlement.stored:
+            flush_folder(self._lists)  # or a list could outlive the files that it names
+            self._delete(settlement.stored)
+        for token in settlement.ended:
             with suppress(OSError):  # it stays if something was kept
                 os.rmdir(os.path.join(self.folder, token))
 
@@ -204,6 +208,11 @@ class Holds:
             if after and after.kind == entries.FILE:
                 after = replace(after, reason=entries.NOT_FOLLOWED)
             yield Change(path, before, after, is_last=True, threatened_by=hold.work)
+
+    def _delete(self, names: list[str]) -> None:
+        for name in names:
+            with suppress(FileNotFoundError):
+                os.unlink(self.path_of(name))
 
     def _flush(self, names: list[str]) -> None:
         for name in names:

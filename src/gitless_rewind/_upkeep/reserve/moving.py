@@ -65,6 +65,8 @@ def _share_copies(old: Reserve, new: Reserve, pages: list[Page]) -> None:
     for name in {version.held for page in pages for _, version in versions_in(page) if version.held}:
         with suppress(FileNotFoundError):
             _share(old.holds.path_of(name), new.holds.path_of(name))
+    for folder in filter(os.path.isdir, (new.holds.folder, new.folder)):
+        flush_folder(folder)
 
 
 def _share(source: str, target: str) -> None:
