@@ -38,7 +38,7 @@ def test_an_installed_copy_does_the_main_job(project, route):
     run(source / ".venv/bin/pip", "install", "--quiet", package)
     shutil.rmtree(source / "src")
     output = run("sh", source / "examples/demo.sh", env=project.env | {"PATH": os.defpath})
-    assert "+oops" in output and output.endswith("Every byte is back.\n")
+    assert "create  .env" in output and output.endswith("Every byte is back.\n")
 
 
 def test_every_public_name_is_documented():
