@@ -550,14 +550,16 @@ def test_copied_packs_are_copied_once_and_replaced_after_gc(bench):
 
 @pytest.mark.usefixtures("no_links")
 @pytest.mark.parametrize("budget", [PLENTY, BALLAST // 2])
-def test_copying_that_runs_out_of_time_goes_on_later(bench, budget):
+def test_copying_that_runs_out_of_time_goes_on_later(bench, budget, monkeypatch):
     add_remote(bench, ballast=True)
     bench.sh("git commit -qam local; git branch -f idea; git reset -q HEAD~1")
+    bench.sh("git branch old $(git commit-tree -p v1~1 -m old v1^{tree})")
     bench.budget = budget
+    monkeypatch.setattr("gitless_rewind._repository.history._FEWEST_STEPS", 1)
     assert bench.record(deadline=0) is True
     assert [notice.code for notice in bench.keeper.notices()] == ["git-copying"]
     assert not all(bench.keeper.catch_up(budget, 0) for _ in range(100))
-    bench.round_trip("git branch -D idea", PRUNE)
+    bench.round_trip(f"git branch -D idea old; {PRUNE}")
 
 
 @pytest.mark.usefixtures("no_links")

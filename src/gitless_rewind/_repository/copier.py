@@ -24,7 +24,7 @@ from . import items as names
 from . import packs, picking
 from .copies import FORMER, HELD, LOOSE, MIRROR, WALKED, Copies, recorded_objects
 from .disk import is_past, make_folder, own_bytes, remove, spare_bytes
-from .history import MANY_OBJECTS, History, lacking, opened
+from .history import MANY_OBJECTS, History, Walk, lacking, opened
 from .items import Items
 from .log import Entry
 from .reading import in_repository
@@ -61,6 +61,7 @@ class Copier:
         self._loose_stamps, self._new_loose = self._list_loose()
         self._theirs = site.history(repository, items)
         self._their_packs = packs.pack_names(os.path.join(self._source, "pack"))
+        self._is_left_out = in_repository(site.is_purged, list(names.tops_of(items))) or (lambda _: False)
         self._room = 0.0
 
     def __enter__(self) -> Self:
@@ -107,7 +108,7 @@ class Copier:
     def _make_way(self, budget_bytes: float) -> None:
         """What the user's gc has left us twice must not crowd out what there is only one of."""
         self._measure_room(budget_bytes + sum(map(packs.pack_bytes, self._dropped_packs())))
-        self._progress.has_local = self._pick(with_remote=False)
+        self._progress.has_local = self._pick_local()
         self._retire_dropped_packs(0)
         self._measure_room(budget_bytes)
 
@@ -115,11 +116,11 @@ class Copier:
         progress, mirror = self._progress, self._ours[MIRROR]
         if self._site.is_purged:
             self._measure_room(budget_bytes)
-            progress.has_local = self._pick(with_remote=False)
+            progress.has_local = self._pick_local()
             can_pick_all = not names.remote_tips(self._items) or is_small(
                 map(self._pack_bytes, self._their_packs)
             )
-            progress.is_whole = progress.has_local and can_pick_all and self._pick(with_remote=True)
+            progress.is_whole = progress.has_local and can_pick_all and self._pick_remote()
             return
         self._link_packs(mirror)
         self._measure_room(budget_bytes)
@@ -239,28 +240,37 @@ class Copier:
 
     # Picking
 
-    def _pick(self, *, with_remote: bool) -> bool:
-        progress, items, walked = self._progress, self._items, self._ours[WALKED]
-        if self._dropped_packs():  # what was passed over because they held it is wanted after all
-            progress.walked, progress.walked_indexes = [], {}
+    def _pick_local(self) -> bool:
+        """False if there was no room for all."""
+        progress, items, dropped = self._progress, self._items, self._dropped_packs()
+        if not set(map(os.path.basename, dropped)) <= set(progress.walked_without):
+            # What was passed over because those packs held it is wanted after all.
+            progress.forget_walks()
+            progress.walked_without = sorted(map(os.path.basename, dropped))
         history = self._history([*self._theirs.sources, *self._ours.values()])
-        skip = in_repository(self._site.is_purged, list(names.tops_of(items))) or (lambda _: False)
-        remote = names.remote_tips(items)
-        tips = remote if with_remote else names.local_tips(items) | self._former_tips()
-        without = set() if with_remote else remote | set(progress.walked)
-        is_done = (lambda _: False) if self._dropped_packs() else walked.has
+        tips = names.local_tips(items) | self._former_tips()
+        newest = Walk(sorted(tips.difference(progress.walked)), [*names.remote_tips(items), *progress.walked])
+        walks = [newest, *(Walk(walk.tips, walk.without) for walk in progress.paused)]
+        is_done = (lambda _: False) if dropped else self._ours[WALKED].has
         oids = itertools.chain(
-            picking.staged(history, self._site.indexes, items, progress.walked_indexes, skip),
-            picking.reached(history, sorted(tips), without, is_done, skip),
+            picking.staged(history, self._site.indexes, items, progress.walked_indexes, self._is_left_out),
+            *(picking.reached(history, walk, self._is_left_out, is_done, self._deadline) for walk in walks),
         )
-        if not self._write(history, self._not_kept(history, oids), walked):
+        if not self._write(history, self._not_kept(history, oids), self._ours[WALKED]):
             return False
-        if not with_remote:
-            progress.walked = sorted(tips)
-            progress.walked_indexes = {
-                name: value for name, value in items.items() if names.kind_of(name) is names.Kind.INDEX
-            }
+        progress.walked, progress.paused = sorted(tips), [walk for walk in walks if walk.tips]
+        progress.walked_indexes = {
+            name: value for name, value in items.items() if names.kind_of(name) is names.Kind.INDEX
+        }
+        if progress.paused:
+            raise _OutOfTime
         return True
+
+    def _pick_remote(self) -> bool:
+        history, walked = self._history(self._theirs.sources), self._ours[WALKED]
+        walk = Walk(sorted(names.remote_tips(self._items)), [])
+        oids = picking.reached(history, walk, self._is_left_out, walked.has)
+        return self._write(history, self._not_kept(history, oids), walked)
 
     def _former_tips(self) -> set[str]:
         """Those that a restore may go back to. They are needed only when their packs are about to go."""
@@ -319,7 +329,8 @@ class Copier:
             return
         loose, mirror = self._ours[LOOSE], self._ours[MIRROR]
         unpacked = {oid for oid in loose.all_ids() if self._theirs.holder(oid) and not mirror.has(oid)}
-        self._progress.loose_folders, self._progress.walked, self._progress.walked_indexes = {}, [], {}
+        self._progress.loose_folders = {}
+        self._progress.forget_walks()
         packs.keep_only(list(self._ours.values()), unpacked | set(needed), loose)
         for part in (WALKED, FORMER):
             self._ours[part].close()

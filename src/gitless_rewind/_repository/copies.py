@@ -12,7 +12,7 @@ from .._errors import DamagedStoreError
 from .._system.files import list_folder, read_file
 from . import items as names
 from .disk import replace_file
-from .history import History, opened
+from .history import History, Walk, opened
 from .index_file import objects_of
 from .items import Kind
 from .log import Entry, play
@@ -44,7 +44,14 @@ class Progress(msgspec.Struct):
     loose_folders: dict[str, bytes] = {}
     """The stamps of those whose objects were all copied."""
     walked: list[str] = []
+    """Tips whose walk has ended, or is among `paused`."""
+    paused: list[Walk] = []
     walked_indexes: dict[bytes, bytes] = {}
+    walked_without: list[str] = []
+    """The packs that were already known to be going when the walks began."""
+
+    def forget_walks(self) -> None:
+        self.walked, self.paused, self.walked_indexes, self.walked_without = [], [], {}, []
 
 
 class Copies:

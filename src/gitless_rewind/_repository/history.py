@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import heapq
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 from .._debug import suppress
 from .._errors import DamagedStoreError
@@ -17,9 +20,11 @@ from .._store.objects import Objects
 from .._store.packing import BLOB, COMMIT, TREE
 from .._store.trees import FOLDER, Rows, parse_rows
 from .._system.files import read_file
+from .disk import is_past
 from .index_file import GITLINK
 
 MANY_OBJECTS = 2000
+_FEWEST_STEPS = 256
 _DEEPEST_ALTERNATE = 5  # as in git
 _PARENT = re.compile(rb"^parent ([0-9a-f]+)$", re.MULTILINE)
 _TIME = re.compile(rb"^committer .* (\d+) [-+]\d+$", re.MULTILINE)
@@ -30,6 +35,13 @@ class Commit(NamedTuple):
     tree: str
     parents: list[str]
     time: int
+
+
+class Walk(msgspec.Struct):
+    """The commits that some reach and others do not, as far as they are still to be listed."""
+
+    tips: list[str]
+    without: list[str]
 
 
 def opened(folder: str, algorithm: str) -> Objects:
@@ -107,31 +119,35 @@ class History:
 
     def commits(self, tips: Iterable[str], without: Iterable[str] = ()) -> Iterator[str]:
         """As `git rev-list TIPS --not WITHOUT`, newest first. Wrong clocks may add commits, and hide none."""
+        return self.walk(Walk(list(tips), list(without)), None)
+
+    def walk(self, walk: Walk, deadline: float | None) -> Iterator[str]:
+        """As `commits`. It ends early once time is up, and `walk` then says where to go on."""
         is_wanted: dict[str, bool] = {}
         queue: list[tuple[int, bool, str]] = []
         waiting: set[str] = set()
 
-        def reach(oid: str, wanted: bool) -> None:
-            commit = self.commit(oid)
-            if commit and (oid not in is_wanted or (is_wanted[oid] and not wanted)):
-                is_wanted[oid] = wanted
-                waiting.add(oid) if wanted else waiting.discard(oid)
-                heapq.heappush(queue, (-commit.time, wanted, oid))
+        def reach(oids: Iterable[str], wanted: bool) -> None:
+            for oid in oids:
+                commit = self.commit(oid)
+                if commit and (oid not in is_wanted or (is_wanted[oid] and not wanted)):
+                    is_wanted[oid] = wanted
+                    waiting.add(oid) if wanted else waiting.discard(oid)
+                    heapq.heappush(queue, (-commit.time, wanted, oid))
 
-        excluded = set(without)
-        for oid in set(tips) - excluded:
-            reach(oid, True)
-        for oid in excluded if waiting else ():
-            reach(oid, False)
-        while waiting:
+        reach(set(walk.tips) - set(walk.without), True)
+        reach(walk.without if waiting else (), False)
+        for count in itertools.count():
+            if not waiting or (count >= _FEWEST_STEPS and is_past(deadline)):
+                break
             _, wanted, oid = heapq.heappop(queue)
             commit = self.commit(oid)
             if commit and wanted == is_wanted[oid]:
                 waiting.discard(oid)
-                for parent in commit.parents:
-                    reach(parent, wanted)
+                reach(commit.parents, wanted)
                 if wanted:
                     yield oid
+        walk.tips, walk.without = sorted(waiting), [oid for _, wanted, oid in queue if not wanted]
 
     def new_in_tree(
         self, tree: str, older: list[str], is_left_out: Callable[[bytes], bool], path: bytes = b""

@@ -9,7 +9,6 @@ import hashlib
 import os
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from .._capture.git_index import find_extension, read_varint, set_bits
 from .._debug import suppress
@@ -27,12 +26,15 @@ _EXTENDED = 0x40
 _STAGE_AND_ASSUME_VALID = 0xB0
 _LONGEST_NAME = 0xFFF
 _NO_FLAGS = bytes(2)
+_MODE = slice(_TIMES_BYTES, _TIMES_BYTES + 4)
+_KEPT_FLAGS = [
+    bytes([flags & _STAGE_AND_ASSUME_VALID, 0]) + (b"" if flags & _EXTENDED else _NO_FLAGS)
+    for flags in range(256)
+]
 
 
-class _Entry(NamedTuple):
-    name: bytes
-    row: bytes
-    stat: bytes
+_Entry = tuple[bytes, bytes, bytes]
+"""A name, its row, and the file's cached status."""
 
 
 def read_entries(path: bytes, id_bytes: int) -> Entries:
@@ -111,24 +113,21 @@ def _read(path: bytes, id_bytes: int) -> list[_Entry]:
 
 
 def _parse(data: bytes, id_bytes: int) -> tuple[list[_Entry], int]:
-    """The entries, and the position at which the extensions begin."""
+    """The entries, and the position at which the extensions begin. A checkpoint may wait for this loop."""
     signature, version, count = struct.unpack_from(">4sII", data)
     if signature != b"DIRC" or version not in (2, 3, 4):
         raise ValueError("the index is of an unknown form")
+    read_head = struct.Struct(f"{_STAT_BYTES}s{id_bytes}sB").unpack_from
     entries = []
     name = b""
     position = _HEADER_BYTES
     for _ in range(count):
-        stat = data[position : position + _STAT_BYTES]
-        flags_at = position + _STAT_BYTES + id_bytes
-        flags = data[flags_at]
-        start = flags_at + (4 if flags & _EXTENDED else 2)
-        row = b"%s%s%c\0%s" % (
-            stat[_TIMES_BYTES : _TIMES_BYTES + 4],
-            data[flags_at - id_bytes : flags_at],
-            flags & _STAGE_AND_ASSUME_VALID,
-            data[flags_at + 2 : start] or _NO_FLAGS,
-        )
+        stat, oid, flags = read_head(data, position)
+        start = position + _STAT_BYTES + id_bytes + 2
+        row = stat[_MODE] + oid + _KEPT_FLAGS[flags]
+        if flags & _EXTENDED:
+            row += data[start : start + 2]
+            start += 2
         if version < 4:
             end = data.index(0, start)
             name = data[start:end]
@@ -137,7 +136,7 @@ def _parse(data: bytes, id_bytes: int) -> tuple[list[_Entry], int]:
             dropped, start = read_varint(data, start)
             position = data.index(0, start) + 1
             name = name[: len(name) - dropped] + data[start : position - 1]
-        entries.append(_Entry(name, row, stat))
+        entries.append((name, row, stat))
     return entries, position
 
 
@@ -149,8 +148,8 @@ def _join_split(path: bytes, own: list[_Entry], link: bytes, id_bytes: int) -> l
     first_bytes = 12 + 8 * int.from_bytes(bitmaps[4:8], "big")
     deleted = set_bits(bitmaps, len(shared))
     replaced = sorted(set_bits(bitmaps[first_bytes:], len(shared)))
-    for number, entry in zip(replaced, own, strict=False):
-        shared[number] = entry._replace(name=shared[number].name)
+    for number, (_, row, stat) in zip(replaced, own, strict=False):
+        shared[number] = (shared[number][0], row, stat)
     kept = [entry for number, entry in enumerate(shared) if number not in deleted]
-    by_stage = {(entry.name, entry.row[-4] & 0x30): entry for entry in kept + own[len(replaced) :]}
+    by_stage = {(name, row[-4] & 0x30): (name, row, stat) for name, row, stat in kept + own[len(replaced) :]}
     return [by_stage[key] for key in sorted(by_stage)]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._store.packing import COMMIT, TREE
 from . import items as names
-from .history import History
+from .history import History, Walk
 from .index_file import objects_of
 from .indexes import Indexes
 from .items import Items
@@ -17,24 +17,25 @@ from .site import Matcher
 
 def reached(
     history: History,
-    tips: Iterable[str],
-    without: Iterable[str],
-    is_done: Callable[[str], bool],
+    walk: Walk,
     skip: Matcher,
+    is_done: Callable[[str], bool] = lambda _: False,
+    deadline: float | None = None,
 ) -> Iterator[str]:
-    """What the tips reach and `without` does not. A commit comes after all that it adds."""
-    targets = []
-    for tip in tips:
+    """The objects of a walk, whose tips may be of any kind. A commit comes after all that it adds."""
+    commits = []
+    for tip in walk.tips:
         *tags, target = history.peeled(tip)
         yield from tags
         kind = history.kind(target)
         if kind == COMMIT:
-            targets.append(target)
+            commits.append(target)
         elif kind == TREE:
             yield from history.new_in_tree(target, [], skip)
         elif kind is not None:
             yield target
-    for commit in history.commits(targets, without):
+    walk.tips = commits
+    for commit in history.walk(walk, deadline):
         if not is_done(commit):
             yield from history.new_in_commit(commit, skip)
 

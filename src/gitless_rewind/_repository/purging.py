@@ -22,7 +22,7 @@ from .copies import (
     recorded_objects,
 )
 from .disk import remove
-from .history import History, opened
+from .history import History, Walk, opened
 from .index_file import objects_of
 from .items import Items
 from .log import Entry, play
@@ -67,7 +67,7 @@ def _purge_copies(site: Site, entries: list[Entry], items: Items, matches: Match
         tips -= _staged_at(site, entries, history, skip)
         oids = itertools.chain(
             picking.staged(history, site.indexes, items, {}, skip),
-            picking.reached(history, tips | remote, () if keeps_all else remote, lambda _: False, skip),
+            picking.reached(history, Walk([*tips, *remote], [] if keeps_all else [*remote]), skip),
         )
         with closing(opened(copies.part(WALKED), algorithm)) as target:
             packs.gather(history.sources, oids, target, [pack.stem for pack in target.packs])
