@@ -556,6 +556,7 @@ def test_copying_that_runs_out_of_time_goes_on_later(bench, budget, monkeypatch)
     bench.sh("git branch old $(git commit-tree -p v1~1 -m old v1^{tree})")
     bench.budget = budget
     monkeypatch.setattr("gitless_rewind._repository.history._FEWEST_STEPS", 1)
+    monkeypatch.setattr("gitless_rewind._repository.copier._FEWEST_BYTES", 20)
     assert bench.record(deadline=0) is True
     assert [notice.code for notice in bench.keeper.notices()] == ["git-copying"]
     assert not all(bench.keeper.catch_up(budget, 0) for _ in range(100))

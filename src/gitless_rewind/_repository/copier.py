@@ -31,6 +31,8 @@ from .reading import in_repository
 from .site import Site
 
 _SMALL_REPOSITORY_BYTES = 16 * 2**20
+_FEWEST_BYTES = 2**16
+"""Copied even when time is up, so that each call gets somewhere."""
 
 
 def is_small(pack_sizes: Iterable[int]) -> bool:
@@ -223,7 +225,7 @@ class Copier:
         is_late, has_all = False, True
         with packs.new_pack(target) as writer:
             for oid in oids:
-                if is_late := bool(writer.entries) and is_past(self._deadline):
+                if is_late := writer.size > _FEWEST_BYTES and is_past(self._deadline):
                     break
                 start = writer.size
                 with suppress(DamagedStoreError):  # then the repository has lost it too
@@ -252,16 +254,20 @@ class Copier:
         newest = Walk(sorted(tips.difference(progress.walked)), [*names.remote_tips(items), *progress.walked])
         walks = [newest, *(Walk(walk.tips, walk.without) for walk in progress.paused)]
         is_done = (lambda _: False) if dropped else self._ours[WALKED].has
-        oids = itertools.chain(
-            picking.staged(history, self._site.indexes, items, progress.walked_indexes, self._is_left_out),
-            *(picking.reached(history, walk, self._is_left_out, is_done, self._deadline) for walk in walks),
+        staged = picking.staged(
+            history, self._site.indexes, items, progress.walked_indexes, self._is_left_out
         )
-        if not self._write(history, self._not_kept(history, oids), self._ours[WALKED]):
+        if not self._write(history, self._not_kept(history, staged), self._ours[WALKED]):
             return False
-        progress.walked, progress.paused = sorted(tips), [walk for walk in walks if walk.tips]
         progress.walked_indexes = {
             name: value for name, value in items.items() if names.kind_of(name) is names.Kind.INDEX
         }
+        reached = (
+            picking.reached(history, walk, self._is_left_out, is_done, self._deadline) for walk in walks
+        )
+        if not self._write(history, self._not_kept(history, itertools.chain(*reached)), self._ours[WALKED]):
+            return False
+        progress.walked, progress.paused = sorted(tips), [walk for walk in walks if walk.tips]
         if progress.paused:
             raise _OutOfTime
         return True

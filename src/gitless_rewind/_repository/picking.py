@@ -48,7 +48,7 @@ def staged(
         name, commit = prefix + names.INDEX, names.commit_of(items, prefix + names.HEAD)
         with suppress(DamagedStoreError):
             _, entries = indexes.differing(done.get(name), items.get(name))
-            for path, oid in objects_of(entries, history.id_bytes):
+            for path, oid in sorted(objects_of(entries, history.id_bytes)):  # so each tree is read once
                 committed = history.row_at(commit, path)
                 if not skip(path) and not (committed and committed[1] == oid):
                     yield oid
