@@ -99,6 +99,8 @@ class Checkpoint:
     """`whole`, `partial` (ordinary files were skipped), `missed` (a stand-in), `pruned` or `damaged`."""
     workspace: str | None = None
     """Set on a project's timeline, for a checkpoint of another of its folders."""
+    command: str | None = None
+    """On the steps before and after a shell tool: the first 2,000 characters of its command."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -177,14 +177,21 @@ class Workspace:
 
         Before a shell tool, `command` is its text, in the language of `shell`: `posix`, `powershell` or `cmd`.
         It is read, never run, and what it would destroy is held. It starts in `cwd`, by default the workspace,
-        with the variables of `environ`, by default this process's.
+        with the variables of `environ`, by default this process's. Its first 2,000 characters are recorded.
         """
         paths = list(paths)
         named, outside = inputs.tool_paths(self.root, paths)
         danger = inputs.danger(self.root, paths, command, cwd, shell, environ, self._is_held_elsewhere)
         event = Step(
             session=inputs.session_id(session),
-            tool=Tool(inputs.name(tool), inputs.name(call), named, only_paths=only_paths, outside=outside),
+            tool=Tool(
+                inputs.name(tool),
+                inputs.name(call),
+                named,
+                only_paths=only_paths,
+                outside=outside,
+                command=inputs.command(command),
+            ),
             after=after,
             ran_since=ran_since,
             background_command=inputs.name(background),

@@ -171,6 +171,9 @@ def _print_checkpoint(app: App, checkpoint: Checkpoint, prompt: str) -> None:
     for name, value in facts.items():
         if value is not None:
             app.say(f"{name:<11} {one_line(str(value), 200)}")
+    if checkpoint.command:
+        lines = printable(checkpoint.command, keep="\n\t").splitlines()
+        app.say(f"{'Command':<11} " + f"\n{'':<11} ".join(lines))
     print_notes(app.say, "Not saved:", checkpoint.skipped)
     if prompt:
         app.say("\n" + printable(prompt, keep="\n\t"))

@@ -131,7 +131,7 @@ def _row(app: App, row: Checkpoint, colour: str | None, names_session: bool) -> 
     parts = [app.styled(row.id, bold=True), row.time.astimezone().strftime("%b %d %H:%M")]
     if names_session:
         parts.append(app.styled(short_session(row.session), fg=colour))
-    parts += [f"{what:<7}", one_line(label, 60)]
+    parts += [f"{what:<7}", one_line(label, 60), one_line(row.command or "", 100)]
     if row.condition != "whole":
         parts.append(app.styled(f"[{row.condition}]", fg="red"))
     return "  ".join(filter(None, parts)).rstrip()

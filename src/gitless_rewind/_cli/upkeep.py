@@ -132,14 +132,14 @@ def adopt(app: App, source: str) -> None:
 @json_option
 @click.pass_obj
 def push(app: App, url: str) -> None:
-    """Copy the history to a git remote. It holds every covered file, so keep the remote private."""
+    """Copy the history to a git remote.
+
+    Every covered file, prompt and shell command goes along, so keep the remote private.
+    """
     done = app.workspace.push(url if is_url(url) else app.path(url))
-    app.emit(
-        done,
-        lambda: app.say(
-            f"{printable(done.place)} now has {counted(done.checkpoints, 'checkpoint')} from here."
-        ),
-    )
+    amount = counted(done.checkpoints, "checkpoint")
+    text = f"{printable(done.place)} now has {amount} from here, with their prompts and shell commands."
+    app.emit(done, lambda: app.say(text))
 
 
 def _confirm(app: App, yes: bool, question: str) -> None:
@@ -211,7 +211,9 @@ def _print_purge(app: App, done: Purge) -> None:
         app.say(f"Erased {names} from {counted(done.checkpoints, 'checkpoint')}.")
     app.say("Later checkpoints leave out what you named, until `rewind purge --lift`.")
     app.say("Out of reach:")
-    always = "the workspace itself, prompts that quote it, exports, clones and backups of the store"
+    always = (
+        "the workspace itself, prompts and commands that quote it, exports, clones and backups of the store"
+    )
     print_rows(app.say, [*map(printable, done.out_of_reach), always])
 
 

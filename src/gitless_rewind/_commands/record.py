@@ -112,7 +112,7 @@ STEP = Syntax(
         Option("--tool", "The tool's name.", "text", "NAME", default=""),
         Option(
             "--command",
-            "The shell command that the tool runs. What it would destroy is held.",
+            "The tool's shell command. It is recorded, and what it would destroy is held.",
             "text",
             default="",
         ),

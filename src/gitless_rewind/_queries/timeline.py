@@ -44,6 +44,7 @@ class Presenter:
             seq=record.seq,
             message_id=record.message_id or None,
             tool=record.tool or None,
+            command=record.command or None,
             host=lineage.session.host or None,
             ref=ref_name(record) if record.commit else None,
             commit=record.commit or None,

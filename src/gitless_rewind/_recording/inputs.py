@@ -11,6 +11,7 @@ from .._locate import AnyPath, inside
 from .._message import Message
 from .._model import SessionInfo
 from .._reserve.danger import SHELLS, Danger, Shell
+from .._sessions.records import LONGEST_COMMAND
 from .._text import well_formed
 
 _LONGEST_TEXT = 16 * 2**20
@@ -26,6 +27,10 @@ def text(given: str) -> str:
 
 def name(given: str) -> str:
     return well_formed(given[:_LONGEST_NAME])
+
+
+def command(given: str) -> str:
+    return well_formed(given[:LONGEST_COMMAND])[:LONGEST_COMMAND]
 
 
 def session_id(given: str) -> str:

@@ -99,7 +99,9 @@ def _apply(journal: _Journal) -> None:
     if draft.git:
         keeper = write.reserve.keeper(write.log)
         keeper.apply(token)
-        keeper.record(restore_key(token), draft.git.tops, write.store.settings.reserve_bytes, time.monotonic())
+        keeper.record(
+            restore_key(token), draft.git.tops, write.store.settings.reserve_bytes, time.monotonic()
+        )
 
 
 def _roll_back(journals: list[_Journal]) -> None:

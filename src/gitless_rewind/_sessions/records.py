@@ -15,6 +15,7 @@ TURN, STEP, END, MANUAL, RESCUE = "turn", "step", "end", "manual", "rescue"
 SESSION, WORKSPACE = "session", "workspace"
 FOLDER_GONE = "gone"
 LONGEST_LABEL = 500
+LONGEST_COMMAND = 2000
 # No digit and no hex letter, so an id is never taken for a turn number or a commit.
 ID_LETTERS = "klmnopqrstuvwxyz"
 _ID_LENGTH = 10
@@ -109,6 +110,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     seq: int | None = None
     message_id: str = ""
     tool: str = ""
+    command: str = ""
+    """On the steps before and after a shell tool: the start of its command."""
     details: dict[str, str] = {}
     during: list[Work] = []
     """Who was at work since the checkpoint before this one, of whatever session."""
@@ -202,6 +205,7 @@ class Tool(Struct, omit_defaults=True):
     outside: list[bytes] = []
     is_unrecorded: bool = False
     """Its start was missed, so `start` is the id of no checkpoint."""
+    command: str = ""
 
 
 class OpenTurn(Struct, omit_defaults=True):

@@ -83,6 +83,7 @@ def finish_tool(
     record.outside = sorted({*event.tool.outside, *(running.outside if running else [])})
     if running:
         record.finishes = [running.start] if running.start else []
+        record.command = record.command or running.command
         if running.awaits_approval and event.ran_since:
             _spare_time_before_approval(log, running, record, seen, event.ran_since, evidence)
         for earlier in turn.tools[: turn.tools.index(running)]:

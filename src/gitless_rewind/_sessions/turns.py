@@ -80,7 +80,7 @@ def postpone_begin(log: SessionLog, session: Session, event: Begin, now: float) 
 def step(log: SessionLog, session: Session, event: Step, seen: Observation, evidence: Evidence) -> Record:
     start = _turn_of_step(log, session, event, seen)
     record = _draft_in_turn(log, session, STEP, seen, start)
-    record.tool = event.tool.name
+    record.tool, record.command = event.tool.name, event.tool.command
     turn = log.head.open.get(session.key) or OpenTurn(start.id, 0, session.reports_tools, has_ended=True)
     if event.after:
         finish_tool(log, turn, event, record, seen, evidence)
