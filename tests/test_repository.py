@@ -230,6 +230,43 @@ def test_other_forms_of_the_index(bench, setting):
     bench.round_trip("git add b.txt; git update-index --no-skip-worktree a.txt", "git rm -qrf --cached src")
 
 
+@pytest.mark.parametrize("victims", ["objects/*", "objects/pack/*", "objects/??"])
+def test_deleted_objects_come_back(bench, victims):
+    bench.sh("git gc -q; git commit -qm loose")
+    bench.agent(f"rm -rf .git/{victims}")
+    bench.keeper.collect({span.key for span in bench.spans}, 0, PLENTY)
+    plan = bench.undo()
+    assert (plan.description, plan.unrestorable) == ("deleted objects that HEAD needs", ())
+    bench.assert_sound()
+    assert bench.plan() is None
+
+
+@pytest.mark.parametrize("options", ["--depth 1", "--filter=blob:none", "--reference ."])
+def test_clones_that_lack_objects_of_their_own(bench, options):
+    bench.sh(f"git config uploadpack.allowFilter true; git clone -q {options} file://$PWD lib")
+    bench.sh("cd lib; echo local > a.txt; git commit -qam local")
+    scripts = ["cd lib; git reset -q --hard HEAD~1", f"cd lib; {PRUNE}", "rm -rf lib/.git"]
+    for count in (2, 3):
+        bench.spans.clear()
+        bench.round_trip(*scripts[:count], tops=["lib"])
+
+
+@pytest.mark.full
+def test_recording_while_git_is_busy_loses_nothing(bench):
+    bench.record()
+    before = bench.view()
+    script = f"for n in $(seq 25); do echo $n > a.txt; git commit -qam $n; git branch -f x; {PRUNE}; done"
+    with ThreadPoolExecutor() as pool:
+        busy = pool.submit(bench.sh, script)
+        while not busy.done():
+            bench.record(own=True)
+        busy.result()
+    bench.agent("rm -rf .git")
+    assert bench.undo().unrestorable == ()
+    assert bench.view() == before
+    bench.assert_sound()
+
+
 def test_a_sparse_index(bench):
     bench.sh("git commit -qam all; git sparse-checkout set --sparse-index other")
     bench.round_trip("git reset -q --hard HEAD~1", "git sparse-checkout reapply --no-sparse-index")

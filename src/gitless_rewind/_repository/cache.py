@@ -23,6 +23,8 @@ class Seen(msgspec.Struct):
     stamps: Stamps = {}
     """Empty if it must be read again in any case."""
     identity: bytes = b""
+    object_files: list[str] = []
+    """Its packs, and its folders of loose objects."""
     indexes: KnownIndexes = {}
     late_for: list[str] = []
     problem: str = ""

@@ -76,6 +76,9 @@ class Copier:
 
     def run(self, budget_bytes: float, *, tidy_since: float | None = None) -> bool:
         """False if time ran out. With `tidy_since`, what only earlier checkpoints need is let go."""
+        may_let_go = tidy_since is not None or bool(self._dropped_packs())
+        if may_let_go and self._theirs.is_cut_off(names.commit_of(self._items, names.HEAD)):
+            return True  # its packs were deleted and not repacked, so ours are the only ones
         if not os.path.isdir(self._source):
             return True
         make_folder(self._copies.folder)

@@ -24,6 +24,7 @@ from .disk import is_past
 from .index_file import GITLINK
 
 MANY_OBJECTS = 2000
+_TESTED_COMMITS = 100
 _FEWEST_STEPS = 256
 _DEEPEST_ALTERNATE = 5  # as in git
 _PARENT = re.compile(rb"^parent ([0-9a-f]+)$", re.MULTILINE)
@@ -98,6 +99,15 @@ class History:
         with suppress(DamagedStoreError):
             return parse_rows(self._read(tree), self.id_bytes)
         return {}
+
+    def is_cut_off(self, tip: str) -> bool:
+        """A quick test for deleted objects, along the newest of a commit's first parents."""
+        for _ in range(_TESTED_COMMITS if tip else 0):
+            commit = self.commit(tip)
+            if not commit or not commit.parents:
+                return not commit
+            tip = commit.parents[0]
+        return False
 
     def row_at(self, commit_id: str, path: bytes) -> tuple[int, str] | None:
         """The mode and id that a commit has at a path."""

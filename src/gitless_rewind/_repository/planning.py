@@ -226,15 +226,20 @@ class _Part:
         if replaced and reversal.done:
             self._description = "replaced the repository"
             self._check_all_was_copied(replaced[0], copies)
-        objects = [] if replaced else self._find_objects(reversal, present, copies)
+        is_broken = names.BROKEN in self._now and any(names.BROKEN in step.items for step in self._steps)
+        if is_broken and not replaced:
+            also = [self._description] if reversal.done else []
+            self._description = "; ".join([*also, "deleted objects that HEAD needs"])
+            self._check_all_was_copied(self._existing[-1], copies)
+        objects = [] if replaced or is_broken else self._find_objects(reversal, present, copies)
         reversal.keep_heads_on_branches()
         if any(names.REFTABLE in items for items in self._existing):
             self._leave_refs_to_git(reversal)
         self._take_notes(reversal)
         self._name_worktrees_elsewhere()
         revision = self._revise(reversal.goal)
-        if revision.items or objects:
-            takes_all = bool(replaced) or len(objects) >= MANY_OBJECTS
+        if revision.items or objects or is_broken:
+            takes_all = bool(replaced) or is_broken or len(objects) >= MANY_OBJECTS
             heads = {} if names.REFTABLE in self._now else revision.heads
             self.revision = msgspec.structs.replace(
                 revision, objects=objects, takes_all_objects=takes_all, heads=heads
@@ -242,7 +247,7 @@ class _Part:
 
     def _check_all_was_copied(self, items: Items, copies: History) -> None:
         progress = Copies(self._site, items[names.GENERATION]).progress()
-        if names.LARGE_FILES in items and not progress.has_extras:
+        if names.LARGE_FILES in items and names.LARGE_FILES not in self._now and not progress.has_extras:
             self.unrestorable.append(self._note(items[names.LARGE_FILES], reasons.large_files_lost))
         has_tips = b"objects/info/alternates" in items or all(map(copies.holder, _ref_tips(items)))
         if not (has_tips and (progress.is_whole or progress.is_held)):

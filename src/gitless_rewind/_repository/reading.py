@@ -44,6 +44,7 @@ class Reader:
         present = look.names(folder)
         if names.HEAD not in present or b"objects" not in present or b"refs" not in present:
             return items
+        look.status(folder + b"objects")
         look.names(folder + b"objects/pack")  # so that the user's gc is noticed
         items |= _shared_files(folder, look)
         items |= _facts(folder, items, look)

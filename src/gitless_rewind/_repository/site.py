@@ -9,7 +9,7 @@ from .._settings import Settings
 from .cache import Cache, load_cache, save_cache
 from .history import History, with_alternates
 from .indexes import Indexes
-from .items import Items, algorithm_of
+from .items import Items, algorithm_of, shallow_commits
 from .locating import git_path
 from .log import Log
 
@@ -40,4 +40,6 @@ class Site:
     def history(self, repository: bytes, items: Items) -> History:
         """The objects that the user's repository has now. Close it."""
         algorithm = algorithm_of(items)
-        return History(with_alternates(self.objects_folder(repository), algorithm), algorithm)
+        history = History(with_alternates(self.objects_folder(repository), algorithm), algorithm)
+        history.shallow = shallow_commits(items)
+        return history

@@ -60,7 +60,7 @@ def _without_others(step: Step) -> Step:
             return False
         if prefix and prefix + b"gitdir" not in step.before | step.after:
             return False  # another worktree of a repository outside, of which only HEAD is known
-        return kind not in (Kind.FACT, Kind.PASSIVE) and name not in branches
+        return name == names.BROKEN or (kind not in (Kind.FACT, Kind.PASSIVE) and name not in branches)
 
     items = {name: values for name, values in step.items.items() if is_own(name)}
     known = [prefix for prefix in made if prefix + b"gitdir" in step.after]

@@ -10,12 +10,14 @@ from contextlib import closing
 from .._capture.git_files import Sources, enclosing_git_folder, with_slashes
 from .._capture.user_git import read_repository
 from .._debug import debug
+from .._system.files import list_folder
 from .cache import Cache, Seen, are_unchanged
 from .disk import is_past
-from .items import GENERATION, Items, algorithm_of, local_tips, remote_tips, tops_of
+from .items import BROKEN, GENERATION, HEAD, Items, algorithm_of, commit_of, local_tips, remote_tips, tops_of
 from .locating import Tops, dot_git, locate
 from .log import State
 from .looking import Look
+from .packs import pack_names
 from .reading import Reader
 from .site import Site
 
@@ -39,6 +41,7 @@ def survey(site: Site, cache: Cache, state: State, tops: list[bytes]) -> State:
         items = _read_at_rest(site, repository, seen, patience)
         if items is not None:
             _carry_generation(site, repository, seen, recorded, items)
+            _note_deleted_objects(site, repository, seen, recorded, items)
             fresh[repository] = items
     return fresh
 
@@ -97,3 +100,17 @@ def _carry_generation(site: Site, repository: bytes, seen: Seen, recorded: Items
             if not all(map(history.holder, local_tips(recorded) | remote_tips(recorded))):
                 return
     items[GENERATION] = recorded[GENERATION]
+
+
+def _note_deleted_objects(site: Site, repository: bytes, seen: Seen, recorded: Items, items: Items) -> None:
+    if GENERATION not in items:
+        return
+    folder = site.objects_folder(repository)
+    present = pack_names(os.path.join(folder, "pack")).union(
+        name for name in list_folder(folder) if len(name) == 2
+    )
+    if BROKEN in recorded or not present.issuperset(seen.object_files):
+        with closing(site.history(repository, items)) as history:
+            if history.is_cut_off(commit_of(items, HEAD)):
+                items[BROKEN] = b"yes"
+    seen.object_files = sorted(present)

@@ -103,7 +103,7 @@ def _trim(site: Site, entries: list[Entry], state: State, budget_bytes: int) -> 
     """Past the budget, a living repository's copies give way, and what is local is picked again."""
     safe_time = time.time() - site.settings.safe_days * _DAY_SECONDS
     for repository, items in state.items():
-        if names.GENERATION not in items or own_bytes(site.folder) <= budget_bytes:
+        if names.GENERATION not in items or names.BROKEN in items or own_bytes(site.folder) <= budget_bytes:
             continue
         copies = Copies(site, items[names.GENERATION])
         former = os.path.join(copies.part(FORMER), "pack")
