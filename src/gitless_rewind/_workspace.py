@@ -391,6 +391,53 @@ class Workspace:
 
         yield from access.stream(self._engine, self._root_with(old, session, new), lines)
 
+    def changes(
+        self,
+        checkpoint: str | None = None,
+        paths: Iterable[AnyPath] = (),
+        *,
+        session: str | None = None,
+        whole: bool = False,
+        count_lines: bool = False,
+    ) -> Diff:
+        """What one turn changed, with no one else's lines; by default the turn that `undo` would take.
+
+        With `whole`, all of the session's work that still stands, from that turn or else the first.
+        """
+        from ._diff.files import with_line_counts
+        from ._review.changes import own_changes
+
+        chosen = list(paths)
+
+        def read(view: View) -> Diff:
+            diff = own_changes(view, checkpoint, session, whole, self._paths(chosen, view))
+            files = (with_line_counts(view.batch, change) for change in diff.files)
+            return replace(diff, files=tuple(files)) if count_lines else diff
+
+        return self._read_anywhere(read)
+
+    def changes_patch(
+        self,
+        checkpoint: str | None = None,
+        paths: Iterable[AnyPath] = (),
+        *,
+        session: str | None = None,
+        whole: bool = False,
+        binary: bool = True,
+    ) -> Iterator[bytes]:
+        """The same as the lines of a patch that `git apply` takes."""
+        from ._diff.patch import file_patch
+        from ._review.changes import own_changes, tell_of_unshown
+
+        def lines(view: View) -> Iterator[bytes]:
+            diff = own_changes(view, checkpoint, session, whole, self._paths(paths, view))
+            for change in diff.files:
+                yield from file_patch(view.batch, change, binary=binary)
+            tell_of_unshown(view, diff)
+
+        root = self._root_with(checkpoint or "latest", session) if checkpoint or session else self.root
+        yield from access.stream(self._engine, root, lines)
+
     def preview(self, request: Restore | str) -> Plan:
         """What a restore would do. Nothing is written."""
         from ._project.restoring import preview

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from .._model import FileChange, PathNote
 from .._state.entries import FILE, Entry, State, has_content, is_unknown
-from .._state.view import States
+from .._state.view import Difference, States
 from .._store.batch import Batch
 from .blobs import read_text
 from .lines import count_changes
@@ -19,11 +19,15 @@ def changed_files(
     states: States, before: State, after: State, within: Collection[bytes] = ()
 ) -> tuple[list[FileChange], list[PathNote]]:
     """What changed, and the files that only one side covers."""
+    return file_changes(states.batch, states.differences(before, after, within))
+
+
+def file_changes(batch: Batch, differences: Iterable[Difference]) -> tuple[list[FileChange], list[PathNote]]:
     changes: list[FileChange] = []
     not_compared: list[PathNote] = []
     added: dict[bytes, Entry] = {}
     deleted: dict[bytes, Entry] = {}
-    for path, was, now in states.differences(before, after, within):
+    for path, was, now in differences:
         if is_unknown(was) or is_unknown(now):
             if was and now and (has_content(was) or has_content(now)):
                 not_compared.append(PathNote(path, was.reason or now.reason))
@@ -33,7 +37,7 @@ def changed_files(
             added[path] = now
         elif was and has_content(was):
             deleted[path] = was
-    for rename in find_renames(states.batch, deleted, added):
+    for rename in find_renames(batch, deleted, added):
         change = file_change(
             "renamed", rename.new_path, deleted.pop(rename.old_path), added.pop(rename.new_path)
         )

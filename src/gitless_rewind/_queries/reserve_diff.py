@@ -31,21 +31,29 @@ def with_reserve(
 ) -> Diff:
     if not view.reserve.is_on or not old.in_reserve or (isinstance(new, Record) and not new.in_reserve):
         return diff
+    with suppress(DamagedStoreError):  # `status` tells of that
+        return with_sides(
+            view, diff, _differences(view, old, new), within, is_on_disk=isinstance(new, Snapshot)
+        )
+    return diff
+
+
+def with_sides(
+    view: View, diff: Diff, sides: dict[bytes, Sides], within: tuple[bytes, ...], *, is_on_disk: bool = False
+) -> Diff:
+    """`is_on_disk` says that the later sides are the files as they are now."""
     files, notes = list(diff.files), {note.path: note for note in diff.not_compared}
     covered = {change.path for change in files}
-    with suppress(DamagedStoreError):  # `status` tells of that
-        for path, (before, after) in _differences(view, old, new).items():
-            if path in covered or (within and not is_within(path, within)):
-                continue
-            if path in within and (
-                entries := _readable(view, path, before, after, isinstance(new, Snapshot))
-            ):
-                notes.pop(path, None)
-                if entries[0] != entries[1]:
-                    status = "modified" if before and after else "deleted" if before else "added"
-                    files.append(file_change(status, path, *entries))
-            else:
-                notes.setdefault(path, PathNote(path, IN_RESERVE))
+    for path, (before, after) in sides.items():
+        if path in covered or (within and not is_within(path, within)):
+            continue
+        if path in within and (entries := _readable(view, path, before, after, is_on_disk)):
+            notes.pop(path, None)
+            if entries[0] != entries[1]:
+                status = "modified" if before and after else "deleted" if before else "added"
+                files.append(file_change(status, path, *entries))
+        else:
+            notes.setdefault(path, PathNote(path, IN_RESERVE))
     return replace(
         diff,
         files=tuple(sorted(files, key=lambda change: change.path)),
@@ -80,14 +88,14 @@ def _differences(view: View, old: Record, new: Record | Snapshot) -> dict[bytes,
     sides: dict[bytes, Sides] = {}
     for change in changes:
         sides[change.path] = (sides.get(change.path, (change.before,))[0], change.after)
-    return {path: pair for path, pair in sides.items() if not is_outside(path) and _files_differ(*pair)}
+    return {path: pair for path, pair in sides.items() if not is_outside(path) and files_differ(*pair)}
 
 
 def _is_after(page: Page, checkpoint: Record) -> bool:
     return page.time > checkpoint.time or (page.time == checkpoint.time and page.is_restore)
 
 
-def _files_differ(before: Version | None, after: Version | None) -> bool:
+def files_differ(before: Version | None, after: Version | None) -> bool:
     if not any(version and version.kind == FILE for version in (before, after)):
         return False
     if before and after and before.oid and after.oid:

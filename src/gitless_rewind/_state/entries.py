@@ -36,7 +36,9 @@ RESTLESS = "restless"
 NOT_FOLLOWED = "not-followed"
 EXPIRED = "expired"
 BLOCKED = "blocked"
+# Why a diff only names a file.
 IN_RESERVE = "in-reserve"
+TANGLED = "tangled"
 
 INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST, NO_SPACE})
 """Ordinary files that should have been saved."""
@@ -69,6 +71,8 @@ EXPLANATIONS = {
     NOT_FOLLOWED: "not among the reserve's files at that time",
     BLOCKED: "it has a copy, but something else is in its place",
     IN_RESERVE: "kept in the reserve; name it after `--` to see its lines",
+    TANGLED: "someone else changed the same lines in between",
+    "uncertain": "it is uncertain whose change this is",
     EXPIRED: "its copy has expired or was lost",
 }
 

@@ -17,6 +17,7 @@ from ..._paths import is_within
 from ..._reserve.reserve import Reserve
 from ..._reserve.versions import Page
 from ..._sessions.records import END, STEP
+from ..._system.files import flush_folder
 from .checking import salvaged_pages
 from .expiry import expired_copies, folded
 from .rewriting import (
@@ -89,6 +90,8 @@ def remove_reserve(reserve: Reserve) -> None:
     doomed = os.path.join(reserve.settings.ledger, "stores", os.urandom(8).hex() + ".removed")
     with suppress(FileNotFoundError):
         os.rename(reserve.folder, doomed)
+        flush_folder(os.path.dirname(doomed))
+        flush_folder(os.path.dirname(reserve.folder))  # or a power cut could leave it in place, half emptied
     shutil.rmtree(doomed, ignore_errors=True)
 
 

@@ -1,0 +1,1 @@
+"""Showing one session's work, with no one else's lines in it."""
