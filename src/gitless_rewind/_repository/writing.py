@@ -84,6 +84,12 @@ class Writer:
                 os.unlink(path)
         for edit in edits:
             self._remove_empty_folders(edit.path)
+        # Or a power cut could bring back a lock that no journal knows of.
+        folders = {
+            os.path.dirname(path) for edit in edits for path in (edit.lock, os.path.dirname(edit.path))
+        }
+        for folder in filter(os.path.isdir, {self._folder, *folders}):
+            flush_folder(os.fsdecode(folder))
 
     def swap(self, edit: Edit, expected: Value, value: Value) -> bool:
         """False, with nothing changed, unless it has the expected value."""
