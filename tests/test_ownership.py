@@ -73,6 +73,25 @@ def test_an_undo_never_brings_back_the_sessions_own_stashed_work(project):
     assert preview(project, action="restore", checkpoint=first.id).changes == ()
 
 
+def test_a_second_stash_does_not_revive_what_was_undone_since_the_first(project):
+    project.write("f", LINES)
+    with project.turn("A") as first:
+        pass
+    project.edit("f", "line 30", "by hand")
+    by_hand = project.read("f")
+    with project.turn("A") as second:
+        project.edit("f", "line 10", "by A")
+        project.snap()
+        project.write("f", LINES)
+    project.write("f", by_hand.replace("line 10", "by A"))
+    project.restore(first)
+    project.write("f", LINES)
+    project.redo("A")
+    project.restore(first)
+    project.restore(second)
+    assert "by A" not in project.read("f")
+
+
 @pytest.mark.parametrize("is_new", [False, True])
 def test_stashed_work_that_comes_back_partly_overwritten_is_a_conflict(project, is_new):
     ours = LINES.replace("line 10", "by A").replace("line 30", "also by A")
@@ -105,6 +124,28 @@ def test_a_conflict_with_a_deletion_is_in_the_lines_that_fill_it(project):
         project.edit("f", "line 11\n", "two\nline 11\n")
     [conflict] = preview(project, action="restore", checkpoint=first.id).conflicts
     assert (conflict.by_user, conflict.lines) == (True, ((11, 11),))
+
+
+def test_a_deletion_keeps_its_author_when_what_filled_it_is_undone(project):
+    project.write("f", LINES)
+    with project.turn("A"):
+        project.edit("f", "line 10\n", "by A\n")
+    project.edit("f", "by A\n", "")
+    with project.turn("B"):
+        project.edit("f", "line 11\n", "by B\nline 11\n")
+    with project.turn("C"):
+        project.edit("f", "line 30", "by C")
+    project.undo("B")
+    [conflict] = preview(project).conflicts
+    assert (conflict.by, conflict.by_user, conflict.also_by) == ((), True, ("C",))
+
+
+def test_a_silent_turn_is_a_suspect_where_the_other_is_in_doubt(project):
+    project.ws.begin_turn("A")
+    project.ws.begin_turn("B")
+    project.write("f")
+    project.ws.end_turn("B", late=True)
+    assert notes(preview(project).conflicts) == {"f": "uncertain"}
 
 
 def test_a_turn_without_steps_is_at_work_though_its_beginning_was_too_late(project):
@@ -176,8 +217,10 @@ def test_the_whole_workspace_as_a_late_checkpoint_has_it_is_not_done(project):
     project.snap()
     project.write("junk")
     project.ws.step("A", after=True, steps=True)
+    project.write("junk", "by hand")
     project.ws.end_turn("A")
-    assert not preview(project, scope="workspace").complete
+    assert not project.restore("1", scope="workspace").complete
+    assert project.restore("1", force=True).complete and project.paths() == set()
 
 
 @pytest.mark.parametrize("seed", range(4))

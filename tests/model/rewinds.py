@@ -47,7 +47,8 @@ class Rewinds:
             assert not point, "there is a turn to undo"
             return False
         point = self._target(session, request, point, plan)
-        claim, files = Claim(session, point, request.action == "revert"), _chosen_files(request)
+        claim = Claim(session, point, request.action == "revert", stage.may_doubt)
+        files = _chosen_files(request)
         if plan.scope == "session":
             laws.check_conflicts(stage, claim, plan, files)
         if plan.blocked:

@@ -7,6 +7,7 @@ layer leads to its whole past. No text is written twice. Times are counts of mov
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -107,7 +108,8 @@ class Claim:
 
     session: Session
     point: Point
-    one_turn: bool = False
+    one_turn: bool
+    may_doubt: Callable[[Act], bool]
 
     def covers(self, act):
         if self.one_turn:
@@ -117,9 +119,10 @@ class Claim:
         return act.kind != RESTORE or act.back_to < self.point.time
 
     def outcomes(self, state, slot):
-        """What a restore with no conflict may leave on top. Where a stash is involved, what lies there may stay:
+        """What a restore with no conflict may leave on top.
 
-        if the file is already as it was at the point, or if the session's stash has been overtaken since.
+        What lies there may stay if the session's stash of it has been overtaken since, or if a stash or a
+        doubtful change has left the file as it was at the point.
         """
         layer, slots = state[slot], [other for other in state if other.file == slot.file]
         acts = [act for other in slots for act in state[other].acts_since(self.point.time)]
@@ -133,14 +136,15 @@ class Claim:
             if self.covers(stash) and stash in layer.acts_since(self.point.time)
             for act in acts
         )
-        return self.without(layer) + [layer] * bool(stashes and (is_back or is_overtaken))
+        is_unclear = bool(stashes) or any(map(self.may_doubt, acts))
+        return self.without(layer) + [layer] * (is_overtaken or (is_back and is_unclear))
 
     def without(self, layer):
         """What may be on top once the claimed work is reversed. Only a round trip leaves a choice."""
         if layer.act.time <= self.point.time:
             return [layer]
         if self.covers(layer.act) and layer.act.kind != POP:
-            may_be_its_own = layer.act.kind == STASH and layer.under.writer.is_shared
+            may_be_its_own = layer.act.kind == STASH and self.may_doubt(layer.under.writer)
             return self.without(layer.under) + [layer] * may_be_its_own
         found = self.without(layer.shows) if layer.shows else [layer]
         found = [layer if other is layer.shows else other for other in found]

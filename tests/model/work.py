@@ -238,8 +238,13 @@ class Work:
 
     def _can_be_told(self, agent):
         """The user's change, or that of a turn which falls silent, counts as that of whoever else is at work."""
-        is_unheard = agent is self.user or agent.turn.end == LOST
-        return not is_unheard or not self._others_at_work(agent)
+        if agent is self.user:
+            return not self._others_at_work(agent)
+        seem_at_work = [
+            turn for turn in self.turns if turn.has_ended_at or turn.late_ends or turn.has_lost_an_end
+        ]
+        others = {*self._others_at_work(agent), *seem_at_work} - {agent.turn}
+        return agent.turn.end != LOST or not others
 
     def _may_change(self, agent, slots):
         if agent is not self.user and not agent.turn.can_write_anywhere:

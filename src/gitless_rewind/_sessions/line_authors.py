@@ -23,6 +23,8 @@ class _Memory(Generic[Author]):
 
     versions: dict[str, Authors[Author]] = field(default_factory=dict)
     blocks: dict[tuple[bytes, ...], list[Author]] = field(default_factory=dict)
+    deletions: dict[tuple[bytes, ...], list[Author]] = field(default_factory=dict)
+    """Those in whose place lines were written."""
 
 
 class LineAuthors(Generic[Author]):
@@ -53,6 +55,8 @@ class LineAuthors(Generic[Author]):
         for start, end, _, _ in hunks:
             authors = self.authors.lines[start:end]
             memory.blocks[_block(self._lines, start, end)] = authors
+            if start == end:
+                memory.deletions[_block(self._lines, start, end)] = self.authors.deletions.get(start, [])
             self._removed_lines.update(zip(self._lines[start:end], authors, strict=True))
 
     def _carried_over(
@@ -68,6 +72,8 @@ class LineAuthors(Generic[Author]):
             if new_start == new_end:
                 if not is_restore:
                     deletions[new_start] = [*deletions.get(new_start, []), author]
+                elif earlier := memory.deletions.get(_block(lines, new_start, new_end)):
+                    deletions[new_start] = earlier
             elif known := memory.blocks.get(_block(lines, new_start, new_end)):
                 authors += known
             elif is_restore:  # it writes nothing new

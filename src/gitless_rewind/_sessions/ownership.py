@@ -87,7 +87,8 @@ class Interval:
             return Owner(tuple(naming), self._doubt(naming, path), is_named=True)
         if able and not working:
             return Owner(tuple(able))
-        suspects = alive or working  # a turn that fell silent is no suspect while another is at work
+        # A turn that fell silent is no suspect while another is surely at work.
+        suspects = working if all(work.doubtful for work in alive) else alive
         return Owner(tuple(suspects), self._doubt(suspects, path))
 
     def _doubt(self, works: list[Work], path: bytes) -> str:

@@ -65,8 +65,7 @@ def standing_changes(history: list[PathChange], claim: Claim) -> list[PathChange
 
 def changes_to_reverse(history: list[PathChange], claim: Claim, is_present: IsPresent) -> list[PathChange]:
     """Those that are, or may be, the claim's and that are still there. Oldest first."""
-    standing = _StandingWithRoundTrips(history, claim, is_present).at_the_end()
-    return [change for change in standing if change.is_claimed_by(claim)]
+    return _StandingWithRoundTrips(history, claim, is_present).claimed_at_the_end()
 
 
 class _Effect(NamedTuple):
@@ -120,7 +119,10 @@ class _Standing:
             for number in self._standing
             if (other := self._history[number].restoration) and other.target.n >= reset.target.n
         }
-        return self._before(self._first_after(reset)) | restores
+        first = self._first_after(reset)
+        interval = self._history[first].interval
+        is_in_target = interval.place == reset.target.n and not interval.rescue  # the checkpoint came late
+        return self._before(first + is_in_target) | restores
 
     def _first_after(self, restoration: Restoration) -> int:
         """The first change since its target."""
@@ -146,6 +148,10 @@ class _StandingWithRoundTrips(_Standing):
         self._last_left: dict[Entry | None, int] = {}
         """For each version of the path, the last change that started from it."""
 
+    def claimed_at_the_end(self) -> list[PathChange]:
+        self.at_the_end()
+        return [self._history[number] for number in sorted(self._standing & self._claimed)]
+
     def _after(self, number: int) -> set[int]:
         change = self._history[number]
         self._last_left[change.before] = number
@@ -163,7 +169,12 @@ class _StandingWithRoundTrips(_Standing):
 
     def _after_claimed(self, number: int) -> set[int]:
         change = self._history[number]
-        if gone := self._round_trip_ended_by(change):  # it took its own changes away, as with a stash
+        gone = self._round_trip_ended_by(change)
+        if gone and change.restoration:  # it only undid claimed changes, so there is nothing in it to reverse
+            self._claimed.remove(number)
+            self._undone_by[number] = gone
+            return (self._standing - gone) | {number}
+        if gone:  # it took its own changes away, as with a stash
             self._put_aside(gone)
             return self._standing - gone
         # What it brings back by itself is in this change, and must not be reversed twice.
@@ -176,8 +187,7 @@ class _StandingWithRoundTrips(_Standing):
         undone = set[int]().union(*(gone for restore, gone in self._undone_by.items() if restore in standing))
         if change.after in self._last_left and not is_unknown(change.after):
             as_it_was = self._before(self._last_left[change.after]) & self._claimed
-            if as_it_was.isdisjoint(undone - standing):
-                return as_it_was
+            return as_it_was if as_it_was.isdisjoint(undone - standing) else standing & self._claimed
         groups = (group - undone for group in self._set_aside)
         return (standing & self._claimed).union(
             *(group for group in groups if self._brings_back(change, group))
