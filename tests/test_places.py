@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import shlex
 import shutil
 import time
 import uuid
@@ -129,6 +130,17 @@ def test_a_released_history_of_a_subfolder_lists_and_restores_and_hides_no_newer
     assert repo.json("undo", "--yes", cwd=sub)["label"] == "newer"
     repo.cli("restore", old, "--yes", cwd=sub)
     assert repo.state(sub).keys() == {"a.py"}
+
+
+@pytest.mark.parametrize("start", ["", "apps/api"])
+def test_a_fork_is_to_be_opened_where_its_agent_was_started(repo, start):
+    agent = Agent(repo, start)
+    agent.prompt_id = "p"
+    transcript = repo.write(repo.tmp / "transcript", '{"type": "user", "uuid": "u", "promptId": "p"}\n')
+    agent.hook("UserPromptSubmit", prompt="a prompt", transcript_path=str(transcript))
+    agent.hook("Stop")
+    go_there = f"cd {shlex.quote(str(agent.start))} && " if start else ""
+    assert f"Open it with: {go_there}claude --session-id" in repo.out("undo", "--fork", "--yes")
 
 
 def test_a_turn_stays_in_its_workspace_when_it_removes_the_repository(repo):

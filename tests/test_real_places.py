@@ -237,7 +237,8 @@ def test_an_ignored_file_too_large_to_copy_is_held_while_a_command_removes_it(pr
     agent.start, before = project.root / "apps", project.state()
     agent.does(agent.shell("rm api/.env"))
     assert "apps/api/.env" not in project.paths()
-    assert (project.json("undo", "--yes")["complete"], project.state()) == (True, before)
+    plan = project.json("undo", "--yes")
+    assert (plan["complete"], plan["warnings"], project.state()) == (True, [], before)
 
 
 def test_claude_code_a_turn_that_cleans_and_resets_the_repository_is_wholly_undone(project, model):
