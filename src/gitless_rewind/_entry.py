@@ -10,7 +10,7 @@ from ._system.places import ledger_folder
 
 _RECORDING = ("hook", "turn", "snap")
 _RESTORING = ("undo", "redo", "restore", "revert")
-_NEVER_RESIDENT = {"-h", "--help", "--version", "--fork"}
+_NEVER_RESIDENT = {"-h", "--help", "--version", "--fork", "--diff", "-p", "--patch"}
 _LARGEST_INPUT = 64 * 2**20
 _END_BYTES = 64 * 1024
 

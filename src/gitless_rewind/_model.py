@@ -42,6 +42,9 @@ def as_json(value: object) -> Any:
 def _fields_as_json(result: Any) -> dict[str, Any]:
     """A `Message` stays plain text. A class's `_CODED` maps fields of messages to the keys that get their codes."""
     document = {item.name.rstrip("_"): as_json(getattr(result, item.name)) for item in fields(result)}
+    for name in getattr(result, "_ON_REQUEST", ()):
+        if document[name] is None:
+            del document[name]
     for name, key in getattr(result, "_CODED", {}).items():
         value = getattr(result, name)
         if isinstance(value, tuple):
@@ -158,16 +161,26 @@ class Restore:
     """The kinds of offer to take: `background`, `outside`, `git`, or `all`."""
     caller: str | None = None
     """The session whose agent asks, from its own shell. `undo` then leaves out the turn that is running."""
+    diff: bool = False
+    """Give each of the plan's changes its `hunks`."""
+    hunks: tuple[str, ...] = ()
+    """Reverse only the hunks with these ids. The rest can be reversed later."""
+    partial: bool = False
+    """In a text file with a conflict, reverse the hunks that overlap no one's. Other conflicts are skipped."""
 
     def check(self) -> None:
         """Raise `InvalidInputError` if the options contradict each other."""
-        if mistake := self._mistake_in_target() or self._mistake_in_options():
+        if mistake := self._mistake_in_target() or self._mistake_in_options() or self._mistake_in_parts():
             message = Message("contradictory-request", "{mistake}", mistake=mistake)
             raise InvalidInputError(message, "Correct the request and try again.")
 
     def takes(self, kind: str) -> bool:
         """Whether it asks for the offer of this kind."""
         return kind in self.also or "all" in self.also
+
+    @property
+    def leaves_conflicts(self) -> bool:
+        return self.skip_conflicts or self.partial
 
     def _mistake_in_target(self) -> str:
         if self.action not in ("restore", "undo", "redo", "revert"):
@@ -199,13 +212,40 @@ class Restore:
             return "--also takes background, outside, git or all."
         return ""
 
+    def _mistake_in_parts(self) -> str:
+        if self.force and self.partial:
+            return "--force and --partial contradict each other."
+        if self.hunks and not self.files:
+            return "--no-files takes no hunks."
+        return ""
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """A part of a change that can be reversed by itself."""
+
+    id: str
+    """Stays the same when other hunks are reversed, and not when someone edits the file at or above it."""
+    patch: bytes
+    """Its lines, from `@@` on. Empty where the hunk is a whole file that has no lines to show, or its mode."""
+    description: str = ""
+    """Says what it is, where `patch` is empty."""
+    parts: tuple[Hunk, ...] = ()
+    """Its stretches of changed lines, if it has several. Each can be chosen in its place."""
+
 
 @dataclass(frozen=True)
 class Change:
+    _ON_REQUEST: ClassVar = ("header", "hunks")
+
     path: bytes
     """A folder's ends with `/`."""
     action: str
     """`create`, `modify`, `merge`, `delete` or `mode`."""
+    header: bytes | None = None
+    """The lines of its patch that come before the hunks'."""
+    hunks: tuple[Hunk, ...] | None = None
+    """This and `header` are set only if the request has `diff`."""
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,21 @@ class App(Caller):
         os.environ.setdefault("LESS", "-FRX")  # as git does: short output needs no key
         click.echo_via_pager((line + "\n" for line in lines), color=self.has_colour)
 
+    def ask(self, question: str) -> str:
+        answer: str = click.prompt(question, default="", show_default=False, prompt_suffix=" ", err=True)
+        return answer
+
+    def show_patch(self, lines: Iterable[bytes], *, is_question: bool = False) -> None:
+        """What a question is about goes to stderr, and never through the pager."""
+        from . import diffs
+
+        if is_question:
+            self.tell("\n".join(diffs.readable_patch(lines, colour=self.has_colour)))
+        elif self.stdout.isatty():
+            diffs.page(self, diffs.readable_patch(lines, colour=self.has_colour))
+        else:
+            super().show_patch(lines)
+
     def ask_number(self, highest: int) -> int:
         number: int = click.prompt("Number", type=click.IntRange(1, highest), err=True)
         return number

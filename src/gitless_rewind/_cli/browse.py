@@ -16,10 +16,9 @@ from .._text import byte_size, counted, decode, one_line, printable
 from . import daemon, diffs
 from .app import App
 from .graph import timeline_lines
-from .options import complete_checkpoint, json_option, session_option
+from .options import PATHS, PathsAfterDashes, complete_checkpoint, json_option, session_option
 
 _ADDRESS_AND_PATH = re.compile(r"((?:(?:seq|msg):)?[^:]*)(?::(.*))?", re.IGNORECASE | re.DOTALL)
-_PATHS = "rewind.paths"
 
 
 @click.command("list")
@@ -87,23 +86,9 @@ def status(app: App) -> None:
     app.emit(as_json(found) | {"daemon": resident}, lambda: _print_status(app, found, line))
 
 
-class _PathsAfterDashes(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        options = args[:cut]
-        paths = args[cut + 1 :]
-        if len(paths) > 1 and paths[-1] == "--json":  # a script may put it last, whatever comes before
-            options.append(paths.pop())
-        ctx.meta[_PATHS] = paths
-        return super().parse_args(ctx, options)
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return ["[OPTIONS] [FROM [TO]] [-- PATH...]"]
-
-
-@click.command(cls=_PathsAfterDashes)
-@click.argument("old", default="latest", shell_complete=complete_checkpoint)
-@click.argument("new", required=False, shell_complete=complete_checkpoint)
+@click.command(cls=PathsAfterDashes)
+@click.argument("old", metavar="[FROM]", default="latest", shell_complete=complete_checkpoint)
+@click.argument("new", metavar="[TO]", required=False, shell_complete=complete_checkpoint)
 @click.option("--stat", is_flag=True, help="Lines added and removed in each file.")
 @click.option("--name-status", is_flag=True, help="Only each file's name and what happened to it.")
 @click.option("--project", is_flag=True, help="`latest` is the newest checkpoint of any session.")
@@ -125,7 +110,7 @@ def diff(
     app: App = context.obj
     workspace = app.workspace
     session = app.session(session)
-    paths = [app.path(path) for path in context.meta[_PATHS]]
+    paths = [app.path(path) for path in context.meta[PATHS]]
     if project:
         old = workspace.checkpoint(old).id if old == "latest" else old
         new = workspace.checkpoint(new).id if new == "latest" else new

@@ -43,6 +43,8 @@ def _click_option(option: Option) -> Callable[[Any], Any]:
     details: dict[str, Any] = {"help": option.help, "metavar": option.metavar}
     if option.kind == "flag":
         details["is_flag"] = True
+    elif option.kind == "texts":
+        details["multiple"] = True
     elif option.kind == "number":
         details["type"] = click.IntRange(0, LARGEST_NUMBER)
     elif option.kind in ("choice", "choices"):

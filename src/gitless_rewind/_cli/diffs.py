@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from .._model import Diff, FileChange
 from .._text import counted, printable
-from .app import App
+
+if TYPE_CHECKING:
+    from .app import App
 
 _LETTERS = {"added": "A", "deleted": "D", "modified": "M", "renamed": "R", "retyped": "T"}
 _TINTS = {b"+": "green", b"-": "red", b"@": "cyan"}

@@ -21,6 +21,7 @@ from .options import json_option
 _MODULES = {
     "record": "snap turn run",
     "browse": "list show status diff export",
+    "review": "changes",
     "restore": "restore undo redo revert",
     "investigate": "blame bisect",
     "upkeep": "gc fsck purge workspaces adopt push",

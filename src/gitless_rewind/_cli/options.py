@@ -65,3 +65,22 @@ def _complete_session(context: click.Context, _: click.Parameter, typed: str) ->
 def _completing(context: click.Context) -> Workspace:
     directory = context.find_root().params.get("directory")
     return Workspace(directory) if directory else Workspace.containing(".")
+
+
+PATHS = "paths"
+
+
+class PathsAfterDashes(click.Command):
+    """Puts the words after `--` into `context.meta[PATHS]`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        options = args[:cut]
+        paths = args[cut + 1 :]
+        if len(paths) > 1 and paths[-1] == "--json":  # a script may put it last, whatever comes before
+            options.append(paths.pop())
+        ctx.meta[PATHS] = paths
+        return super().parse_args(ctx, options)
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- PATH...]"]

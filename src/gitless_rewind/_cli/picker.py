@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 
@@ -15,16 +18,20 @@ from prompt_toolkit.widgets import HorizontalLine, TextArea
 from .._commands.caller import DONE
 from .._commands.restore import RestoreCommand
 from .._errors import RewindError
-from .._model import Checkpoint, Restore
+from .._model import Checkpoint, Listener, Restore
 from .._text import one_line, printable
+from .._workspace import Workspace
 from .app import App
 from .diffs import readable_patch
 
 _MOST_TURNS = 2000
 _LIST_ROWS = 10
 _PREVIEW_LINES = 2000
-_CHOICES = {"f": (True, False), "c": (False, True), "b": (True, True)}
+_MOST_COMMANDS = 8
+_CHOICES = {"f": (True, False), "c": (False, True), "b": (True, True), "p": (True, False)}
 """Whether each key restores the files, and whether it forks the conversation."""
+Commands = dict[tuple[str, int | None], dict[str, None]]
+"""Those of each session's turn, in order and each once."""
 
 
 def pick(app: App) -> int:
@@ -36,23 +43,41 @@ def pick(app: App) -> int:
             "No turns are recorded here yet. Connect an agent with `rewind install`, or see `rewind --help`."
         )
         return DONE
-    last_of_turns = {(row.session, row.turn): row for row in records}
-    choice = _Picker(app, turns, last_of_turns).run()
+    choice = _Picker(app, turns, _commands_of_turns(records)).run()
     if not choice:
         return DONE
     turn, key = choice
     files, fork = _CHOICES[key]
-    return RestoreCommand(Restore(checkpoint=turn.id, session=session, files=files, fork=fork)).run(app)
+    request = Restore(checkpoint=turn.id, session=session, files=files, fork=fork)
+    if key == "p":  # the hunks that the picker has shown: this turn's, and not the later ones'
+        return RestoreCommand(replace(request, action="revert"), asks_for_hunks=True).run(app)
+    return RestoreCommand(request).run(app)
+
+
+def _commands_of_turns(records: Iterable[Checkpoint]) -> Commands:
+    commands: Commands = defaultdict(dict)
+    for row in records:
+        if row.command:
+            commands[row.session, row.turn][row.command] = None
+    return commands
+
+
+class _Notices(Listener):
+    """Written to the terminal, they would tear the picker's screen."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+
+    def notice(self, text: str) -> None:
+        self.texts.append(printable(text))
 
 
 class _Picker:
-    def __init__(
-        self, app: App, turns: list[Checkpoint], last_of_turns: dict[tuple[str, int | None], Checkpoint]
-    ) -> None:
+    def __init__(self, app: App, turns: list[Checkpoint], commands: Commands) -> None:
         self._app = app
         self._turns = turns
         self._shown = turns
-        self._last_of_turns = last_of_turns
+        self._commands = commands
         self._place = self._scrolled = 0
         self._is_chosen = False
         self._patch = cache(self._read_patch)
@@ -138,16 +163,20 @@ class _Picker:
         return ANSI("\n".join(lines[self._scrolled : self._scrolled + 200]))
 
     def _read_patch(self, turn: Checkpoint) -> list[str]:
-        last = self._last_of_turns[turn.session, turn.turn]
+        commands = list(self._commands[turn.session, turn.turn])
+        lines = [f"$ {one_line(command, 200)}" for command in commands[:_MOST_COMMANDS]]
+        if len(commands) > _MOST_COMMANDS:
+            lines.append(f"… and {len(commands) - _MOST_COMMANDS} more commands")
+        notices = _Notices()
         try:
-            patch = list(islice(self._app.workspace.patch(turn.id, last.id, binary=False), _PREVIEW_LINES))
+            with Workspace(self._app.workspace.root, self._app.settings, notices) as workspace:
+                patch = list(islice(workspace.changes_patch(turn.id, binary=False), _PREVIEW_LINES))
         except RewindError as error:
-            return [printable(str(error))]
-        if not patch:
-            return ["No file changed during this turn."]
-        return [line.expandtabs(4) for line in readable_patch(patch, colour=self._app.has_colour)]
+            return [*lines, printable(str(error))]
+        shown = readable_patch(patch, colour=self._app.has_colour)
+        return [*lines, *notices.texts, *(line.expandtabs(4) for line in shown)]
 
     def _help(self) -> str:
         if self._is_chosen:
-            return " Go back to before this turn:  f files   c conversation   b both   Esc cancel"
+            return " Go back:  f files   c conversation   b both   p choose files and hunks   Esc cancel"
         return " Type to search   ↑↓ choose   PgUp/PgDn scroll   Enter rewind   Esc quit"

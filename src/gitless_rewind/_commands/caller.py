@@ -6,7 +6,7 @@ import json
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -63,6 +63,14 @@ class Caller(Listener, ABC):
     @abstractmethod
     def ask_number(self, highest: int) -> int:
         """A number from 1 to `highest`."""
+
+    @abstractmethod
+    def ask(self, question: str) -> str:
+        """One line of text."""
+
+    def show_patch(self, lines: Iterable[bytes], *, is_question: bool = False) -> None:
+        """Exact bytes, to stdout. A caller with a terminal makes them safe for it."""
+        self.stdout.writelines(lines)
 
     def open_file(self, typed: str) -> BinaryIO:
         return open(self.path(typed), "rb")

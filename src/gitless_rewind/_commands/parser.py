@@ -59,7 +59,7 @@ def _take_options(syntax: Syntax, words: deque[str]) -> tuple[dict[str, object],
     by_name = {name: option for option in options for name in option.names.split()}
     values: dict[str, object] = {}
     for option in options:
-        values[option.key] = {"flag": False, "choices": ()}.get(option.kind, option.default)
+        values[option.key] = {"flag": False, "choices": (), "texts": ()}.get(option.kind, option.default)
     plain_words: deque[str] = deque()
     while words:
         word = words.popleft()
@@ -85,7 +85,7 @@ def _set(values: dict[str, object], option: Option, value: object) -> None:
 
 
 def _value(option: Option, text: str) -> str | int:
-    if option.kind == "text" or text in option.choices:
+    if option.kind in ("text", "texts") or text in option.choices:
         return text
     is_number = text.isascii() and text.isdecimal() and len(text) <= len(str(LARGEST_NUMBER))
     if option.kind == "number" and is_number and int(text) <= LARGEST_NUMBER:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from io import BytesIO
 
 from .._message import code_of
-from .._model import Conflict, Plan, Restore
+from .._model import Change, Conflict, Plan, Restore
 from .._state.entries import explain
 from .._text import counted, one_line, printable
 from .caller import Caller
@@ -32,7 +35,7 @@ def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
         whose = f"the changes of {one_line(plan.session, 48)}"
     label = f" ({one_line(plan.label, 50)})" if plan.label else ""
     lines = [f"{plan.action.capitalize()} {plan.checkpoint}{label}: {whose}; plan {plan.plan}"]
-    changes = [change_row(change) for change in plan.changes]
+    changes = [change_row(change) + _hunk_ids(change) for change in plan.changes]
     print_rows(lines.append, changes or ["no file changes"], everything=everything)
     if plan.conflicts:
         lines.append(
@@ -49,6 +52,29 @@ def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
     return lines + [f"Warning: {printable(warning)}" for warning in plan.warnings]
 
 
+def print_plan(caller: Caller, plan: Plan, *, everything: bool = False) -> None:
+    """If it has hunks, stdout gets only the patch, so that `git apply` can take it."""
+    lines = "\n".join(plan_lines(plan, everything=everything))
+    if any(change.hunks is not None for change in plan.changes):
+        caller.show_patch(patch_of(plan))
+        caller.stdout.flush()
+        caller.tell(lines)
+    else:
+        caller.say(lines)
+
+
+def patch_of(plan: Plan) -> Iterator[bytes]:
+    """Each hunk's id stands where git puts the name of a function."""
+    for change in plan.changes:
+        yield from BytesIO(change.header or b"")
+        for hunk in change.hunks or ():
+            yield from BytesIO(hunk.patch.replace(b" @@\n", b" @@ %s\n" % hunk.id.encode(), 1))
+
+
+def without_hunks(plan: Plan) -> Plan:
+    return replace(plan, changes=tuple(Change(change.path, change.action) for change in plan.changes))
+
+
 def question_about(plan: Plan) -> str:
     """It counts the deletions, which a long plan may have scrolled off the screen."""
     deletions = sum(change.action == "delete" for change in plan.changes)
@@ -60,7 +86,7 @@ def question_about(plan: Plan) -> str:
 
 def print_result(caller: Caller, request: Restore, plan: Plan, *, was_shown: bool) -> None:
     if plan.rescue and not was_shown:
-        caller.say("\n".join(plan_lines(plan)))
+        print_plan(caller, plan)
     if plan.prompt is not None:
         caller.say(f"Forked into session {one_line(plan.session, 300)}.")
         if plan.open_command:
@@ -108,6 +134,10 @@ def _reversing_command(caller: Caller, plan: Plan) -> str:
     if caller.workspace.is_redo_ambiguous():
         return f"redo --session {shlex.quote(one_line(plan.session, 48))}"
     return "redo"
+
+
+def _hunk_ids(change: Change) -> str:
+    return f"  [{' '.join(hunk.id for hunk in change.hunks)}]" if change.hunks else ""
 
 
 def _left_lines(plan: Plan) -> list[str]:

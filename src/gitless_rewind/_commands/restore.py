@@ -15,7 +15,7 @@ from .._model import OFFER_KINDS, Plan, Restore
 from .._system import processes
 from .._text import one_line, printable
 from .caller import CONFLICT, DONE, ERROR, Caller, UsageError
-from .plans import plan_lines, print_result, question_about
+from .plans import patch_of, plan_lines, print_plan, print_result, question_about, without_hunks
 from .render import local_time
 from .syntax import SESSION, Option, Syntax
 
@@ -50,6 +50,10 @@ _OPTIONS = (
         "choices",
         choices=OFFER_KINDS,
     ),
+    Option("--partial", "In a text file with a conflict, reverse the hunks that overlap no one's."),
+    Option("--diff", "Show the plan as a patch, with each hunk's id."),
+    Option("--hunk", "Reverse only this hunk. It repeats.", "texts", "ID"),
+    Option("-p --patch", "Choose the hunks to reverse, one by one."),
     Option("--strict", "Change nothing if any of the session's work would stay."),
     Option("--fork", "Also start a new session that ends before the turn."),
     Option("--no-files", "With --fork: leave the files as they are."),
@@ -57,9 +61,18 @@ _OPTIONS = (
 
 
 def _build(
-    *, paths: tuple[str, ...], dry_run: bool, yes: bool, plan: str | None, no_files: bool, **fields: Any
+    *,
+    paths: tuple[str, ...],
+    dry_run: bool,
+    yes: bool,
+    plan: str | None,
+    no_files: bool,
+    hunk: tuple[str, ...],
+    patch: bool,
+    **fields: Any,
 ) -> RestoreCommand:
-    return RestoreCommand(Restore(files=not no_files, **fields), paths, dry_run=dry_run, yes=yes, digest=plan)
+    request = Restore(files=not no_files, hunks=hunk, **fields)
+    return RestoreCommand(request, paths, dry_run=dry_run, yes=yes, digest=plan, asks_for_hunks=patch)
 
 
 def _syntax(action: str, text: str, *extra: Option, takes_checkpoint: bool = False) -> Syntax:
@@ -88,6 +101,7 @@ class RestoreCommand:
     dry_run: bool = False
     yes: bool = False
     digest: str | None = None
+    asks_for_hunks: bool = False
 
     def run(self, caller: Caller) -> int:
         if self.request.action == "undo":
@@ -100,6 +114,8 @@ class RestoreCommand:
             request.check()
         except InvalidInputError as error:
             raise UsageError(error.message) from None
+        if self.asks_for_hunks and (request.hunks or self.digest or not request.files):
+            raise UsageError("-p cannot go with --hunk, --plan or --no-files.")
         try:
             return self._carry_out(caller, request)
         except AmbiguousError as error:
@@ -110,11 +126,16 @@ class RestoreCommand:
 
     def _carry_out(self, caller: Caller, request: Restore) -> int:
         workspace = caller.workspace
+        if self.asks_for_hunks:
+            request = _with_chosen_hunks(caller, request)
+            if not request.hunks:
+                caller.tell("Nothing was changed.")
+                return DONE
         if self.dry_run:
             preview = workspace.preview(request)
-            caller.emit(preview, lambda: caller.say("\n".join(plan_lines(preview, everything=True))))
+            caller.emit(preview, lambda: print_plan(caller, preview, everything=True))
             return CONFLICT if _is_refused(request, preview) else DONE
-        if self.yes:
+        if self.yes or self.asks_for_hunks:
             return _restore(caller, request, self.digest, was_shown=False)
         workspace.recover()
         preview = workspace.preview(request)
@@ -126,6 +147,18 @@ class RestoreCommand:
             caller.tell("Nothing was changed.")
             return ERROR
         return _restore(caller, request, self.digest or preview.plan, was_shown=not is_refused)
+
+
+def _with_chosen_hunks(caller: Caller, request: Restore) -> Restore:
+    from .choosing import choose_hunks
+
+    if not caller.is_interactive:
+        message = Message("no-terminal-to-choose", "-p needs a terminal, so nothing was changed.")
+        raise RefusedError(message, "See the hunks with --dry-run --diff, and choose them with --hunk ID.")
+    caller.workspace.recover()
+    preview = caller.workspace.preview(replace(request, diff=True))
+    caller.show(plan_lines(without_hunks(preview)))
+    return replace(request, hunks=choose_hunks(caller, preview))
 
 
 def _is_refused(request: Restore, preview: Plan) -> bool:
@@ -166,6 +199,8 @@ def no_terminal_to_confirm() -> RefusedError:
 
 
 def _is_confirmed(caller: Caller, request: Restore, preview: Plan) -> bool:
+    if request.diff and not caller.wants_json:
+        caller.show_patch(patch_of(preview))
     caller.show(plan_lines(preview, everything=True))
     if request.fork:
         caller.tell("Then the conversation is forked.")

@@ -21,8 +21,8 @@ class Option(NamedTuple):
     names: str
     """With spaces between them, and the long one last: `-n --dry-run`."""
     help: str
-    kind: Literal["flag", "text", "number", "choice", "choices"] = "flag"
-    """A number is whole, from 0 to LARGEST_NUMBER. An option of kind `choices` may be given several times."""
+    kind: Literal["flag", "text", "texts", "number", "choice", "choices"] = "flag"
+    """A number is whole, from 0 to LARGEST_NUMBER. Those of kinds `texts` and `choices` may be repeated."""
     metavar: str | None = None
     default: str | None = None
     """Of an option that takes a value. A flag is False by default."""

@@ -58,6 +58,9 @@ class RemoteCaller(Caller):
     def ask_number(self, highest: int) -> int:
         raise NeedsClientError("there is a question for the terminal")
 
+    def ask(self, question: str) -> str:
+        raise NeedsClientError("there is a question for the terminal")
+
     def open_file(self, typed: str) -> BinaryIO:
         if may_depend_on_process(self.path(typed)):
             raise NeedsClientError("the file may be a stream of the client's")

@@ -46,6 +46,12 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> Merged:
     return merged if our_ending == _CR else retried
 
 
+def merge_what_fits(base: bytes, ours: bytes, theirs: bytes) -> bytes:
+    """As `merge`, but where changes conflict, `ours` stays."""
+    whole = merge(base, ours, theirs).text
+    return whole if whole is not None else _merged_text(base, ours, theirs)[0]
+
+
 def _line_ending(text: bytes) -> bytes | None:
     """None if the endings are mixed, or there are none."""
     line_feeds = text.count(_LF)
@@ -106,6 +112,11 @@ def _regions(our_hunks: Iterator[Hunk], their_hunks: Iterator[Hunk]) -> Iterator
 
 
 def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> Merged:
+    text, conflicts = _merged_text(base, ours, theirs)
+    return Merged(None if conflicts else text, conflicts)
+
+
+def _merged_text(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, tuple[range, ...]]:
     regions = _regions(each_hunk(base, ours), each_hunk(base, theirs))
     our_text, their_text = Text(ours), Text(theirs)
     output = BytesIO()
@@ -121,7 +132,5 @@ def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> Merged:
             copied = region.our_end
         elif their_lines != our_text.between(region.our_start, region.our_end):
             conflicts += region.our_changes
-    if conflicts:
-        return Merged(None, tuple(conflicts))
     output.write(our_text.between(copied, our_text.line_count))
-    return Merged(output.getvalue(), ())
+    return output.getvalue(), tuple(conflicts)

@@ -13,7 +13,7 @@ from .._model import FileChange
 from .._store.batch import Batch
 from .._store.packing import BLOB, hasher
 from .blobs import read_text
-from .unified import ADDED, REMOVED, SAME, sections
+from .unified import ADDED, REMOVED, SAME, Section, sections
 
 _NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
 _ESCAPES = {b"\t": b"\\t", b"\n": b"\\n", b'"': b'\\"', b"\\": b"\\\\"}
@@ -88,16 +88,21 @@ def _name_line(sign: bytes, name: bytes) -> bytes:
 
 
 def _changed_lines(old: bytes, new: bytes) -> Iterator[bytes]:
-    for span, rows in sections(old, new):
-        old_range = _line_range(span.old_start, span.old_size)
-        new_range = _line_range(span.new_start, span.new_size)
-        yield b"@@ -%s +%s @@\n" % (old_range, new_range)
-        for row in rows:
-            if row.text.endswith(b"\n"):
-                yield _SIGNS[row.kind] + row.text
-            else:
-                yield _SIGNS[row.kind] + row.text + b"\n"
-                yield b"\\ No newline at end of file\n"
+    for section in sections(old, new):
+        yield from section_lines(section)
+
+
+def section_lines(section: Section) -> Iterator[bytes]:
+    span = section.span
+    old_range = _line_range(span.old_start, span.old_size)
+    new_range = _line_range(span.new_start, span.new_size)
+    yield b"@@ -%s +%s @@\n" % (old_range, new_range)
+    for row in section.rows:
+        if row.text.endswith(b"\n"):
+            yield _SIGNS[row.kind] + row.text
+        else:
+            yield _SIGNS[row.kind] + row.text + b"\n"
+            yield b"\\ No newline at end of file\n"
 
 
 def _line_range(start: int, size: int) -> bytes:

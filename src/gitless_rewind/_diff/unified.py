@@ -24,19 +24,37 @@ class Section(NamedTuple):
     span: Hunk
     """With the unchanged lines."""
     rows: Iterator[Row]
+    group: array[int]
+    """The four numbers of each of its hunks."""
+
+    def hunks(self) -> list[Hunk]:
+        return [Hunk(*self.group[offset : offset + 4]) for offset in range(0, len(self.group), 4)]
 
 
 def sections(old: bytes, new: bytes) -> Iterator[Section]:
     hunks = each_hunk(old, new)
     old_text, new_text = Text(old), Text(new)
     for group in _groups(hunks):
-        first, last = Hunk(*group[:4]), Hunk(*group[-4:])
-        before = min(_CONTEXT_LINES, first.old_start)
-        after = min(_CONTEXT_LINES, old_text.line_count - last.old_end)
-        span = Hunk(
-            first.old_start - before, last.old_end + after, first.new_start - before, last.new_end + after
-        )
-        yield Section(span, _rows(old_text, new_text, span, group))
+        yield _section(old_text, new_text, group, 0, old_text.line_count)
+
+
+def split(old: Text, new: Text, hunks: list[Hunk]) -> Iterator[Section]:
+    """A section for each of one section's hunks. Neighbours share the unchanged lines between them."""
+    ends = [0, *(hunk.old_end for hunk in hunks[:-1])]
+    starts = [*(hunk.old_start for hunk in hunks[1:]), old.line_count]
+    for hunk, previous_end, next_start in zip(hunks, ends, starts, strict=True):
+        yield _section(old, new, array("I", hunk), previous_end, next_start)
+
+
+def _section(old: Text, new: Text, group: array[int], lowest: int, highest: int) -> Section:
+    """Its unchanged lines lie between `lowest` and `highest` of the old text."""
+    first, last = Hunk(*group[:4]), Hunk(*group[-4:])
+    before = min(_CONTEXT_LINES, first.old_start - lowest)
+    after = min(_CONTEXT_LINES, highest - last.old_end)
+    span = Hunk(
+        first.old_start - before, last.old_end + after, first.new_start - before, last.new_end + after
+    )
+    return Section(span, _rows(old, new, span, group), group)
 
 
 def _groups(hunks: Iterator[Hunk]) -> Iterator[array[int]]:

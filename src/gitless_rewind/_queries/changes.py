@@ -29,11 +29,15 @@ def path_histories(view: View, intervals: list[Interval], within: Collection[byt
     histories: Histories = defaultdict(list)
     for interval in intervals:
         restoration = restoration_after(view.log, interval.rescue) if interval.rescue else None
+        restored = interval.rescue.restored if interval.rescue else None
+        partial = set(restored.partial) if restored else set()
         for path, before, after in view.states.differences(interval.before, interval.after, within):
             is_reset = False
             if restoration and restoration.target.tree:
                 is_reset = after == view.states.entry(restoration.target.state, path)
-            change = PathChange(interval, before, after, interval.owner(path), restoration, is_reset)
+            change = PathChange(
+                interval, before, after, interval.owner(path), restoration, is_reset, path in partial
+            )
             histories[path].append(change)
     return {path: kept for path, history in histories.items() if (kept := without_redone(history))}
 

@@ -31,6 +31,7 @@ from .journal import Links, open_journal
 from .places import WholePlan
 from .planner import Draft
 from .recovery import finish_in_git, roll_back
+from .reverse_one import OVERLAP
 from .sites import sites
 from .stretches import restore_key
 
@@ -84,7 +85,7 @@ def _open_journals(writes: Mapping[str, Write], whole: WholePlan, journals: list
     links = Links(places=tuple(map(os.fsencode, others)))
     for root in (home, *others):
         write, draft = writes[root], whole.drafts[root]
-        rescue = open_journal(write, draft, links, some_paths=bool(whole.request.paths))
+        rescue = open_journal(write, draft, links, some_paths=whole.is_selection)
         journals.append(_Journal(write, draft, rescue, write.log.root))
         links = Links(rescue.id, os.fsencode(home))
 
@@ -128,6 +129,8 @@ def _check_allowed(plan: Plan, request: Restore, digest: str | None) -> None:
         raise StalePlanError(message, "Preview it again.")
     if plan.blocked:
         hint = "Use --force to take the checkpoint's version, or --skip-conflicts to leave those paths alone."
+        if any(conflict.reason == OVERLAP for conflict in plan.conflicts):
+            hint += " --partial reverses the hunks that overlap no one's."
         if not all(conflict.can_force for conflict in plan.conflicts):
             hint = "Move aside what is in the way or make it readable, or use --skip-conflicts."
         if any(conflict.reason == IN_USE for conflict in plan.conflicts):
@@ -149,7 +152,7 @@ def _close_journal(
     conversation = _ask_host(write, intent, forker) if request.fork else None
     if request.action != "redo":
         stacks.note_restore(intent.lineage, request, intent.target, rescue)
-    elif not request.paths:
+    elif not whole.is_selection:
         session = stacks.note_redo(log, session, intent.target, time.time())
     touch(log, session, time.time())
     log.head.notice = ""

@@ -133,7 +133,7 @@ class GitOffer:
         return self._view.reserve.keeper(self._view.log).plan(
             spans,
             force=request.force and self._is_taken,
-            skip_conflicts=request.skip_conflicts and self._is_taken,
+            skip_conflicts=request.leaves_conflicts and self._is_taken,
         )
 
     def _ownership(self, stretch: Stretch) -> tuple[bool, bool]:

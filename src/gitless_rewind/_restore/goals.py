@@ -15,6 +15,8 @@ from .intent import Intent
 class Goals:
     entries: dict[bytes, Entry | None] = field(default_factory=dict)
     merged: set[bytes] = field(default_factory=set)
+    partial: set[bytes] = field(default_factory=set)
+    """Files with a conflict, in which the hunks that overlap no one's are reversed."""
     known_new: set[bytes] = field(default_factory=set)
     """Paths whose absence was looked for and recorded, so they may go even though a rule ignores them."""
     conflicts: dict[bytes, Conflict] = field(default_factory=dict)

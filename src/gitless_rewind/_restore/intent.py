@@ -94,7 +94,7 @@ def _undo_readings(log: Log, request: Restore, session: Session | None) -> Itera
         turns = stacks.turns_to_undo(lineage, running_turn)
         # After conflicts were skipped, naming their paths goes on with that turn. So does a lack of other turns.
         unfinished = _last_undone_turn(lineage)
-        if unfinished and (request.paths or (request.force and not session.cursor)):
+        if unfinished and (request.paths or ((request.force or request.partial) and not session.cursor)):
             yield _intent(log, request, unfinished, lineage, running_turn, only_if_needed=True)
         for turn in turns:
             yield _intent(log, request, addresses.usable(turn), lineage, running_turn, request.skip_empty)

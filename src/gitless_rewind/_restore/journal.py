@@ -58,6 +58,7 @@ def open_journal(write: Write, draft: Draft, links: Links, *, some_paths: bool) 
         with_background=intent.claim.with_background,
         places=list(links.places),
         home=links.home,
+        partial=sorted(draft.partial),
     )
     checkpoints.add(write.log, rescue, intent.session, time.time())
     reserving.record([rescue], time.monotonic() + write.store.settings.hook_timeout / 2)

@@ -17,6 +17,7 @@ from .._sessions import visits
 from .._sessions.lineage import Lineage
 from .._sessions.records import MANUAL, RESCUE, WORKSPACE
 from .._transactions.view import View
+from .hunks import check_hunks, with_hunks
 from .intent import Intent, readings
 from .planner import Draft, check_paths, is_empty, plan_one, plan_without_files
 from .reserve_plan import OUTSIDE_OFFER
@@ -32,16 +33,23 @@ class WholePlan:
     """By workspace, the session's own first."""
     plan: Plan
 
+    @property
+    def is_selection(self) -> bool:
+        """Whether it is about only some paths or hunks."""
+        return bool(self.request.paths) or any(draft.leaves_hunks for draft in self.drafts.values())
+
 
 def plan_everywhere(view: View, request: Restore, open_place: OpenPlace, shown_from: str) -> WholePlan:
     """The request's paths are absolute. The plan's are relative to `shown_from`."""
     for intent in readings(view.log, request):
         planner = _Planner(view, intent, open_place, shown_from)
         whole = planner.plan()
-        if not intent.only_if_needed or not is_empty(whole.plan):
+        leaves_hunks = any(draft.leaves_hunks for draft in whole.drafts.values())
+        if not intent.only_if_needed or not is_empty(whole.plan) or leaves_hunks:
             break
     for root, draft in whole.drafts.items():
         check_paths(planner.views[root], draft)
+    check_hunks(request, whole.drafts.values())
     if request.action == "undo" and not request.paths and is_empty(whole.plan):
         template = "Turn {turn} has no changes to reverse. `rewind undo --skip-empty` goes back over the last that has."
         note = Message("empty-turn", template, turn=intent.target.turn)
@@ -66,7 +74,7 @@ class _Planner:
         if not request.files or (request.paths and self._home not in self._paths):
             drafts = {self._home: plan_without_files(view, self._local(self._intent, self._home))}
         else:
-            drafts = {self._home: plan_one(view, self._local(self._intent, self._home))}
+            drafts = {self._home: with_hunks(view, plan_one(view, self._local(self._intent, self._home)))}
         offered: list[bytes] = []
         for root in self._firsts:
             if not request.files or (request.paths and root not in self._paths):
@@ -102,7 +110,7 @@ class _Planner:
         relatives = visits.relatives(self.views[self._home].log, self._intent.lineage)
         lineage = Lineage(view.log, visits.copy_lineage(view.log, relatives))
         claim = replace(self._intent.claim, target=target, lineage=lineage)
-        return plan_one(view, self._local(replace(self._intent, claim=claim), root))
+        return with_hunks(view, plan_one(view, self._local(replace(self._intent, claim=claim), root)))
 
     def _local(self, intent: Intent, root: str) -> Intent:
         return replace(intent, request=replace(intent.request, paths=tuple(self._paths.get(root, ()))))

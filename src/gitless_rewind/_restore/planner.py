@@ -46,6 +46,14 @@ class Draft:
     uncovered: list[reserve.Change] = field(default_factory=list)
     """The edits that come from the reserve."""
     git: GitPlan | None = None
+    partial: frozenset[bytes] = frozenset()
+    """The files in which only some hunks are reversed."""
+    leaves_hunks: bool = False
+    """Whether some were not chosen."""
+    hunk_ids: frozenset[str] = frozenset()
+    """All that could be chosen, where some were."""
+    all_edits: list[Difference] = field(default_factory=list)
+    """Those from the store and from the reserve, as the plan lists them."""
 
     @property
     def has_work(self) -> bool:
@@ -111,7 +119,8 @@ def plan_one(view: View, intent: Intent) -> Draft:
         complete=is_all_reversed and is_all_seen and not offers,
         warnings=notes,
     )
-    return Draft(asked, plan, edits, seen, from_reserve.changes, git.to_apply)
+    partial = frozenset(edit.path for edit in edits if edit.path in goals.partial)
+    return Draft(asked, plan, edits, seen, from_reserve.changes, git.to_apply, partial, all_edits=all_edits)
 
 
 def _vanished_unseen(view: View) -> bool:
@@ -186,7 +195,7 @@ def _describe(
         plan=_digest(intent, conflicts, edits, git_digest),
         changes=tuple(listed_changes(edits, goals.merged)),
         conflicts=conflicts,
-        blocked=bool(conflicts) and not request.skip_conflicts and not (request.force and can_force_all),
+        blocked=bool(conflicts) and not request.leaves_conflicts and not (request.force and can_force_all),
         kept=_outermost_notes({path: why for path, why in goals.kept.items() if path not in entered}),
         unrestorable=_outermost_notes(goals.unrestorable),
         warnings=(),

@@ -13,7 +13,7 @@ from .._transactions.view import View
 from .conflicts import describe_conflict
 from .goals import Goals
 from .intent import Intent
-from .reverse_one import Clash, Run, is_present, reverse, runs_of
+from .reverse_one import Clash, Run, is_present, reverse, reverse_what_fits, runs_of
 
 
 class Reversal:
@@ -75,6 +75,9 @@ class Reversal:
                 self._view, self._intent.claim, path, history, found, clash
             )
             wanted = original if self._intent.request.force else found
+            if self._intent.request.partial:
+                wanted = reverse_what_fits(self._view.batch, runs, found)
+                goals.partial.add(path)
         versions = (found, original, *(run.before for run in runs))
         if wanted and wanted.oid not in {entry.oid for entry in versions if entry}:
             goals.merged.add(path)

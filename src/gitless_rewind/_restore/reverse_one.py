@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._diff.blobs import read_text
 from .._diff.lines import hunks, split_lines
-from .._diff.merge import merge
+from .._diff.merge import merge, merge_what_fits
 from .._sessions.path_history import PathChange
 from .._state.entries import FILE, Entry, is_folder, is_unknown
 from .._store.batch import Batch
@@ -66,6 +66,17 @@ def reverse(batch: Batch, run: Run, found: Entry | None) -> Entry | None:
     return Entry(
         found.kind, _reversed_mode(before, after, found), _reversed_contents(batch, before, after, found)
     )
+
+
+def reverse_what_fits(batch: Batch, runs: list[Run], found: Entry | None) -> Entry | None:
+    """`found` without those hunks of the changes that overlap no one's. Only a text file can be so divided."""
+    for run in reversed(runs):
+        versions = [entry for entry in (run.after, found, run.before) if entry and entry.kind == FILE]
+        texts = [text for entry in versions if (text := read_text(batch, entry.oid)) is not None]
+        if len(texts) == 3 and run.is_certain:
+            after, now, before = versions
+            found = Entry(FILE, _reversed_mode(before, after, now), batch.put(BLOB, merge_what_fits(*texts)))
+    return found
 
 
 def is_present(batch: Batch, changes: list[PathChange], found: Entry | None) -> bool:

@@ -39,7 +39,9 @@ def own_changes(
 
 
 def tell_of_unshown(view: View, diff: Diff) -> None:
-    """A patch has no place for them."""
+    """Say what a patch cannot."""
+    if not diff.files and not diff.not_compared:
+        view.listener.notice(Message("no-own-changes", "The session changed no file here."))
     for reason in sorted({note.reason for note in diff.not_compared}):
         paths = [note.path for note in diff.not_compared if note.reason == reason]
         template = "Also changed, but not shown ({explanation}): {paths}."

@@ -49,6 +49,15 @@ class Claim:
         goes_further = restoration.target.n < self.target.n
         return goes_further and self.lineage.owns(restoration.rescue.session, restoration.rescue.n)
 
+    def covers_partial_restore(self, restoration: Restoration) -> bool:
+        """Reversed along with the work that it was a part of, it leaves the rest of that work to be reversed."""
+        rescue, restored = restoration.rescue, restoration.rescue.restored
+        if self.is_one_restore or not restored or restored.scope != SESSION or restored.forced:
+            return False
+        if self.action == "revert":
+            return restoration.target.id == self.target.id
+        return restoration.is_sessions_own and self.lineage.owns(rescue.session, rescue.n)
+
 
 @dataclass(frozen=True)
 class Restoration:

@@ -25,8 +25,12 @@ class PathChange(NamedTuple):
     """Set where a restore made it."""
     is_reset: bool = False
     """The restore made the path exactly as its target had it, which takes back everyone's changes."""
+    is_partial: bool = False
+    """The restore reversed only some hunks. It cancels nothing, and is one more change on top of the others."""
 
     def is_claimed_by(self, claim: Claim) -> bool:
+        if self.restoration and self.is_partial and claim.covers_partial_restore(self.restoration):
+            return True
         if self.restoration:
             return claim.covers_restore(self.restoration)
         return claim.covers(self.interval, self.owner.works)
@@ -98,7 +102,7 @@ class _Standing:
     def _after(self, number: int) -> set[int]:
         change = self._history[number]
         # A restore that the plan reverses cancels nothing: reversing it brings all that back.
-        if not change.restoration or number in self._claimed:
+        if not change.restoration or change.is_partial or number in self._claimed:
             return self._standing | {number}
         if change.is_reset:
             return self._after_reset(change.restoration) | {number}

@@ -79,6 +79,8 @@ class Restored(Struct, omit_defaults=True, gc=False):
     with_reserve: bool = False
     """It also changed files that are not covered. The reserve holds that part of the journal."""
     with_git: bool = False
+    partial: list[bytes] = []
+    """The files in which it reversed only some hunks."""
 
     @property
     def state(self) -> State:

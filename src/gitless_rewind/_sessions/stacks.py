@@ -36,8 +36,9 @@ def note_restore(lineage: Lineage, request: Restore, target: Record, rescue: Rec
     session = lineage.session
     session.redo = [*session.redo, rescue.id][-_DEEPEST_REDO:]
     is_inside_turn = bool(rescue.restored and rescue.restored.running_turn)
-    # Some files, or one turn out of many, leave the session where it is.
-    if request.action != "revert" and not request.paths and not is_inside_turn and lineage.reaches(target):
+    is_whole = not (rescue.restored and rescue.restored.some_paths)
+    # Some files or hunks, or one turn out of many, leave the session where it is.
+    if request.action != "revert" and is_whole and not is_inside_turn and lineage.reaches(target):
         session.cursor = target.cursor
 
 

@@ -50,6 +50,7 @@ class Eraser:
         record.size -= before.size
         if record.restored:
             record.restored.tree, record.restored.meta = after.state
+            record.restored.partial = self._others(record.restored.partial)
 
     def _erase_mentions(self, states: States, record: Record) -> None:
         if record.skipped:

@@ -1,0 +1,157 @@
+"""Showing a plan as hunks, and cutting it down to those that were chosen."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .._errors import NotFoundError
+from .._message import Message
+from .._model import Change, Hunk, Restore
+from .._paths import parents, with_parents
+from .._queries.changes import listed_changes
+from .._state.entries import is_folder
+from .._state.view import Difference
+from .._transactions.view import View
+from . import databases
+from .file_hunks import TextHunks, header_of, hunk_id, patch_lines, texts_of
+from .planner import Draft
+
+
+def with_hunks(view: View, draft: Draft) -> Draft:
+    request = draft.intent.request
+    if request.hunks:
+        draft = _Hunks(view, draft).cut_down({name.strip().lower() for name in request.hunks})
+    return _Hunks(view, draft).shown() if request.diff else draft
+
+
+def check_hunks(request: Restore, drafts: Iterable[Draft]) -> None:
+    known = frozenset[str]().union(*(draft.hunk_ids for draft in drafts))
+    for name in request.hunks:
+        if name.strip().lower() not in known:
+            template = "The plan has no hunk {hunk}. It was reversed already, or its file has changed since."
+            raise NotFoundError(
+                Message("no-such-hunk", template, hunk=name), "See the hunks with --dry-run --diff."
+            )
+
+
+class _Hunks:
+    def __init__(self, view: View, draft: Draft) -> None:
+        self._view = view
+        self._draft = draft
+        self._covered = {edit.path: edit for edit in draft.edits}
+        self._edits = {edit.path: edit for edit in sorted(draft.all_edits, key=lambda edit: edit.path)}
+        self._texts: dict[bytes, TextHunks] = {}
+        for path, edit in self._covered.items():
+            if texts := texts_of(view.batch, edit):
+                self._texts[path] = TextHunks(view.store.root, edit, *texts)
+        # A database and its log are one hunk.
+        units: dict[bytes, list[Difference]] = defaultdict(list)
+        for path, edit in self._edits.items():
+            if path not in self._texts:
+                units[databases.main_file(path)].append(edit)
+        self._whole_ids = {
+            edit.path: hunk_id(view.store.root, unit) for unit in units.values() for edit in unit
+        }
+
+    def shown(self) -> Draft:
+        changes = tuple(map(self._with_patch, self._draft.plan.changes))
+        return replace(self._draft, plan=replace(self._draft.plan, changes=changes))
+
+    def cut_down(self, ids: set[str]) -> Draft:
+        draft = self._draft
+        known = set(self._whole_ids.values())
+        for text in self._texts.values():
+            known.update(one.id for hunk in text.hunks for one in (hunk, *hunk.parts))
+        chosen = self._chosen(ids)
+        draft = replace(draft, hunk_ids=frozenset(known))
+        if chosen == self._edits and not draft.plan.conflicts:
+            return draft
+        partial = {
+            path for path, edit in chosen.items() if edit != self._edits[path] or path in draft.partial
+        }
+        edits = list(chosen.values())
+        in_git = [change for change in draft.plan.changes if change.path.rstrip(b"/") not in self._edits]
+        merged = partial | {change.path for change in draft.plan.changes if change.action == "merge"}
+        # As with chosen paths, what was not chosen is no part of the plan.
+        plan = replace(
+            draft.plan,
+            plan=hashlib.sha256(repr((draft.plan.plan, edits)).encode()).hexdigest()[:16],
+            changes=(*listed_changes(edits, merged), *in_git),
+            conflicts=(),
+            blocked=False,
+            kept=(),
+            unrestorable=(),
+            left=(),
+            offers=(),
+            complete=True,
+            warnings=(*draft.plan.warnings, _rest_stays()),
+        )
+        if draft.git and draft.plan.blocked:  # it may be git that is in conflict
+            plan = replace(plan, conflicts=draft.plan.conflicts, blocked=True, complete=False)
+        return replace(
+            draft,
+            plan=plan,
+            edits=[edit for edit in edits if edit.path in self._covered],
+            all_edits=edits,
+            uncovered=[change for change in draft.uncovered if change.path in chosen],
+            partial=frozenset(partial),
+            leaves_hunks=True,
+        )
+
+    def _chosen(self, ids: set[str]) -> dict[bytes, Difference]:
+        chosen = {path: self._edits[path] for path, name in self._whole_ids.items() if name in ids}
+        for path, text in self._texts.items():
+            edit = self._edits[path]._replace(after=text.chosen(self._view.batch, ids))
+            if edit.before != edit.after:
+                chosen[path] = edit
+        self._add_folders(chosen)
+        return dict(sorted(chosen.items()))
+
+    def _add_folders(self, chosen: dict[bytes, Difference]) -> None:
+        """A folder comes with the first file in it, and goes with the last. If it is chosen to go, all in it goes."""
+        emptied = {
+            path for path, edit in chosen.items() if is_folder(edit.before) and not is_folder(edit.after)
+        }
+        for path, edit in self._edits.items() if emptied else ():
+            if not emptied.isdisjoint(parents(path)):
+                chosen[path] = edit
+        entered = with_parents(chosen)
+        for path in entered & self._edits.keys():
+            _, before, after = self._edits[path]
+            if is_folder(after) and not is_folder(before):
+                chosen[path] = self._edits[path]
+        occupied = with_parents(
+            path for path, edit in self._edits.items() if path not in chosen and path not in entered
+        )
+        occupied |= with_parents(path for path, edit in chosen.items() if edit.after)
+        for path in (entered - occupied) & self._edits.keys():
+            if not self._edits[path].after:
+                chosen[path] = self._edits[path]
+
+    def _with_patch(self, change: Change) -> Change:
+        path, batch = change.path.rstrip(b"/"), self._view.batch
+        edit = self._edits.get(path)
+        if not edit:  # the repository, which `--also git` chooses
+            return replace(change, header=b"", hunks=())
+        if path in self._texts:
+            return replace(change, header=header_of(batch, edit), hunks=tuple(self._texts[path].hunks))
+        name = self._whole_ids[path]
+        if change.path.endswith(b"/"):
+            return replace(change, header=b"", hunks=(Hunk(name, b"", Message("hunk-folder", "a folder")),))
+        if path not in self._covered:
+            secret = Message("hunk-in-reserve", "a file from the reserve, whose lines are not shown")
+            return replace(change, header=b"", hunks=(Hunk(name, b"", secret),))
+        header = header_of(batch, edit)
+        patch = b"".join(patch_lines(batch, edit))[len(header) :]
+        description = "" if patch else Message("hunk-whole-file", "the whole file")
+        return replace(change, header=header, hunks=(Hunk(name, patch, description),))
+
+
+def _rest_stays() -> Message:
+    return Message(
+        "only-chosen-hunks",
+        "Only the chosen hunks are reversed. The same command without them takes the rest.",
+    )
