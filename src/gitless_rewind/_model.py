@@ -142,10 +142,10 @@ class Timeline:
 
 @dataclass(frozen=True, kw_only=True)
 class Restore:
-    """What to restore. `undo` and `redo` take no checkpoint."""
+    """What to restore. `undo`, `redo` and `undelete` take no checkpoint."""
 
     checkpoint: str | None = None
-    action: Literal["restore", "undo", "redo", "revert"] = "restore"
+    action: Literal["restore", "undo", "redo", "revert", "undelete"] = "restore"
     paths: tuple[bytes, ...] = ()
     scope: Literal["session", "workspace"] | None = None
     session: str | None = None
@@ -183,8 +183,10 @@ class Restore:
         return self.skip_conflicts or self.partial
 
     def _mistake_in_target(self) -> str:
-        if self.action not in ("restore", "undo", "redo", "revert"):
-            return "The action is restore, undo, redo or revert."
+        if self.action not in ("restore", "undo", "redo", "revert", "undelete"):
+            return "The action is restore, undo, redo, revert or undelete."
+        if self.action == "undelete":
+            return self._mistake_in_undelete()
         if self.scope not in (None, "session", "workspace"):
             return "The scope is session or workspace."
         if self.action in ("restore", "revert") and not self.checkpoint:
@@ -194,6 +196,14 @@ class Restore:
         if self.session == "":
             return "The session's id is empty."
         return ""
+
+    def _mistake_in_undelete(self) -> str:
+        plain = Restore(
+            action="undelete", paths=self.paths, session=self.session, strict=self.strict, caller=self.caller
+        )
+        if self != plain:
+            return "undelete takes only paths, a session and strict."
+        return "" if self.paths else "undelete needs paths."
 
     def _mistake_in_options(self) -> str:
         if self.force and self.skip_conflicts:
@@ -422,6 +432,40 @@ class BlameLine:
     turn: int | None = None
     checkpoint: str | None = None
     prompt: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogEntry:
+    """One change of one file."""
+
+    path: bytes
+    action: str
+    """`create`, `modify`, `mode` or `delete`; `left-out` or `taken-in` where copies of it end or begin."""
+    time: datetime | None
+    """Of the checkpoint that first showed it. None if none has yet."""
+    origin: str
+    """`agent`, `no-agent`, `uncertain` or `restore`."""
+    by: tuple[str, ...]
+    """The session that made it or, if that is uncertain, those that may have."""
+    turn: int | None
+    checkpoint: str | None
+    """The one that began the turn or, for a restore, its rescue."""
+    prompt: str | None
+    tools: tuple[str, ...]
+    commands: tuple[str, ...]
+    """Several where the turn ran tools side by side."""
+    before: str | None
+    """The checkpoint just before the change, unless a restore came in between."""
+    in_reserve: bool
+
+
+@dataclass(frozen=True)
+class DeletedPath:
+    path: bytes
+    """An empty folder's ends with `/`."""
+    deletion: LogEntry
+    reason: str | None
+    """Why its last version has no copy, if it has none."""
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,11 @@ from ._model import (
     BlameLine,
     Checkpoint,
     ConversationForker,
+    DeletedPath,
     Diff,
     FileDiff,
     Listener,
+    LogEntry,
     Plan,
     Restore,
     SessionInfo,
@@ -471,6 +473,18 @@ class Workspace:
         from ._queries.blame import blame
 
         return self._read(lambda view: blame(view, required_inside(self.root, path)))
+
+    def log(self, path: AnyPath) -> tuple[LogEntry, ...]:
+        """Each change of a file, present or deleted, or of the files in a folder. Newest first."""
+        from ._review.file_log import file_log
+
+        return self._read(lambda view: file_log(view, required_inside(self.root, path)))
+
+    def deleted(self) -> tuple[DeletedPath, ...]:
+        """What anyone deleted and is still gone, newest first. `restore` with the action `undelete` brings it back."""
+        from ._review.file_log import deleted_paths
+
+        return self._read(deleted_paths)
 
     def bisect(
         self, check: Callable[[str, Checkpoint, bool], bool | None], *, session: str | None = None

@@ -23,6 +23,7 @@ _MODULES = {
     "browse": "list show status diff export",
     "review": "changes",
     "restore": "restore undo redo revert",
+    "file_history": "log undelete",
     "investigate": "blame bisect",
     "upkeep": "gc fsck purge workspaces adopt push",
     "install": "install uninstall",

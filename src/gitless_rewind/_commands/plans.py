@@ -35,6 +35,8 @@ def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
         whose = f"the changes of {one_line(plan.session, 48)}"
     label = f" ({one_line(plan.label, 50)})" if plan.label else ""
     lines = [f"{plan.action.capitalize()} {plan.checkpoint}{label}: {whose}; plan {plan.plan}"]
+    if plan.action == "undelete":
+        lines = [f"Undelete: nothing is overwritten; plan {plan.plan}"]
     changes = [change_row(change) + _hunk_ids(change) for change in plan.changes]
     print_rows(lines.append, changes or ["no file changes"], everything=everything)
     if plan.conflicts:
@@ -44,7 +46,8 @@ def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
         conflicts = [f"{printable(row.path)}: {_describe_conflict(row)}" for row in plan.conflicts]
         print_rows(lines.append, conflicts, everything=everything)
     print_notes(lines.append, "Kept, because the checkpoint or today's rules do not cover them:", plan.kept)
-    print_notes(lines.append, "Gone, and the checkpoint has no copy:", plan.unrestorable)
+    gone = "Cannot be brought back:" if plan.action == "undelete" else "Gone, and the checkpoint has no copy:"
+    print_notes(lines.append, gone, plan.unrestorable)
     lines += _left_lines(plan)
     for offer in plan.offers:
         lines.append(f"{printable(offer.description)} `--also {offer.kind}` reverses that too:")
@@ -79,7 +82,7 @@ def question_about(plan: Plan) -> str:
     """It counts the deletions, which a long plan may have scrolled off the screen."""
     deletions = sum(change.action == "delete" for change in plan.changes)
     facts = f"This deletes {counted(deletions, 'path')}. " if deletions else ""
-    if not plan.complete:
+    if not plan.complete and plan.action != "undelete":
         facts += "Some of the session's work will stay. "
     return f"{facts}Go ahead?"
 

@@ -64,6 +64,11 @@ class Log:
             self._pages[number] = _decoded(_RECORDS.decode_lines, data) if data else []
         return self._pages[number]
 
+    def page_id(self, number: int) -> str:
+        """The id of the page's tree. Empty if the page has edits."""
+        folder, _, name = _page_path(number).rpartition(b"/")
+        return "" if number in self._changed_pages else self._folder(folder).get(name, (0, ""))[1]
+
     def records(self, first: int = 0) -> Iterator[Record]:
         for number in range(first // PAGE_RECORDS, self._page_count()):
             yield from (record for record in self.page(number) if record.n >= first)
@@ -72,6 +77,10 @@ class Log:
         every = range(self._page_count())
         for number in reversed(every if pages is None else sorted(pages)):
             yield from reversed(self.page(number))
+
+    def newest_before(self, place: int) -> Iterator[Record]:
+        pages = range(min(place // PAGE_RECORDS + 1, self._page_count()))
+        return (record for record in self.newest_first(pages) if record.n < place)
 
     def find(self, checkpoint: str, pages: Iterable[int] | None = None) -> Record | None:
         found = (record for record in self.newest_first(pages) if record.id == checkpoint)

@@ -59,6 +59,8 @@ def readings(log: Log, request: Restore) -> Iterator[Intent]:
 
 def leading_workspace(log: Log, request: Restore) -> tuple[bytes, Restore]:
     """If the request is about a visiting session: that session's own workspace, and the request to put there."""
+    if request.action == "undelete":
+        return b"", request
     session = named_session(log, request.session) if request.session else None
     if request.checkpoint:
         target, session = addresses.resolve(log, request.checkpoint, session, may_guess=False)

@@ -93,7 +93,7 @@ def _check_unchanged(write: Write, now: State, edits: list[Difference]) -> None:
 
 def _label(intent: Intent) -> str:
     action, target = intent.request.action, intent.target
-    if action == "redo":
-        return "before redo"
+    if action in ("redo", "undelete"):
+        return f"before {action}"
     what = f"turn {target.turn}" if target.kind == TURN else target.id
     return f"before restore to {what}" if action == "restore" else f"before {action} of {what}"

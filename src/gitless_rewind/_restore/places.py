@@ -21,6 +21,7 @@ from .hunks import check_hunks, with_hunks
 from .intent import Intent, readings
 from .planner import Draft, check_paths, is_empty, plan_one, plan_without_files
 from .reserve_plan import OUTSIDE_OFFER
+from .undelete import plan_undelete
 
 OpenPlace = Callable[[str], View]
 Row = TypeVar("Row", Change, Conflict, Left, PathNote)
@@ -41,6 +42,9 @@ class WholePlan:
 
 def plan_everywhere(view: View, request: Restore, open_place: OpenPlace, shown_from: str) -> WholePlan:
     """The request's paths are absolute. The plan's are relative to `shown_from`."""
+    if request.action == "undelete":
+        draft = plan_undelete(view, request)
+        return WholePlan(request, {view.store.root: draft}, draft.plan)
     for intent in readings(view.log, request):
         planner = _Planner(view, intent, open_place, shown_from)
         whole = planner.plan()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace as replace_field
 from functools import cached_property
 from itertools import takewhile
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 
 from .._capture.reading import Job, read_files
 from .._capture.scanner import Snapshot
+from .._paths import is_within
 from .._queries.changes import Histories
 from .._reserve import holder
 from .._reserve.inventory import Inventory
@@ -35,8 +37,16 @@ _TICK_NS = 10**7
 class ReserveHistory:
     """An entry's id is its contents' where those were read, and else stands for its size and mtime."""
 
-    def __init__(self, view: View, stretches: Stretches | None, seen: Snapshot, covered: Histories) -> None:
-        """With no `stretches` it is empty. `covered` is what the store knows."""
+    def __init__(
+        self,
+        view: View,
+        stretches: Stretches | None,
+        seen: Snapshot,
+        covered: Histories,
+        within: Collection[bytes] = (),
+    ) -> None:
+        """With no `stretches` it is empty. `covered` is what the store knows. `within` limits it to some paths."""
+        self._within = within
         self._covered = covered
         self._now = seen.state
         self.joined: set[bytes] = set()
@@ -151,6 +161,8 @@ class ReserveHistory:
             ):  # what has only appeared is no matter
                 self._note(path, change.before)
                 rows[path].append((stretches.now, change))
+        if self._within:
+            rows = {path: changes for path, changes in rows.items() if is_within(path, self._within)}
         self.watched.update(rows, *(hold.versions for hold in sighting.holds.values()))
         self._look_at_disk(rows, suspects=fresh.keys() & sighting.findings.touched.keys())
         for path, changes in rows.items():

@@ -34,6 +34,8 @@ class Claim:
     def covers_work(self, work: Work, place: int) -> bool:
         if self.is_one_restore or (work.in_background and not self.with_background):
             return False
+        if self.action == "undelete":  # it reverses no one's work
+            return False
         if self.action == "revert":
             return work.start == self.target.id
         if self.running_turn and work.start == self.running_turn:
@@ -44,7 +46,7 @@ class Claim:
         """A restore is a change like any other only if it went back further than the target."""
         if self.is_one_restore:
             return restoration.rescue.id == self.target.id
-        if self.action == "revert" or not restoration.is_sessions_own:
+        if self.action in ("revert", "undelete") or not restoration.is_sessions_own:
             return False
         goes_further = restoration.target.n < self.target.n
         return goes_further and self.lineage.owns(restoration.rescue.session, restoration.rescue.n)
@@ -76,7 +78,7 @@ class Restoration:
 def restoration_after(log: SessionLog, rescue: Record) -> Restoration:
     restored = rescue.restored
     assert restored is not None
-    # A target that gc has pruned lies before all that is left.
+    # A target that gc has pruned lies before all that is left. So does an undelete's, which has none.
     target = log.find(restored.target) or Record(restored.target, -1, rescue.session, "", 0)
     session = log.readable_session(rescue.session) or Session(rescue.session, rescue.session)
     claim = Claim(

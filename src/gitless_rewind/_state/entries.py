@@ -38,6 +38,7 @@ EXPIRED = "expired"
 BLOCKED = "blocked"
 # Why a diff only names a file.
 IN_RESERVE = "in-reserve"
+WITHOUT_DATABASE = "without-database"
 TANGLED = "tangled"
 
 INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST, NO_SPACE})
@@ -73,6 +74,7 @@ EXPLANATIONS = {
     IN_RESERVE: "kept in the reserve; name it after `--` to see its lines",
     TANGLED: "someone else changed the same lines in between",
     "uncertain": "it is uncertain whose change this is",
+    WITHOUT_DATABASE: "a database's log comes back only with that version of the database",
     EXPIRED: "its copy has expired or was lost",
 }
 
