@@ -145,10 +145,8 @@ def test_choosing_every_hunk_moves_on_to_the_turn_before(edited):
 
 
 def test_folders_come_with_their_first_file_and_go_with_their_last(project):
-    sh(
-        project,
-        "mkdir -p old/deep; echo 1 > old/deep/a; echo 2 > old/deep/b; echo 3 > swap; echo '*.key' > .gitignore; echo s > my.key",
-    )
+    sh(project, "mkdir -p old/deep; echo 1 > old/deep/a; echo 2 > old/deep/b; echo 3 > swap")
+    sh(project, "echo '*.key' > .gitignore; echo s > my.key")
     before = project.state()
     does(
         project,

@@ -22,7 +22,7 @@ Ctrl-C changes nothing."""
 def choose_hunks(caller: Caller, plan: Plan) -> tuple[str, ...]:
     """The ids of those to reverse."""
     answers: dict[str, bool] = {}
-    for change in plan.changes:
+    for change in sorted(plan.changes, key=lambda change: change.path):
         # The files of one database share a hunk.
         pending = deque(hunk for hunk in change.hunks or () if hunk.id not in answers)
         if pending:

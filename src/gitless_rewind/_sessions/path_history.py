@@ -88,6 +88,7 @@ class _Standing:
 
     def __init__(self, history: list[PathChange], claim: Claim) -> None:
         self._history = history
+        self._claim = claim
         self._claimed = {number for number, change in enumerate(history) if change.is_claimed_by(claim)}
         self._standing: set[int] = set()
         self._effects: list[_Effect] = []
@@ -123,6 +124,8 @@ class _Standing:
             for number in self._standing
             if (other := self._history[number].restoration) and other.target.n >= reset.target.n
         }
+        if not self._claim.is_one_restore:  # a partial one counts as a change of the work, and goes with it
+            restores = {number for number in restores if not self._history[number].is_partial}
         first = self._first_after(reset)
         interval = self._history[first].interval
         is_in_target = interval.place == reset.target.n and not interval.rescue  # the checkpoint came late
