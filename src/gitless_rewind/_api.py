@@ -1,5 +1,6 @@
 """The public names."""
 
+from ._commit.results import Commit
 from ._errors import (
     AmbiguousError,
     ConflictError,
@@ -56,6 +57,7 @@ __all__ = [
     "Check",
     "Checkpoint",
     "Collection",
+    "Commit",
     "Conflict",
     "ConflictError",
     "Conversation",

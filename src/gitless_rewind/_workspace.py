@@ -48,6 +48,7 @@ from ._system.processes import is_alive, process_token
 from ._transactions.view import View
 
 if TYPE_CHECKING:
+    from ._commit.results import Commit
     from ._upkeep.results import Check, Collection, Purge, Transfer
 
 T = TypeVar("T")
@@ -439,6 +440,22 @@ class Workspace:
 
         root = self._root_with(checkpoint or "latest", session) if checkpoint or session else self.root
         yield from access.stream(self._engine, root, lines)
+
+    def commit(
+        self,
+        branch: str,
+        checkpoint: str | None = None,
+        *,
+        message: str | None = None,
+        session: str | None = None,
+    ) -> Commit:
+        """Make a session's changes, or one turn's, one commit on top of HEAD, on a new branch of the user's git.
+
+        HEAD, the index and the files stay as they are. The message is by default made from the prompts.
+        """
+        from ._commit.committing import commit
+
+        return self._read_anywhere(lambda view: commit(view, branch, checkpoint, session, message))
 
     def preview(self, request: Restore | str) -> Plan:
         """What a restore would do. Nothing is written."""

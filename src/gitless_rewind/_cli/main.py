@@ -22,6 +22,7 @@ _MODULES = {
     "record": "snap turn run",
     "browse": "list show status diff export",
     "review": "changes",
+    "commit": "commit",
     "restore": "restore undo redo revert",
     "file_history": "log undelete",
     "investigate": "blame bisect",

@@ -15,4 +15,8 @@ def read_text(batch: Batch, oid: str | None) -> bytes | None:
     if batch.size(oid) > LARGEST_TEXT_BYTES:
         return None
     data = batch.read(oid)
-    return None if b"\0" in data[:_SNIFFED_BYTES] else data
+    return data if is_text(data) else None
+
+
+def is_text(data: bytes) -> bool:
+    return len(data) <= LARGEST_TEXT_BYTES and b"\0" not in data[:_SNIFFED_BYTES]

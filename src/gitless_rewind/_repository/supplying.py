@@ -51,7 +51,7 @@ def _supply_file(source: str, target: str) -> None:
     if not os.path.exists(target):
         if not packs.link_file(source, target):
             packs.copy_file(source, target)
-        _make_theirs(target)
+        make_theirs(target)
 
 
 def _supply_pack(copies: History, oids: list[str], target: Objects) -> None:
@@ -67,11 +67,11 @@ def _supply_pack(copies: History, oids: list[str], target: Objects) -> None:
         writer.discard()
         raise
     if finished:
-        _make_theirs(finished.temporary)
-        _make_theirs(finished.temporary + "_index")
+        make_theirs(finished.temporary)
+        make_theirs(finished.temporary + "_index")
         finished.publish()
 
 
-def _make_theirs(path: str) -> None:
+def make_theirs(path: str) -> None:
     os.chmod(path, _READ_ONLY)
     hand_over(os.fsencode(path))

@@ -41,6 +41,12 @@ class OwnWork:
     """The files in which the session's lines cannot be told apart, each with a conflict's reason."""
     uncovered: dict[bytes, str] = field(default_factory=dict)
     """The files that the store holds on one side only, each with why."""
+    histories: dict[bytes, list[PathChange]] = field(default_factory=dict)
+    """Everyone's changes of each path that the session touched, oldest first."""
+    changes: dict[bytes, list[PathChange]] = field(default_factory=dict)
+    """Of those, the session's that stand."""
+    versions: dict[bytes, Entry | None] = field(default_factory=dict)
+    """The version that they could be taken out of."""
 
 
 def own_work(
@@ -72,7 +78,7 @@ def turn_work(view: View, lineage: Lineage, turn: Record, paths: tuple[bytes, ..
     intervals = intervals_among(log.head, records, view.running_turns(), now, every=True)
     claim = Claim("revert", turn, lineage)
     during = [one for one in intervals if one.comes_after(turn)]
-    return _with_files(view, OwnWork(lineage.session, [turn], claim, during, last), paths, up_to_now=False)
+    return _with_files(view, OwnWork(lineage.session, [turn], claim, during, last), paths)
 
 
 def session_work(view: View, lineage: Lineage, first: Record, paths: tuple[bytes, ...] = ()) -> OwnWork:
@@ -84,16 +90,34 @@ def session_work(view: View, lineage: Lineage, first: Record, paths: tuple[bytes
     turns = [turn for turn in lineage.turns() if turn.n >= first.n]
     since = [one for one in intervals if one.comes_after(first)]
     work = OwnWork(lineage.session, turns, Claim("restore", first, lineage), since, None)
-    return _with_files(view, work, paths, up_to_now=True)
+    return _with_files(view, work, paths)
 
 
-def _with_files(view: View, work: OwnWork, paths: tuple[bytes, ...], *, up_to_now: bool) -> OwnWork:
+def narrowed(batch: Batch, work: OwnWork, histories: dict[bytes, list[PathChange]]) -> OwnWork:
+    """The same work, as far as it is in these parts of its histories."""
+    part = OwnWork(work.session, work.turns, work.claim, work.intervals, work.last)
+    for path, history in histories.items():
+        _add_history(batch, part, path, history)
+    return part
+
+
+def _with_files(view: View, work: OwnWork, paths: tuple[bytes, ...]) -> OwnWork:
     for path, history in sorted(path_histories(view, work.intervals, paths).items()):
-        own = changes_to_reverse(history, work.claim, partial(is_present, view.batch))
-        if own and not any(change.owner.is_temporary for change in history):
-            versions = [history[-1].after, own[-1].after] if up_to_now else [own[-1].after]
-            _add_file(view.batch, work, path, own, versions)
+        _add_history(view.batch, work, path, history)
     return work
+
+
+def _add_history(batch: Batch, work: OwnWork, path: bytes, history: list[PathChange]) -> None:
+    is_touched = any(change.is_claimed_by(work.claim) for change in history)
+    if not is_touched or any(change.owner.is_temporary for change in history):
+        return
+    work.histories[path] = history
+    if own := changes_to_reverse(history, work.claim, partial(is_present, batch)):
+        is_one_turn = work.claim.action == "revert"
+        work.changes[path] = own
+        _add_file(
+            batch, work, path, own, [own[-1].after] if is_one_turn else [history[-1].after, own[-1].after]
+        )
 
 
 def _add_file(
@@ -114,6 +138,7 @@ def _add_file(
         except Clash as clash:
             reason = clash.reason
             continue
+        work.versions[path] = after
         if before != after:
             work.files.append(Difference(path, before, after))
         return

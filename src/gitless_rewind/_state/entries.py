@@ -40,6 +40,9 @@ BLOCKED = "blocked"
 IN_RESERVE = "in-reserve"
 WITHOUT_DATABASE = "without-database"
 TANGLED = "tangled"
+# Why a commit lacks a path.
+NESTED_REPOSITORY = "nested-repository"
+SUPERSEDED = "superseded"
 
 INCOMPLETE = frozenset({TOO_LARGE, UNREADABLE, CHANGING, LOST, NO_SPACE})
 """Ordinary files that should have been saved."""
@@ -75,6 +78,8 @@ EXPLANATIONS = {
     TANGLED: "someone else changed the same lines in between",
     "uncertain": "it is uncertain whose change this is",
     WITHOUT_DATABASE: "a database's log comes back only with that version of the database",
+    SUPERSEDED: "someone else wrote over this work, and HEAD has their version",
+    NESTED_REPOSITORY: "in a nested repository or submodule",
     EXPIRED: "its copy has expired or was lost",
 }
 
