@@ -18,8 +18,13 @@ def describe(folder):
         done = scratch.rewind(*words, "--help")
         if done.returncode == 0:
             subjects[" ".join(["rewind", *words])] = help_facts(done.stdout)
-            waiting += [[*words, row.split()[0]] for row in rows(done.stdout, "Commands")]
+            waiting += [[*words, row.split()[0]] for row in command_rows(done.stdout)]
     return subjects
+
+
+def command_rows(text):
+    headings = re.findall(r"^(\w.*):$", text, re.MULTILINE)
+    return [row for heading in headings if heading != "Options" for row in rows(text, heading)]
 
 
 def help_facts(text):

@@ -16,6 +16,7 @@ from .._commands.caller import ERROR, USAGE
 from .._debug import suppress
 from .app import App
 from .options import json_option
+from .overview import with_whole_summary, write_groups
 
 # Each command's module is loaded only when that command runs.
 _MODULES = {
@@ -45,7 +46,11 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         found = vars(import_module(f"{__package__}.{_COMMANDS[cmd_name]}")).values()
-        return next(value for value in found if isinstance(value, click.Command) and value.name == cmd_name)
+        commands = (value for value in found if isinstance(value, click.Command) and value.name == cmd_name)
+        return with_whole_summary(next(commands))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_groups(self, ctx, formatter)
 
 
 @click.group(

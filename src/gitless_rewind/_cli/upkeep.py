@@ -132,7 +132,7 @@ def adopt(app: App, source: str) -> None:
 @json_option
 @click.pass_obj
 def push(app: App, url: str) -> None:
-    """Copy the history to a git remote.
+    """Copy the history to a git remote, with its prompts and shell commands.
 
     Every covered file, prompt and shell command goes along, so keep the remote private.
     """
