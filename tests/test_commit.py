@@ -121,6 +121,51 @@ def test_an_undone_turn_is_not_committed(shared):
     assert changed_lines(shared) == ["-line 10", "+ten"]
 
 
+def test_a_rejected_hunk_is_only_in_a_commit_of_its_turn_which_says_so(project):
+    start(project)
+    with project.turn():
+        project.edit("f", "line 10\n", "good\n")
+        project.edit("f", "line 30\n", "bad\n")
+        project.write("g", "good\n")
+    changes = project.json("undo", "--dry-run", "--diff")["changes"]
+    [hunks] = [change["hunks"] for change in changes if change["path"] == "f"]
+    project.cli("undo", "--yes", "--hunk", hunks[1]["id"])
+    assert not project.ws.commit("new").warnings
+    assert changed_lines(project) == ["-line 10", "+good", "+good"]
+    [warning] = project.ws.commit("turn", "1").warnings
+    assert (warning.code, warning.params["paths"]) == ("commit-has-undone", [b"f"])
+    assert b"bad" in project.git("show", "turn:f")
+    project.redo()
+    assert not project.ws.commit("redone", "1").warnings
+
+
+def test_a_fork_has_its_parents_work_up_to_the_fork(shared):
+    fork = shared.restore("2", session="A", fork=True).session
+    with shared.turn(fork, "another way"):
+        shared.edit("f", "line 35\n", "other\n")
+    assert shared.ws.commit("new", session=fork).message == "first edit\n\n- first edit\n- another way\n"
+    assert changed_lines(shared) == ["-line 10", "+ten", "-line 35", "+other"]
+
+
+def test_a_session_of_another_worktree_goes_on_that_ones_head(edited):
+    other = edited.tmp / "second"
+    edited.git("worktree", "add", "-q", other)
+    commit_all(edited, other)
+    with Workspace(other, Settings.load(edited.env)) as workspace:
+        workspace.begin_turn("W")
+        (other / "w").write_text("w\n")
+        workspace.end_turn("W")
+    assert f"on top of the HEAD of {other}" in edited.out("commit", "--branch", "new", "--session", "W")
+    assert git(edited, "rev-parse", "new^") == git(edited, "rev-parse", "second")
+
+
+def test_a_session_with_only_ignored_files_names_them(project):
+    start(project, files={".gitignore": "*.env\n"})
+    with project.turn():
+        project.write("a.env")
+    assert "apart from: a.env (ignored" in str(refusal(project))
+
+
 @pytest.mark.parametrize(("theirs", "ours"), [("sha1", "sha1"), ("sha256", "sha1"), ("sha1", "sha256")])
 def test_every_kind_of_change_is_what_git_would_add(project, theirs, ours):
     project.set(object_format=ours)
@@ -253,6 +298,14 @@ def test_a_file_that_was_not_recorded_is_named(edited):
     with edited.turn():
         edited.write("big", "x" * 2000)
     assert "Left out:\n  big (larger than max_file_bytes)" in edited.out("commit", "--branch", "new")
+
+
+def test_pruned_turns_are_named(edited):
+    with edited.turn():
+        edited.write("g")
+    edited.cli("gc", "--keep", "1")
+    [warning] = edited.ws.commit("new").warnings
+    assert (warning.code, warning.params["turns"]) == ("commit-not-recorded", [1])
 
 
 def test_nested_repositories_and_submodules_stay_out(project):

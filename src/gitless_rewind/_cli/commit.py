@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
 from .._commands.render import change_row, print_notes, print_rows
@@ -32,6 +34,8 @@ def commit(app: App, checkpoint: str | None, branch: str, message: str | None, s
 def _print(app: App, made: Commit) -> None:
     subject = one_line(made.message.partition("\n")[0])
     app.say(f"Committed {made.commit[:10]} on the new branch {printable(made.branch)}: {subject}")
+    if not Path(app.workspace.root).is_relative_to(made.repository):
+        app.say(f"It is on top of the HEAD of {printable(made.repository)}, where the session worked.")
     print_rows(app.say, [change_row(change) for change in made.changes])
     print_notes(app.say, "Left out:", made.left_out)
     for warning in made.warnings:

@@ -10,7 +10,7 @@ from .._model import PathNote
 from .._paths import join, parents
 from .._restore import reverse_one
 from .._review.work import OwnWork
-from .._state.entries import GIT, SUPERSEDED, has_content, is_unknown
+from .._state.entries import EXPLANATIONS, GIT, SUPERSEDED, TANGLED, has_content, is_unknown
 from .._store.trees import FOLDER, Row
 from .._text import decode
 from .._transactions.view import View
@@ -27,14 +27,19 @@ _MOST_NAMED = 20
 _EXPLANATIONS = {
     applying.NOT_IN_HEAD: "the session changed a file that is not in HEAD",
     applying.DIFFERS_IN_HEAD: "the session replaced or deleted a version that is not HEAD's",
-    applying.OVERLAP: "its lines touch others' lines that differ from HEAD",
+    applying.OVERLAP: "the session's lines touch others' that differ from HEAD",
     OBSTRUCTED: "HEAD has a file or folder in its way",
-    reverse_one.UNCERTAIN: "it is not certain who changed it",
     conversion.FILTER: "git passes it through a filter, such as LFS",
     conversion.ENCODING: "it could not be converted from its working-tree-encoding",
     conversion.UNSAFE_LINE_ENDS: "core.safecrlf forbids converting its line ends",
 }
-_TANGLED = "the session's changes cannot be told from others'"
+_OTHER_WORK_FIRST = "Commit the other work in those files first, or the whole files, and try again."
+_HINTS = {
+    reverse_one.UNCERTAIN: "If a turn is running, let it end. Else commit the uncertain files with git first.",
+    conversion.FILTER: "Commit the filtered files with git first.",
+    conversion.ENCODING: "Commit the encoded files with git first.",
+    conversion.UNSAFE_LINE_ENDS: "Mend the line ends, or see `git help config` on core.safecrlf.",
+}
 
 
 @dataclass
@@ -62,7 +67,8 @@ def files_of(view: View, work: OwnWork, target: Target) -> Files:
         elif reason := admission.reason_left_out(name) or _reason_not_recorded(rest, path):
             files.left_out.append(PathNote(path, reason))
         elif path in rest.tangled:
-            refused.append(PathNote(path, rest.tangled[path]))
+            is_uncertain = rest.tangled[path] == reverse_one.UNCERTAIN
+            refused.append(PathNote(path, reverse_one.UNCERTAIN if is_uncertain else TANGLED))
         else:
             try:
                 row = remainder.apply(path)
@@ -115,12 +121,16 @@ def _is_obstructed(target: Target, files: Files, path: bytes) -> bool:
     return any(stays(above) for above in parents(path) if not is_folder(above))
 
 
-def _refusal(notes: list[PathNote]) -> RefusedError:
-    rows = [
-        f"{decode(note.path)} ({_EXPLANATIONS.get(note.reason, _TANGLED)})" for note in notes[:_MOST_NAMED]
-    ]
+def named(notes: list[PathNote]) -> list[str]:
+    """The first of them, each with its reason in words."""
+    words = EXPLANATIONS | _EXPLANATIONS
+    rows = [f"{decode(note.path)} ({words.get(note.reason, note.reason)})" for note in notes[:_MOST_NAMED]]
     more = len(notes) - len(rows)
-    template = "Nothing was committed, because of: {shown}" + (", and {more:,} more." if more else ".")
-    message = Message("cannot-commit", template, files=notes, shown=rows, more=more)
-    hint = "Commit or undo the other work in those files first, or commit them with git. Then try again."
-    return RefusedError(message, hint)
+    return [*rows, f"and {more:,} more"] if more else rows
+
+
+def _refusal(notes: list[PathNote]) -> RefusedError:
+    template = "Nothing was committed, because of: {shown}."
+    message = Message("cannot-commit", template, files=notes, shown=named(notes))
+    hints = dict.fromkeys(_HINTS.get(note.reason, _OTHER_WORK_FIRST) for note in notes)
+    return RefusedError(message, " ".join(hints))

@@ -46,7 +46,8 @@ class Remainder:
         for count in range(len(history), 0, -1):
             seen = history[count - 1].after
             if self._is_heads(tracked_as, seen):
-                earlier = [change for change in self._all.changes.get(path, []) if change in history[:count]]
+                own = set(map(id, self._all.changes.get(path, [])))
+                earlier = [change for change in history[:count] if id(change) in own]
                 was_there, is_there = (
                     is_present(self._view.batch, earlier, one) for one in (seen, history[-1].after)
                 )
