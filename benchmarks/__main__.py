@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from . import histories, hosts, merges, previews, reserve, snapshots, turns, upkeep, web
+from . import histories, hosts, merges, previews, reserve, review, snapshots, turns, upkeep, web
 from .harness import Bench
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
         snapshots.round_trips,
         snapshots.large_file,
         histories.long_history,
+        review.review,
         merges.large_merge,
         upkeep.disk_use,
         upkeep.gc_memory,

@@ -9,6 +9,8 @@ import pytest
 from support import notes
 
 from gitless_rewind import InvalidInputError, NotFoundError, Restore
+from gitless_rewind._log.log import Log
+from gitless_rewind._queries import reserve_index
 from gitless_rewind._queries.page_index import PageIndex
 
 
@@ -94,11 +96,15 @@ def test_an_ignored_file_is_logged_without_its_contents_and_comes_back(project):
     assert project.state() == after
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.full) for n in range(2, 10))])
 def test_skipping_pages_changes_no_answer(project, monkeypatch, seed):
     chance, ws = random.Random(seed), project.ws
     names = [f"d{number % 3}/f{number}" for number in range(12)]
+    project.write(".gitignore", "f1*\nf2\nf3\n")
     for number in range(170):
+        if seed % 2 and number in (50, 100):  # a gap in the reserve
+            project.set(reserve_bytes=0 if number == 50 else 10**9)
+            ws = project.ws
         session, name = chance.choice("AAAAAAB"), chance.choice(names)
         if number < 2 or chance.random() < 0.05:
             ws.begin_turn("AB"[number % 2], f"prompt {number}", steps=chance.random() < 0.8)
@@ -117,9 +123,25 @@ def test_skipping_pages_changes_no_answer(project, monkeypatch, seed):
 
     first, from_cache = answers(), answers()
     assert (project.store / "rewind/page-index").exists() and first[0]
-    for method in ("changing", "deleting"):
+    for method in ("changing", "deleting", "around"):
         monkeypatch.setattr(PageIndex, method, lambda *_: set(range(100)))
+    monkeypatch.setattr(reserve_index, "has_any", lambda *_: True)
     assert first == from_cache == answers()
+    assert any(row.in_reserve for rows in first[0].values() for row in rows)
+
+
+def test_an_old_turn_and_a_rare_file_read_few_pages(project, monkeypatch):
+    project.write(".gitignore", ".env\n")
+    for number in range(150):
+        with project.turn("A", f"prompt {number}"):
+            for name in ("f", ".env") if number == 2 else ():
+                project.write(name)
+    project.ws.log("f")
+    opened, page = set(), Log.page
+    monkeypatch.setattr(Log, "page", lambda log, number: opened.add(number) or page(log, number))
+    assert [row.turn for name in ("f", ".env") for row in project.ws.log(name)] == [3, 3]
+    assert [change.path for change in project.ws.changes("3", ["f", ".env"]).files] == [b".env", b"f"]
+    assert opened.isdisjoint({3, 4, 6})
 
 
 def test_the_index_outlives_no_purge_gc_or_damage(project):
@@ -241,6 +263,15 @@ def test_what_has_no_copy_is_said(project):
     plan = undelete(project, "grew")
     assert ([note.code for note in plan.warnings], plan.complete) == (["earlier-copy"], False)
     assert project.read("grew") == "small"
+
+
+def test_what_tools_make_is_explained_when_it_is_named(project):
+    project.write(".gitignore", "node_modules\n*.log\n*.pyc\n")
+    for name in ("node_modules/x", "run.log", "a.pyc"):
+        project.write(name)
+    deletes(project, "node_modules", "run.log", "a.pyc")
+    assert listed(project) == {"run.log": "made-by-tools"}
+    assert "installed packages" in project.error("undelete", "node_modules", "--yes")
 
 
 def test_a_databases_log_comes_back_only_with_it(project):

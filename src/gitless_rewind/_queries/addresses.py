@@ -147,6 +147,8 @@ def _session_for_turn(log: Log, address: _TurnAddress, may_guess: bool) -> Sessi
 
 def _turn(log: Log, session: Session, address: _TurnAddress) -> Record:
     lineage, what = Lineage(log, session), str(address)
+    if address.field == "turn" and (found := lineage.guess_turn(int(address.value))):
+        return found
     turns = lineage.turns()
     if found := next(filter(address.matches, turns), None):
         return found

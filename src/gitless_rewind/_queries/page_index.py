@@ -1,32 +1,25 @@
 """Which pages of the log matter to some paths, so that their history costs what it holds and not the whole log.
 
-The index is a cache. An entry is filed under its page's tree id, so a page that gc or purge has rewritten has
-none. It holds checksums, and no name.
+An entry is filed under its page's tree id, so a page that gc or purge has rewritten has none.
 """
 
 from __future__ import annotations
 
-import os
-import zlib
+from bisect import bisect_left
 from collections.abc import Collection, Iterable
 
 import msgspec
 
-from .._debug import suppress
 from .._paths import with_parents
 from .._sessions.records import PAGE_RECORDS, Record
 from .._sessions.tools import at_work
 from .._state.entries import State
-from .._system.files import read_file
 from .._transactions.view import View
-
-INDEX_FILE = "page-index"
-_MAGIC = b"rewind page index 1\n"
+from . import index_files
+from .index_files import LOG_INDEX, has_any, mark, packed_marks
 
 
 class _Summary(msgspec.Struct, array_like=True, gc=False):
-    """Of one page. A mark that is found by accident only makes a reader open the page."""
-
     before: State | None
     after: State | None
     """The last state of the pages before this one, and with it."""
@@ -36,6 +29,8 @@ class _Summary(msgspec.Struct, array_like=True, gc=False):
     """Marks of the turns and tools that it tells something about."""
     has_state: bool
     may_delete: bool
+    reserved_at: float
+    """The time of its last checkpoint at which the reserve was brought up to date, or 0."""
 
 
 class PageIndex:
@@ -45,12 +40,25 @@ class PageIndex:
 
     def changing(self, paths: Collection[bytes]) -> set[int]:
         """The pages on which something at or below these paths may have changed."""
-        marks = set(map(_mark, paths))
-        return {number for number, page in self._summaries.items() if _has_any(page.paths, marks)}
+        marks = set(map(mark, paths))
+        return {number for number, page in self._summaries.items() if has_any(page.paths, marks)}
 
     def deleting(self) -> set[int]:
         """The pages with a deletion or a restore."""
         return {number for number, page in self._summaries.items() if page.may_delete}
+
+    def around(self, times: Iterable[float]) -> set[int]:
+        """The pages from the reserve's last checkpoint before each time to its first one at or after it."""
+        numbers = list(self._summaries)
+        reserved = [
+            (page.reserved_at, at) for at, page in enumerate(self._summaries.values()) if page.reserved_at
+        ]
+        found: set[int] = set()
+        for later in {bisect_left(reserved, (time, 0)) for time in times}:
+            first = reserved[later - 1][1] if later else 0
+            last = reserved[later][1] if later < len(reserved) else len(numbers)
+            found.update(numbers[first : last + 1])
+        return found
 
     def records_to_judge(self, pages: set[int]) -> list[Record]:
         """Enough records to tell who owns the changes on these pages, and those since the newest checkpoint.
@@ -66,12 +74,12 @@ class PageIndex:
             needed.add(previous)
         events = {event for number in pages for record in log.page(number) for event in _events(record)}
         events.update(event for work in at_work(log.head) for event in (work.start, work.tool))
-        marks = {_mark(event.encode()) for event in events if event}
-        needed.update(number for number, page in self._summaries.items() if _has_any(page.events, marks))
+        marks = {mark(event.encode()) for event in events if event}
+        needed.update(number for number, page in self._summaries.items() if has_any(page.events, marks))
         return [record for number in sorted(needed) for record in log.page(number)]
 
     def _up_to_date(self) -> dict[int, _Summary]:
-        view, saved = self._view, self._load()
+        view, saved = self._view, index_files.load(self._view.store, LOG_INDEX, dict[str, _Summary])
         summaries, to_save, state = {}, {}, None
         numbers = view.log.page_numbers()
         for number in numbers:
@@ -84,18 +92,8 @@ class PageIndex:
             if page_id and number < view.log.head.count // PAGE_RECORDS:  # the last is still growing
                 to_save[page_id] = summary
         if to_save != saved:
-            body = msgspec.msgpack.encode(to_save)
-            with suppress(OSError):
-                view.store.write_local(INDEX_FILE, _MAGIC + _mark(body) + body)
+            index_files.save(view.store, LOG_INDEX, to_save)
         return summaries
-
-    def _load(self) -> dict[str, _Summary]:
-        with suppress(OSError, msgspec.DecodeError):
-            data = read_file(os.path.join(self._view.store.local, INDEX_FILE)) or b""
-            header, body = data[: len(_MAGIC) + 4], data[len(_MAGIC) + 4 :]
-            if header == _MAGIC + _mark(body):
-                return msgspec.msgpack.decode(body, type=dict[str, _Summary])
-        return {}
 
     def _summarise(self, records: list[Record], before: State | None) -> _Summary:
         usable = [record for record in records if record.tree and not record.transient]
@@ -108,21 +106,11 @@ class PageIndex:
                     may_delete = may_delete or not difference.after
             state = later
         events = (event.encode() for record in records for event in _events(record) if event)
-        return _Summary(before, state, _marks(with_parents(paths)), _marks(events), bool(usable), may_delete)
+        times = (record.time for record in usable if record.in_reserve and not record.stand_in)
+        marks = packed_marks(with_parents(paths)), packed_marks(events)
+        return _Summary(before, state, *marks, bool(usable), may_delete, max(times, default=0))
 
 
 def _events(record: Record) -> Iterable[str]:
     working = (event for work in record.during for event in (work.start, work.tool))
     return (record.start or record.id, *record.finishes, *working)
-
-
-def _mark(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4, "big")
-
-
-def _marks(names: Iterable[bytes]) -> bytes:
-    return b"".join(sorted(set(map(_mark, names))))
-
-
-def _has_any(marks: bytes, wanted: set[bytes]) -> bool:
-    return any(marks[at : at + 4] in wanted for at in range(0, len(marks), 4))

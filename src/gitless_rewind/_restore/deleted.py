@@ -7,7 +7,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from .._capture.scanner import Snapshot
-from .._paths import with_parents
+from .._paths import split, with_parents
+from .._reserve.made_by_tools import made_by_tools
 from .._reserve.versions import Version
 from .._sessions.path_history import PathChange
 from .._state import entries
@@ -16,7 +17,7 @@ from .._transactions.view import View
 from .lifetimes import Lifetimes
 
 _NO_LOSS = {entries.DEPENDENCIES, entries.CACHE, entries.SPECIAL, entries.WORKTREE}
-"""Nothing that anyone would look for among deleted files."""
+"""Nothing that anyone would look for among deleted files, unless by name."""
 
 
 class Deletion(NamedTuple):
@@ -40,11 +41,15 @@ def deletions(view: View, seen: Snapshot, paths: Collection[bytes]) -> tuple[lis
     found = []
     for path, history in lifetimes.of_path.items():
         last = history[-1]
-        if last.after or not last.before or last.before.reason in _NO_LOSS:
+        if last.after or not last.before:
             continue
         is_temporary = any(change.owner.is_temporary for change in history)
         if not is_temporary and not os.path.lexists(os.path.join(view.reserve.root, path)):
-            found.append(_with_copy(lifetimes, path, history))
+            deletion = _with_copy(lifetimes, path, history)
+            if deletion.reason == entries.IGNORED and view.reserve.is_on:
+                deletion = deletion._replace(reason=_why_never_copied(path))
+            if deletion.reason not in _NO_LOSS or path in paths:
+                found.append(deletion)
     return sorted(found, key=lambda one: (-one.change.interval.place, one.path)), lifetimes
 
 
@@ -52,6 +57,11 @@ def without_implied_folders(found: list[Deletion]) -> list[Deletion]:
     """A folder is listed only where no path in it already says that it went."""
     above = with_parents(one.path.rpartition(b"/")[0] for one in found)
     return [one for one in found if not one.is_folder or one.path not in above]
+
+
+def _why_never_copied(path: bytes) -> str:
+    name = split(path)[1]
+    return made_by_tools(name, is_folder=True) or made_by_tools(name, is_folder=False) or entries.IGNORED
 
 
 def _with_copy(lifetimes: Lifetimes, path: bytes, history: list[PathChange]) -> Deletion:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 
 from .._capture.scanner import Snapshot
 from .._errors import DamagedStoreError
 from .._message import Message
-from .._paths import is_within, with_parents
+from .._paths import with_parents
 from .._queries.changes import Histories, path_histories
 from .._queries.page_index import PageIndex
+from .._queries.reserve_index import reserve_pages
 from .._reserve.versions import is_outside
 from .._sessions.ownership import intervals_among
 from .._sessions.path_history import PathChange, without_redone
@@ -31,7 +33,7 @@ class Lifetimes:
         pages = index.changing(paths) & index.deleting() if only_deletions else index.changing(paths)
         records = index.records_to_judge(pages)
         self._covered = self._from_store(records, pages, seen)
-        self.reserve = self._from_reserve(seen)
+        self.reserve = self._from_reserve(index, seen)
         self.of_path = self._both()
         """Each path's changes, oldest first."""
 
@@ -52,30 +54,21 @@ class Lifetimes:
         ]
         return path_histories(view, intervals, self._paths)
 
-    def _from_reserve(self, seen: Snapshot) -> ReserveHistory:
+    def _from_reserve(self, index: PageIndex, seen: Snapshot) -> ReserveHistory:
         view = self._view
         try:
-            if view.reserve.is_on and (first := self._checkpoint_before_first_page()):
-                stretches = Stretches(view, first, seen.state)
-                return ReserveHistory(view, stretches, seen, self._covered, self._paths)
+            if view.reserve.is_on and view.log.root:
+                pages = reserve_pages(view, self._paths)
+                records = index.records_to_judge(index.around([*(page.time for page in pages), math.inf]))
+                if first := next((one for one in records if one.tree and not one.transient), None):
+                    stretches = Stretches(
+                        view, first, seen.state, [one for one in records if one.n >= first.n]
+                    )
+                    return ReserveHistory(view, stretches, seen, self._covered, self._paths, pages)
         except DamagedStoreError as error:
             template = "Ignored and large files are left out. {cause} Run `rewind fsck --repair`."
             view.listener.notice(Message("reserve-left-out", template, cause=error.message))
         return ReserveHistory(view, None, seen, self._covered)
-
-    def _checkpoint_before_first_page(self) -> Record | None:
-        """Of the reserve's pages that name one of the paths. If none does, the newest checkpoint."""
-        log, reserve = self._view.log, self._view.reserve
-        since, found = float("inf"), None
-        for stored in reserve.pages.newest_first(reserve.batch(), reserve.inventory(log).tip):
-            if any(is_within(change.path, self._paths) for change in stored.page.changes):
-                since = stored.page.time
-        for record in log.newest_first():
-            if record.tree and not record.transient:
-                found = record
-                if record.time < since:
-                    break
-        return found
 
     def _both(self) -> Histories:
         uncovered = {path: rows for path, rows in self.reserve.of_path.items() if not is_outside(path)}

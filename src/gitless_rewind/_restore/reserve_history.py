@@ -19,9 +19,10 @@ from .._queries.changes import Histories
 from .._reserve import holder
 from .._reserve.inventory import Inventory
 from .._reserve.sighting import sight
-from .._reserve.versions import Change, Version, is_outside, looks_same, uncopied, version_on_disk
+from .._reserve.versions import Change, Page, Version, is_outside, looks_same, uncopied, version_on_disk
 from .._sessions.ownership import Interval, Owner
 from .._sessions.path_history import PathChange
+from .._sessions.records import PAGE_RECORDS
 from .._state import entries
 from .._state.entries import Entry
 from .._store.batch import Batch
@@ -44,8 +45,12 @@ class ReserveHistory:
         seen: Snapshot,
         covered: Histories,
         within: Collection[bytes] = (),
+        pages: list[Page] | None = None,
     ) -> None:
-        """With no `stretches` it is empty. `covered` is what the store knows. `within` limits it to some paths."""
+        """With no `stretches` it is empty. `covered` is what the store knows.
+
+        `within` limits it to some paths, and `pages`, newest first, spares it reading those that name none of them.
+        """
         self._within = within
         self._covered = covered
         self._now = seen.state
@@ -65,7 +70,7 @@ class ReserveHistory:
         self.has_gap = False
         self._inventory = Inventory()
         if stretches:
-            self._read(stretches, seen)
+            self._read(stretches, seen, pages)
 
     def entry(self, path: bytes, version: Version | None) -> Entry | None:
         if not version:
@@ -139,11 +144,12 @@ class ReserveHistory:
         now_ns = time.time_ns() // _TICK_NS * _TICK_NS
         return Version(entries.FILE, entry.mode, batch.size(entry.oid), now_ns, entry.oid, in_store=True)
 
-    def _read(self, stretches: Stretches, seen: Snapshot) -> None:
+    def _read(self, stretches: Stretches, seen: Snapshot, chosen: list[Page] | None) -> None:
         view, reserve = self._view, self._reserve
         sighting = sight(reserve, view.log, view.scanner, seen)
         stored = reserve.pages.newest_first(self._batch, sighting.inventory.tip)
-        pages = list(takewhile(lambda page: page.time >= stretches.first.time, (one.page for one in stored)))
+        every = (one.page for one in stored) if chosen is None else chosen
+        pages = list(takewhile(lambda page: page.time >= stretches.first.time, every))
         self.has_gap = any(page.is_gap for page in pages)
         self._inventory = sighting.inventory
         wanted = {stretch.key for stretch in stretches.since_target}
@@ -224,7 +230,7 @@ class ReserveHistory:
     def _owner(self, interval: Interval, change: Change) -> Owner:
         """A tool that said it would destroy a path owns that, as a write tool owns what it names."""
         path = change.path
-        start = self._view.log.find(change.threatened_by)
+        start = self._view.log.find(change.threatened_by, range(interval.place // PAGE_RECORDS + 1))
         naming = [
             replace(work, named=[path])
             for work in interval.works

@@ -30,10 +30,11 @@ def restore_key(rescue_id: str) -> str:
 
 
 class Stretches:
-    def __init__(self, view: View, target: Record, now: State) -> None:
+    def __init__(self, view: View, target: Record, now: State, records: list[Record] | None = None) -> None:
+        """With `records`, it is right only about the stretches that those are enough to judge."""
         log = view.log
         self.first = starting_point(log, target)
-        records = list(log.records(self.first.n))
+        records = records or list(log.records(self.first.n))
         self._seen = [
             record for record in records if record.tree and not record.transient and not record.stand_in
         ]

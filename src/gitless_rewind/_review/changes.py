@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from itertools import takewhile
 
@@ -11,6 +12,7 @@ from .._errors import DamagedStoreError
 from .._message import Message
 from .._model import Diff, PathNote
 from .._queries.reserve_diff import Sides, files_differ, with_sides
+from .._queries.reserve_index import reserve_pages
 from .._reserve.versions import is_outside
 from .._restore.reverse_one import UNCERTAIN
 from .._restore.warnings import first_names
@@ -66,9 +68,9 @@ def _in_reserve(view: View, work: OwnWork) -> dict[bytes, Sides]:
         for record in takewhile(lambda one: not work.last or one.n <= work.last.n, log.records(first.n))
     }
     intervals = {(one.place, one.rescue is not None): one for one in work.intervals}
-    stored = reserve.pages.newest_first(reserve.batch(), reserve.pages.tip())
+    pages = reserve_pages(view, [b""], since=first.time, until=work.last.time if work.last else math.inf)
     sides: dict[bytes, Sides] = {}
-    for page in reversed(list(takewhile(lambda page: page.time >= first.time, (one.page for one in stored)))):
+    for page in reversed(pages):
         interval = intervals.get((places.get(page.checkpoint, -1), page.is_restore))
         if not interval:
             continue

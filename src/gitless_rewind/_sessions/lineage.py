@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from .records import PAGE_RECORDS, TURN, Record, Session
@@ -53,6 +54,17 @@ class Lineage:
 
     def turns(self) -> list[Record]:
         return [record for record in self.newest_first() if record.kind == TURN][::-1]
+
+    def guess_turn(self, number: int) -> Record | None:
+        """By halving, since turn numbers rise along the log. If it finds none, `turns` may still have it."""
+        pages = sorted(self.pages())
+
+        def held(page: int) -> Iterator[Record]:
+            return filter(self.holds, self._log.newest_first([page]))
+
+        at = bisect_left(pages, number, key=lambda page: max((one.turn for one in held(page)), default=0))
+        nearest = (record for page in pages[at : at + 1] for record in held(page))
+        return next((record for record in nearest if (record.kind, record.turn) == (TURN, number)), None)
 
     def find(self, checkpoint: str) -> Record | None:
         return self._log.find(checkpoint, {page for member in self.members for page in member.pages})

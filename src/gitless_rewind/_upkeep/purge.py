@@ -12,7 +12,7 @@ from .._engine import Engine
 from .._errors import InvalidInputError, NotFoundError
 from .._log.log import PURGED
 from .._message import Message
-from .._queries.page_index import INDEX_FILE
+from .._queries.index_files import LOG_INDEX, RESERVE_INDEX
 from .._state.entries import State
 from .._state.view import States
 from .._store.store import Store
@@ -50,7 +50,7 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
                 write.check_workspace()
                 write.commit()
         stuck_packs = revise_store(engine, revise, must_erase=True)
-        for cache in (CACHE_FILE, INDEX_FILE):
+        for cache in (CACHE_FILE, LOG_INDEX, RESERVE_INDEX):
             with suppress(FileNotFoundError):
                 os.unlink(os.path.join(store.local, cache))
         with suppress(FileNotFoundError):
