@@ -190,7 +190,7 @@ def test_the_graph_draws_forks_and_side_branches(project, turns):
     lines = project.out("list", "--project").splitlines()
     assert lines[:3] == [
         "A  add one  (archived)",
-        "child  add one  (current, fork of A)",
+        "child  fork: add one  (current, fork of A)",
         "other  elsewhere  (side branch)",
     ]
     lanes = ["".join(mark for mark in line[:6] if not mark.isalpha()).rstrip() for line in lines[4:]]

@@ -37,6 +37,9 @@ class MemoryLog:
 
     readable_session = session
 
+    def session_keys(self):
+        return list(self._sessions)
+
     def put_session(self, session):
         self._sessions[session.key] = session
 

@@ -10,9 +10,11 @@ from typing import Any, ClassVar, Literal
 
 from ._errors import InvalidInputError, RewindError
 from ._message import Message, code_of, params_of
-from ._text import decode
+from ._text import decode, one_line
 
 OFFER_KINDS = ("background", "outside", "git", "all")
+DEFAULT_SESSIONS = ("run", "manual")
+"""The ids that `run` and `snap` use when they are given none."""
 
 
 def as_json(value: object) -> Any:
@@ -104,6 +106,23 @@ class Checkpoint:
     """Set on a project's timeline, for a checkpoint of another of its folders."""
     command: str | None = None
     """On the steps before and after a shell tool: the first 2,000 characters of its command."""
+
+
+@dataclass(frozen=True)
+class SessionName:
+    """As text, it is what messages call the session."""
+
+    id: str
+    title: str | None = None
+    host: str | None = None
+
+    def __str__(self) -> str:
+        name, title = one_line(self.id, 48), one_line(self.title or "", 50)
+        if self.host:
+            name = f'"{title}"' if title else name
+            return f"{name} ({one_line(self.host, 20)})"
+        # A person chose this id. In a default session, the first command says nothing of the later ones.
+        return f'{name} ("{title}")' if title and self.id not in DEFAULT_SESSIONS else name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -331,6 +350,8 @@ class Plan:
     """False while any of the session's own work on the chosen paths stays."""
     open_folder: str | None = None
     """Where to run `open_command`, if not in the workspace's top."""
+    sessions: tuple[SessionName, ...] = ()
+    """Each session whose id is in `session`, `conflicts` or `left`."""
 
 
 @dataclass(frozen=True, kw_only=True)

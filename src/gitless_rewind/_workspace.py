@@ -27,6 +27,7 @@ from ._model import (
     Plan,
     Restore,
     SessionInfo,
+    SessionName,
     Status,
     Timeline,
 )
@@ -261,6 +262,15 @@ class Workspace:
         """Whether the session has a turn open whose process is known to be alive."""
         turn = self._read(lambda view: view.log.head.open.get(session_key(inputs.session_id(session))))
         return turn is not None and is_alive(turn.process)
+
+    def find_session(self, name: str) -> SessionName:
+        """The session with this id; else a host's latest; else the only one with this in its title.
+
+        The other methods take only ids, so that a program's own id never stands for someone else's session.
+        """
+        from ._project.naming import find_session
+
+        return find_session(self._engine, name)
 
     def checkpoint(self, checkpoint: str, *, session: str | None = None) -> Checkpoint:
         return self._read_anywhere(

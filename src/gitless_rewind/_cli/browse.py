@@ -178,7 +178,7 @@ def _print_status(app: App, found: Status, resident: str) -> None:
     if found.purged:
         app.say("Purged     " + ", ".join(map(printable, found.purged)))
     if found.running:
-        app.say("In a turn  " + ", ".join(one_line(session, 48) for session in found.running))
+        app.say("In a turn  " + ", ".join(app.session_name(session) for session in found.running))
     if failure := found.last_failure:
         app.say(
             f"Failure    {local_time(failure.time)}, {printable(failure.source)}: {printable(failure.message)}"

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from .._commands.caller import UsageError
-from .._commands.syntax import LARGEST_NUMBER, SESSION, Command, Option, Syntax
+from .._commands.syntax import LARGEST_NUMBER, SESSION, SESSION_ID, Command, Option, Syntax
 from .app import App
-from .options import complete_checkpoint, json_option, session_option
+from .options import complete_checkpoint, complete_session, json_option
 
 
 def click_command(syntax: Syntax) -> click.Command:
@@ -38,9 +38,9 @@ def run_command(app: App, command: Command) -> int:
 
 
 def _click_option(option: Option) -> Callable[[Any], Any]:
-    if option == SESSION:
-        return session_option  # which also completes
     details: dict[str, Any] = {"help": option.help, "metavar": option.metavar}
+    if option in (SESSION, SESSION_ID):
+        details["shell_complete"] = complete_session
     if option.kind == "flag":
         details["is_flag"] = True
     elif option.kind == "texts":

@@ -56,7 +56,7 @@ def bisect(app: App, command: tuple[str, ...], session: str | None, extras: tupl
 
     def check(folder: str, turn: Checkpoint, is_after: bool) -> bool | None:
         copy_into_scratch(root, copied, folder)
-        app.tell(f"Trying {'after' if is_after else 'before'} {_turn_name(turn)}")
+        app.tell(f"Trying {'after' if is_after else 'before'} {_turn_name(app, turn)}")
         cwd = os.path.join(folder, inner)
         if not os.path.isdir(cwd):
             return None
@@ -80,11 +80,11 @@ def bisect(app: App, command: tuple[str, ...], session: str | None, extras: tupl
         return None if status == _CANNOT_TELL else status == 0
 
     found = app.workspace.bisect(check, session=app.session(session))
-    app.emit(found, lambda: app.say(_verdict(found)))
+    app.emit(found, lambda: app.say(_verdict(app, found)))
     return DONE if found.turn else ERROR
 
 
-def _verdict(found: Bisection) -> str:
+def _verdict(app: App, found: Bisection) -> str:
     if not found.turn:
         if found.verdict == "never-fails":
             return "The command passes after the last turn, so no turn broke it."
@@ -92,12 +92,12 @@ def _verdict(found: Bisection) -> str:
             "The command fails even before the first turn. If it needs ignored files, add them with --copy."
         )
     if found.verdict == "between-turns":
-        return f"No turn broke it: it already fails at the start of {_turn_name(found.turn)}"
-    return f"It first fails after {_turn_name(found.turn)}\nReverse that turn with: rewind revert {found.turn.id}"
+        return f"No turn broke it: it already fails at the start of {_turn_name(app, found.turn)}"
+    return f"It first fails after {_turn_name(app, found.turn)}\nReverse that turn with: rewind revert {found.turn.id}"
 
 
-def _turn_name(turn: Checkpoint) -> str:
-    return f"turn {turn.turn} of {short_session(turn.session)} ({turn.id}): {one_line(turn.label)}"
+def _turn_name(app: App, turn: Checkpoint) -> str:
+    return f"turn {turn.turn} of {app.session_name(turn.session)} ({turn.id}): {one_line(turn.label)}"
 
 
 def _blame_rows(app: App, lines: tuple[BlameLine, ...]) -> Iterator[str]:

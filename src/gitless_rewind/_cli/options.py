@@ -33,7 +33,7 @@ def json_option(command: Callback) -> Callback:
 
 def session_option(command: Callback) -> Callback:
     option = click.option(
-        SESSION.names, metavar=SESSION.metavar, help=SESSION.help, shell_complete=_complete_session
+        SESSION.names, metavar=SESSION.metavar, help=SESSION.help, shell_complete=complete_session
     )
     return option(command)
 
@@ -50,7 +50,7 @@ def complete_checkpoint(context: click.Context, _: click.Parameter, typed: str) 
     return [CompletionItem(value, help=label) for value, label in rows if value.startswith(typed)]
 
 
-def _complete_session(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+def complete_session(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     with suppress(RewindError):
         ids = (branch.session for branch in _completing(context).timeline(project=True, limit=50).branches)
         # A shell would act on anything else in an id.

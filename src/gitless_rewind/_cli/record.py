@@ -38,7 +38,7 @@ def run(app: App, command: tuple[str, ...], session: str | None, message: str) -
     """Run any command as one turn, with its terminal, signals and exit status passed on."""
     app.finds = "folder"
     workspace = app.workspace
-    name = app.session(session) or "run"
+    name = app.session_id(session) or "run"
     if workspace.is_running(name):
         if name == app.environ.get("REWIND_SESSION"):  # inside another `run`, whose turn this is part of
             return processes.exit_like(_run_command(app, command, name))

@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import BinaryIO, Literal
 
+from .._debug import suppress
 from .._errors import ConflictError, NotFoundError, RewindError, StalePlanError, storage_error
 from .._locate import nearest_workspace
 from .._message import Message
-from .._model import Listener, as_json
+from .._model import Listener, SessionName, as_json
 from .._service.following import workspace_for_command
 from .._service.workspace import Opener, ServedWorkspace, open_workspace
 from .._settings import Settings, mistyped_variables
@@ -51,6 +52,7 @@ class Caller(Listener, ABC):
     """Whether `workspace` is just the folder's, or the project's top where that has the newer checkpoint or turn."""
     held: ExitStack = field(default_factory=ExitStack)
     """Gives back the workspace."""
+    _session_names: dict[str, SessionName] = field(default_factory=dict)
 
     @property
     @abstractmethod
@@ -120,9 +122,23 @@ class Caller(Listener, ABC):
         return os.path.join(self.here, typed) if typed else typed
 
     def session(self, typed: str | None) -> str | None:
+        """The id of the session to look at or restore. What is typed may also be a host, or part of a title."""
+        return self.workspace.find_session(typed).id if typed else self.session_id(typed)
+
+    def session_id(self, typed: str | None) -> str | None:
+        """For recording, where a name that is not known begins a new session."""
         if typed is not None:
             return typed
         return self.environ.get("REWIND_SESSION") or None
+
+    def session_name(self, session: str) -> str:
+        """What to call the session with this id."""
+        if session not in self._session_names:
+            self._session_names[session] = SessionName(session)
+            with suppress(RewindError):
+                if (found := self.workspace.find_session(session)).id == session:
+                    self._session_names[session] = found
+        return str(self._session_names[session])
 
     def start_gc_if_due(self) -> None:
         self.workspace.start_gc_if_due(self.background_environ)

@@ -61,7 +61,7 @@ def _when(entry: LogEntry) -> str:
 
 
 def _cause(caller: Caller, entry: LogEntry) -> list[str]:
-    sessions = [one_line(session, 48) for session in entry.by]
+    sessions = [caller.session_name(session) for session in entry.by]
     if entry.origin == "no-agent":
         return ["by you, or another program"]
     if entry.origin == "uncertain":

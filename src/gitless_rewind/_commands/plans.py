@@ -8,7 +8,7 @@ from dataclasses import replace
 from io import BytesIO
 
 from .._message import code_of
-from .._model import Change, Conflict, Plan, Restore
+from .._model import Change, Conflict, Plan, Restore, SessionName
 from .._state.entries import explain
 from .._text import counted, one_line, printable
 from .caller import Caller
@@ -32,7 +32,7 @@ _CAUSES = {
 def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
     whose = "everyone's changes"
     if plan.scope != "workspace":
-        whose = f"the changes of {one_line(plan.session, 48)}"
+        whose = f"the changes of {_name(plan, plan.session)}"
     label = f" ({one_line(plan.label, 50)})" if plan.label else ""
     lines = [f"{plan.action.capitalize()} {plan.checkpoint}{label}: {whose}; plan {plan.plan}"]
     if plan.action == "undelete":
@@ -43,7 +43,7 @@ def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
         lines.append(
             "Conflicts:" if plan.blocked else "Conflicts (overwritten where listed above, else left alone):"
         )
-        conflicts = [f"{printable(row.path)}: {_describe_conflict(row)}" for row in plan.conflicts]
+        conflicts = [f"{printable(row.path)}: {_describe_conflict(plan, row)}" for row in plan.conflicts]
         print_rows(lines.append, conflicts, everything=everything)
     print_notes(lines.append, "Kept, because the checkpoint or today's rules do not cover them:", plan.kept)
     gone = "Cannot be brought back:" if plan.action == "undelete" else "Gone, and the checkpoint has no copy:"
@@ -149,7 +149,9 @@ def _left_lines(plan: Plan) -> list[str]:
     heading = "Left as they are, because others changed them"
     if plan.action in ("undo", "restore"):
         heading += " (--scope workspace reverses those too)"
-    rows = [f"{printable(row.path)} ({row.reason} by {_people(row.by, row.by_user)})" for row in plan.left]
+    rows = [
+        f"{printable(row.path)} ({row.reason} by {_people(plan, row.by, row.by_user)})" for row in plan.left
+    ]
     return [heading + ":", *_first_rows(rows, _MOST_LEFT)]
 
 
@@ -158,28 +160,32 @@ def _first_rows(rows: list[str], most: int) -> list[str]:
     return [f"  {row}" for row in rows[:most] + more]
 
 
-def _people(sessions: tuple[str, ...], has_user: bool) -> str:
-    names = [f"session {one_line(session, 48)}" for session in sessions]
+def _name(plan: Plan, session: str) -> str:
+    return str(next((name for name in plan.sessions if name.id == session), SessionName(session)))
+
+
+def _people(plan: Plan, sessions: tuple[str, ...], has_user: bool) -> str:
+    names = [f"session {_name(plan, session)}" for session in sessions]
     if has_user or not names:
         names.append("you, or another program")
     return " and ".join(names)
 
 
-def _describe_conflict(conflict: Conflict) -> str:
+def _describe_conflict(plan: Plan, conflict: Conflict) -> str:
     if conflict.reason == "uncertain":
         text = "uncertain whose change this is"
         if conflict.by:
-            text += f"; also at work: {_people(conflict.by, False)}"
+            text += f"; also at work: {_people(plan, conflict.by, False)}"
     elif conflict.reason in _CAUSES:
         spans = [str(first) if first == last else f"{first}-{last}" for first, last in conflict.lines]
         lines = f" ({one_line(', '.join(spans), 60)})" if spans else ""
         text = _CAUSES[conflict.reason].format(
-            who=_people(conflict.by, conflict.by_user),
+            who=_people(plan, conflict.by, conflict.by_user),
             lines=lines,
             programs=printable(", ".join(conflict.programs)),
         )
     else:
         text = f"no copy can be taken of what is there ({printable(explain(conflict.reason))})"
     if conflict.also_by or conflict.also_by_user:
-        text += f"; --force also takes changes by {_people(conflict.also_by, conflict.also_by_user)}"
+        text += f"; --force also takes changes by {_people(plan, conflict.also_by, conflict.also_by_user)}"
     return text

@@ -15,7 +15,7 @@ from .._service.requests import BeginTurn, EndTurn, RecordRequest, Snap, Step
 from .._state.entries import TOO_LARGE
 from .caller import DONE, INCOMPLETE, Caller, UsageError
 from .render import print_notes, size_of
-from .syntax import SESSION, Option, Syntax
+from .syntax import SESSION_ID, Option, Syntax
 
 _LARGEST_MESSAGE_BYTES = 16 * 2**20
 
@@ -35,7 +35,7 @@ class RecordCommand(Struct, frozen=True):
         return INCOMPLETE if checkpoint.condition == "partial" else DONE
 
     def _completed(self, caller: Caller) -> RecordRequest:
-        request = replace(self.request, session=caller.session(self.request.session))
+        request = replace(self.request, session=caller.session_id(self.request.session))
         if not request.session and not isinstance(request, Snap):
             raise UsageError("Name the session with --session, or in REWIND_SESSION.")
         if isinstance(request, Step):
@@ -84,7 +84,7 @@ SNAP = Syntax(
         Option("-m --message", "A label.", "text", default=""),
         _MESSAGE_FILE,
         Option("--strict", "Store nothing if anything would be skipped."),
-        SESSION,
+        SESSION_ID,
     ),
 )
 BEGIN = Syntax(
@@ -92,7 +92,7 @@ BEGIN = Syntax(
     "Take the checkpoint before a turn.",
     partial(_build, BeginTurn),
     (
-        SESSION,
+        SESSION_ID,
         Option("-m --message", "The prompt.", "text", "PROMPT", default=""),
         _MESSAGE_FILE,
         Option("--seq", "The prompt's place in the host's log.", "number"),
@@ -107,7 +107,7 @@ STEP = Syntax(
     "Take a checkpoint before a tool runs, or after. PATHS are the files that it says it will write.",
     partial(_build, Step),
     (
-        SESSION,
+        SESSION_ID,
         Option("--after", "The tool has finished."),
         Option("--tool", "The tool's name.", "text", "NAME", default=""),
         Option(
@@ -122,6 +122,6 @@ STEP = Syntax(
     takes_paths=True,
 )
 END = Syntax(
-    "turn end", "Take the checkpoint after a turn.", partial(_build, EndTurn), (SESSION, _MESSAGE_ID)
+    "turn end", "Take the checkpoint after a turn.", partial(_build, EndTurn), (SESSION_ID, _MESSAGE_ID)
 )
 SYNTAXES = (SNAP, BEGIN, STEP, END)

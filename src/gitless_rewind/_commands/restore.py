@@ -108,7 +108,7 @@ class RestoreCommand:
             caller.finds = "turn"
         # The workspace takes absolute paths, and itself finds their names inside it.
         paths = tuple(os.fsencode(caller.path(path)) for path in self.paths)
-        request = replace(self.request, paths=paths, session=caller.session(self.request.session))
+        request = replace(self.request, paths=paths, session=caller.session_id(self.request.session))
         request = replace(request, caller=_calling_session(caller))
         try:
             request.check()
@@ -117,7 +117,7 @@ class RestoreCommand:
         if self.asks_for_hunks and (request.hunks or self.digest or not request.files):
             raise UsageError("-p cannot go with --hunk, --plan or --no-files.")
         try:
-            return self._carry_out(caller, request)
+            return self._carry_out(caller, replace(request, session=caller.session(self.request.session)))
         except AmbiguousError as error:
             session = _choose_session(caller, error.choices)
             if session is None:
@@ -236,7 +236,7 @@ def _choose_session(caller: Caller, choices: tuple[str, ...]) -> str | None:
         return None
     caller.tell("Which session?")
     for number, session in enumerate(choices, 1):
-        line = f"  {number}. {one_line(session, 48)}"
+        line = f"  {number}. {caller.session_name(session)}"
         turns = [row for row in caller.workspace.timeline(session, limit=10).records if row.kind == "turn"]
         if turns:
             last = turns[-1]

@@ -49,7 +49,9 @@ class Syntax(NamedTuple):
 
 SESSION = Option(
     "--session",
-    "The session; by default REWIND_SESSION, else the checkpoint's own or the latest.",
+    "A session's id, a host's name, or part of a title; by default REWIND_SESSION, else the checkpoint's own "
+    "session or the latest.",
     "text",
-    "ID",
+    "NAME",
 )
+SESSION_ID = Option("--session", "The session's id; by default REWIND_SESSION.", "text", "ID")

@@ -10,6 +10,7 @@ from .._errors import RefusedError
 from .._message import Message
 from .._model import Change, PathNote
 from .._review.work import OwnWork, narrowed, own_work, session_work
+from .._sessions.names import session_name
 from .._sessions.path_history import PathChange
 from .._sessions.records import Record
 from .._state.entries import Entry
@@ -99,9 +100,14 @@ def _undone_since(view: View, work: OwnWork, paths: tuple[bytes, ...]) -> list[b
 
 
 def _nothing_to_commit(work: OwnWork, left_out: list[PathNote]) -> RefusedError:
-    template = "There is nothing to commit: this work of session {session} has no change that HEAD lacks"
+    template = "There is nothing to commit: this work of session {name} has no change that HEAD lacks"
     template += ", apart from: {shown}." if left_out else "."
     message = Message(
-        "nothing-to-commit", template, session=work.session.id, left_out=left_out, shown=named(left_out)
+        "nothing-to-commit",
+        template,
+        session=work.session.id,
+        name=str(session_name(work.session)),
+        left_out=left_out,
+        shown=named(left_out),
     )
     return RefusedError(message, "See `rewind changes --all`, or choose another session with --session.")

@@ -9,9 +9,10 @@ from .._errors import AmbiguousError, InvalidInputError, NotFoundError
 from .._log.log import Log
 from .._message import Message
 from .._sessions.lineage import Lineage
+from .._sessions.names import session_name
 from .._sessions.records import ID_LETTERS, MANUAL, RESCUE, TURN, Record, Session
 from .._text import one_line, well_formed
-from .sessions import SEE_LIST, has_turns, latest_session, named_session, session_of
+from .sessions import SEE_LIST, has_turns, latest_session, name_with_key, named_session, session_of
 from .timeline import readable_records
 
 _NUMBER = re.compile(r"[0-9]{1,18}")
@@ -76,17 +77,33 @@ def usable(record: Record) -> Record:
 
 
 def outside_lineage(log: Log, what: str, record: Record, lineage: Lineage) -> NotFoundError:
-    owner, asked = log.name_of(record.session), lineage.session.id
+    owner, asked = name_with_key(log, record.session), session_name(lineage.session)
     if any(member.key == record.session for member in lineage.members):
         template = (
-            "{what} belongs to session {owner}, which took it after the point where {session} was forked."
+            "{what} belongs to session {owner_name}, which took it after the point where {name} was forked."
         )
-        message = Message("after-fork-point", template, what=what, owner=owner, session=asked)
+        message = Message(
+            "after-fork-point",
+            template,
+            what=what,
+            owner=owner.id,
+            session=asked.id,
+            owner_name=str(owner),
+            name=str(asked),
+        )
     else:
-        template = "{what} belongs to session {owner}, not to {session} or its ancestors."
-        message = Message("other-sessions-checkpoint", template, what=what, owner=owner, session=asked)
+        template = "{what} belongs to session {owner_name}, not to {name} or its ancestors."
+        message = Message(
+            "other-sessions-checkpoint",
+            template,
+            what=what,
+            owner=owner.id,
+            session=asked.id,
+            owner_name=str(owner),
+            name=str(asked),
+        )
     return NotFoundError(
-        message, f"Pass --session {one_line(owner)}, or restore {record.id} with --scope workspace."
+        message, f"Pass --session {one_line(owner.id)}, or restore {record.id} with --scope workspace."
     )
 
 
@@ -161,10 +178,13 @@ def _turn(log: Log, session: Session, address: _TurnAddress) -> Record:
         is_relative = owner is not None and Lineage(log, owner).root.key == lineage.root.key
         if address.field == "message_id" or is_relative:
             raise outside_lineage(log, what, other, lineage)
-    template = "{what} is not a recorded turn of session {session}."
+    template = "{what} is not a recorded turn of session {name}."
     if address.field != "turn":
         template += " It may be from before recording began, or not open a turn."
-    raise NotFoundError(Message("no-such-turn", template, what=what, session=session.id), hint)
+    message = Message(
+        "no-such-turn", template, what=what, session=session.id, name=str(session_name(session))
+    )
+    raise NotFoundError(message, hint)
 
 
 def _is_before_first(address: _TurnAddress, turns: list[Record]) -> bool:

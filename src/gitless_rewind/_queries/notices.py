@@ -10,6 +10,7 @@ from .._message import Message
 from .._state.entries import NO_SPACE
 from .._text import counted
 from .._transactions.view import View
+from .sessions import name_with_key
 from .timeline import Presenter
 
 _CAUSES = {"disk-full": "the ledger's disk was full", "too-late": "a snapshot took longer than hook_timeout"}
@@ -18,9 +19,10 @@ _CAUSES = {"disk-full": "the ledger's disk was full", "too-late": "a snapshot to
 def gap_message(log: Log, session: str, turn: int, cause: str) -> Message:
     return Message(
         "turn-not-recorded",
-        "Turn {turn} of session {session} was not fully recorded: {explanation}. What it changed may be uncertain.",
+        "Turn {turn} of session {name} was not fully recorded: {explanation}. What it changed may be uncertain.",
         turn=turn or 1,
         session=log.name_of(session),
+        name=str(name_with_key(log, session)),
         cause=cause,
         explanation=_CAUSES.get(cause, "a snapshot failed"),
     )

@@ -22,6 +22,7 @@ from .._queries.timeline import Presenter
 from .._sessions import stacks
 from .._sessions.checkpoints import touch
 from .._sessions.forks import start_fork
+from .._sessions.names import session_name
 from .._sessions.records import TURN, Record
 from .._text import counted, one_line, well_formed
 from .._transactions.write import Write
@@ -188,5 +189,9 @@ def _fork(write: Write, intent: Intent, plan: Plan, conversation: Conversation) 
     )
     touch(write.log, child, time.time())
     return replace(
-        plan, session=child.id, open_command=conversation.open_command, open_folder=conversation.open_folder
+        plan,
+        session=child.id,
+        sessions=(*plan.sessions, session_name(child)),
+        open_command=conversation.open_command,
+        open_folder=conversation.open_folder,
     )

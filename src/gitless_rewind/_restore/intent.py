@@ -15,6 +15,7 @@ from .._sessions import stacks
 from .._sessions.claims import Claim
 from .._sessions.forks import check_fork_point
 from .._sessions.lineage import Lineage
+from .._sessions.names import session_name
 from .._sessions.records import MANUAL, RESCUE, SESSION, WORKSPACE, Record, Session
 from .._sessions.turns import last_turn
 from .._sessions.visits import home_of
@@ -135,7 +136,8 @@ def _intent(
     session = lineage.session
     turn = log.head.open.get(session.key)
     if turn and is_alive(turn.process) and request.caller != session.id:
-        message = Message("turn-running", "Session {session} is in the middle of a turn.", session=session.id)
+        template = "Session {name} is in the middle of a turn."
+        message = Message("turn-running", template, session=session.id, name=str(session_name(session)))
         raise RefusedError(message, "Wait for the turn to end, or stop it, then try again.")
     claim = Claim(request.action, target, lineage, running_turn, request.takes("background"))
     return Intent(request, claim, scope, only_if_needed)
@@ -161,15 +163,19 @@ def _can_redo(session: Session) -> bool:
 
 
 def _nothing_left(log: Log, session: Session | None, request: Restore) -> NotFoundError:
-    name = session.id if session else None
-    whose = "Session {session}" if session else "This workspace"
+    session_id, name = (session.id, str(session_name(session))) if session else (None, None)
+    whose = "Session {name}" if session else "This workspace"
     if request.action == "redo":
         template = whose + " has no restore to redo (a new turn clears them)."
-        message = Message("nothing-to-redo", template, session=name)
+        message = Message("nothing-to-redo", template, session=session_id, name=name)
     elif request.skip_empty:
-        message = Message("nothing-to-undo", whose + " has no turn left that changed a file.", session=name)
+        message = Message(
+            "nothing-to-undo", whose + " has no turn left that changed a file.", session=session_id, name=name
+        )
     else:
-        message = Message("nothing-to-undo", whose + " has no turn left to undo.", session=name)
+        message = Message(
+            "nothing-to-undo", whose + " has no turn left to undo.", session=session_id, name=name
+        )
     if not log.head.count:
         hint = "Nothing is recorded here. Run it in the folder where the agent was started, or see `rewind doctor`."
         return NotFoundError(message, hint)

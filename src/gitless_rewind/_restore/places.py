@@ -13,6 +13,7 @@ from .._message import Message
 from .._model import Change, Conflict, Left, Offer, PathNote, Plan, Restore
 from .._paths import join
 from .._places import is_same_project
+from .._queries.sessions import name_with_id
 from .._sessions import visits
 from .._sessions.lineage import Lineage
 from .._sessions.records import MANUAL, RESCUE, WORKSPACE
@@ -91,7 +92,17 @@ class _Planner:
                 offered += [change.path for change in plan.changes]
                 offered += [conflict.path for conflict in plan.conflicts]
                 offered += [note.path for note in plan.unrestorable]
-        return WholePlan(request, drafts, self._joined(drafts, offered))
+        return WholePlan(request, drafts, self._with_names(self._joined(drafts, offered)))
+
+    def _with_names(self, plan: Plan) -> Plan:
+        ids = [plan.session]
+        ids += [session for row in plan.conflicts for session in (*row.by, *row.also_by)]
+        ids += [session for row in plan.left for session in row.by]
+        names = []
+        for session in dict.fromkeys(ids):
+            known = [name_with_id(view.log, session) for view in self.views.values()]
+            names.append(next((name for name in known if name.title or name.host), known[0]))
+        return replace(plan, sessions=tuple(names))
 
     def _is_wanted(self, root: str) -> bool:
         is_reversing_restore = self._intent.target.kind == RESCUE

@@ -10,6 +10,7 @@ from .._capture.rules import Coverage
 from .._message import Message
 from .._paths import is_within, split
 from .._queries.notices import gap_message
+from .._queries.sessions import name_with_key
 from .._queries.timeline import Presenter
 from .._sessions.checkpoints import ACTIVE_SECONDS
 from .._sessions.records import FOLDER_GONE, WORKSPACE, Record
@@ -67,8 +68,9 @@ def about_running_turns(view: View, intent: Intent) -> Iterator[Message]:
         is_going = is_alive(turn.process) if turn.process else time.time() - turn.time < ACTIVE_SECONDS
         if not is_going:
             continue
-        template = "Session {session} is in the middle of a turn in this folder."
-        yield Message("other-session-running", template, session=view.log.name_of(key))
+        template = "Session {name} is in the middle of a turn in this folder."
+        other = name_with_key(view.log, key)
+        yield Message("other-session-running", template, session=other.id, name=str(other))
         if not turn.reports_tools and intent.scope != WORKSPACE:
             template = (
                 "Until it ends, what it changed during this session's turns may count as this session's."

@@ -15,6 +15,7 @@ from .._queries.sessions import has_turns, latest_session, named_session, sessio
 from .._restore.reverse_one import UNCERTAIN, Clash, is_present, reverse, runs_of
 from .._sessions.claims import Claim
 from .._sessions.lineage import Lineage
+from .._sessions.names import session_name
 from .._sessions.ownership import Interval, intervals_among, starting_point
 from .._sessions.path_history import PathChange, changes_to_reverse
 from .._sessions.records import END, PAGE_RECORDS, TURN, Record, Session
@@ -176,7 +177,12 @@ def _default_turn(log: Log, lineage: Lineage, *, whole: bool) -> Record:
     else:
         turn = lineage.find(session.cursor) or last_turn(log, session)
     if not turn:
-        message = Message("session-has-no-turn", "Session {session} has no turn.", session=session.id)
+        message = Message(
+            "session-has-no-turn",
+            "Session {name} has no turn.",
+            session=session.id,
+            name=str(session_name(session)),
+        )
         raise NotFoundError(message, "See `rewind list --project`.")
     return addresses.usable(turn)
 

@@ -7,6 +7,7 @@ from .._message import Message
 from .._model import SessionInfo
 from .checkpoints import session_named
 from .lineage import Lineage
+from .names import set_title
 from .records import END, TURN, Record, Session, session_key
 from .session_log import SessionLog
 
@@ -39,7 +40,7 @@ def start_fork(
         raise RefusedError(message, "The files were put back. Restore without --fork, or try again.")
     _inherit(log, child, parent, point, keeps_point=point.kind != TURN)
     child.host = parent.host
-    child.title = parent.title
+    set_title(log, child, parent.title)
     if with_files:  # `redo` in the fork brings back the files that making it took away
         child.redo = [parent.redo.pop()]
     else:

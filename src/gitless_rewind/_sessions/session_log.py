@@ -28,6 +28,8 @@ class SessionLog(Protocol):
     def readable_session(self, key: str) -> Session | None:
         """None also for one that is damaged."""
 
+    def session_keys(self) -> list[str]: ...
+
     def put_session(self, session: Session) -> None: ...
 
     def put_text(self, text: str) -> str:

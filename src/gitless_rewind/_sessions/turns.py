@@ -14,6 +14,7 @@ from .delays import doubt_if_delayed
 from .events import Begin, End, Event, Evidence, Observation, Step
 from .forks import link_host_fork
 from .lineage import Lineage
+from .names import session_name, set_title
 from .records import END, STEP, TURN, OpenTurn, Record, Session, WaitingPrompt
 from .session_log import SessionLog
 from .tools import finish_tool, start_tool
@@ -34,7 +35,8 @@ def described_session(log: SessionLog, session_id: str, info: SessionInfo | None
         if info.parent and info.parent != session_id and not session.time:
             link_host_fork(log, session, info)
         session.host = info.host or session.host
-        session.title = info.title or session.title
+        if info.title:
+            set_title(log, session, info.title)
     return session
 
 
@@ -144,7 +146,7 @@ def open_turn(
     record.message_id = event.message_id
     record.details = dict(event.details)
     record.stand_in = stand_in
-    _start_session_turn(session, record, event)
+    _start_session_turn(log, session, record, event)
     earlier = log.head.open.get(session.key)
     unfinished = earlier.tools if earlier and earlier.has_ended and event.reports_tools else []
     for work in record.during:
@@ -238,11 +240,16 @@ def _waiting_begin(log: SessionLog, session: Session, event: End) -> Begin | Non
 def _last_turn_or_fail(log: SessionLog, session: Session) -> Record:
     if start := last_turn(log, session):
         return start
-    message = Message("no-turn-begun", "Session {session} has begun no turn.", session=session.id)
+    message = Message(
+        "no-turn-begun",
+        "Session {name} has begun no turn.",
+        session=session.id,
+        name=str(session_name(session)),
+    )
     raise NotFoundError(message, "Run `rewind turn begin` before the agent works.")
 
 
-def _start_session_turn(session: Session, record: Record, event: Begin) -> None:
+def _start_session_turn(log: SessionLog, session: Session, record: Record, event: Begin) -> None:
     _remember_turn(session, record.id, event.message_id, event.seq)
     session.turns = record.turn
     session.steps = 0
@@ -251,7 +258,7 @@ def _start_session_turn(session: Session, record: Record, event: Begin) -> None:
     session.archived = False
     session.waiting = None
     session.reports_tools = event.reports_tools
-    session.title = session.title or one_line(event.prompt)
+    set_title(log, session, session.title or one_line(event.prompt))
 
 
 def _remember_turn(session: Session, checkpoint: str, message_id: str, seq: int | None) -> None:
