@@ -189,6 +189,30 @@ def test_a_deleted_file_comes_back_and_later_work_stays(project):
     assert not project.ws.fsck().problems
 
 
+def test_a_listed_path_can_be_pasted_in_a_sub_folder(project):
+    for name in ("top", "d/stays", "d/sub/f"):
+        project.write(name)
+    before, folder = project.state(), project.root / "d"
+    deletes(project, "top", "d/sub")
+    paths = project.out("undelete", cwd=folder).splitlines()[2:-1]
+    assert paths == ["    sub/f", "    ../top"]
+    project.out("undelete", *map(str.strip, paths), "--yes", cwd=folder)
+    assert project.state() == before
+
+
+def test_redo_keeps_what_was_written_after_an_undelete(project):
+    project.write(".gitignore", ".env\n")
+    for name in (".env", "f"):
+        project.write(name, "old")
+    deletes(project, ".env", "f")
+    undelete(project, ".env", "f")
+    for name in (".env", "f"):
+        project.write(name, "mine")
+    project.cli("redo", "--yes", exits=4)
+    project.cli("redo", "--yes", "--skip-conflicts")
+    assert project.read(".env") == project.read("f") == "mine"
+
+
 def test_an_undelete_is_the_users_change_and_moves_no_undo(project):
     project.write("f", "mine\n")
     project.write("gone")

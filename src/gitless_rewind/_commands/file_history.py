@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -46,14 +47,24 @@ def log_lines(caller: Caller, entries: Sequence[LogEntry]) -> Iterator[str]:
 def _deleted_lines(caller: Caller, deleted: Sequence[DeletedPath]) -> Iterator[str]:
     """Paths that went together stand under one heading."""
     heading: list[str] = []
+    here = os.path.realpath(caller.here)
     for row in deleted:
         who, *commands = _cause(caller, row.deletion)
         lines = [f"{_when(row.deletion)}  {who}", *(_INDENT + command for command in commands)]
         if lines != heading:
             heading = lines
             yield from heading
-        yield _INDENT + printable(row.path) + (f"  (no copy: {explain(row.reason)})" if row.reason else "")
+        ending = f"  (no copy: {explain(row.reason)})" if row.reason else ""
+        yield _INDENT + printable(_as_typed(caller.workspace.root, here, row.path)) + ending
     yield "Bring one back with `rewind undelete PATH`." if deleted else "No deleted file is recorded."
+
+
+def _as_typed(root: str, here: str, path: bytes) -> bytes:
+    """From the current folder, so that it can be pasted into the next command."""
+    if here == root:
+        return path
+    relative = os.path.relpath(os.path.join(root, os.fsdecode(path)), here).replace(os.sep, "/")
+    return os.fsencode(relative) + (b"/" if path.endswith(b"/") else b"")
 
 
 def _when(entry: LogEntry) -> str:

@@ -210,7 +210,8 @@ def _not_deleted(path: bytes, *, is_there: bool) -> NotFoundError:
         message = Message("not-deleted", template, path=path or b".")
         return NotFoundError(message, "For an earlier version, see `rewind log PATH`, then `rewind restore`.")
     message = Message("no-deletion-recorded", "No deletion of {path} is recorded.", path=path)
-    return NotFoundError(message, "Paths are literal. `rewind undelete` lists what was deleted.")
+    hint = "Paths are literal, and gc prunes old turns. `rewind undelete` lists what is recorded."
+    return NotFoundError(message, hint)
 
 
 def _no_copy(path: bytes, reason: str) -> NotFoundError:
