@@ -13,6 +13,14 @@ def works(project, session, prompt, host="", **info):
         project.write(session, prompt)
 
 
+def with_worktree(project):
+    project.git("init", "-q")
+    project.git("-c", "user.name=a", "-c", "user.email=a@b", "commit", "-q", "--allow-empty", "-m", "first")
+    other = project.tmp / "other"
+    project.git("worktree", "add", "-q", str(other))
+    return other
+
+
 def titles(project):
     return [branch.title for branch in project.ws.timeline(project=True).branches]
 
@@ -78,10 +86,7 @@ def test_recording_and_the_variable_take_only_ids(three):
 
 
 def test_an_id_in_another_worktree_wins_over_a_title_here(three):
-    three.git("init", "-q")
-    three.git("-c", "user.name=a", "-c", "user.email=a@b", "commit", "-q", "--allow-empty", "-m", "first")
-    other = three.tmp / "other"
-    three.git("worktree", "add", "-q", str(other))
+    other = with_worktree(three)
     three.cli("run", "--session", "job-12", "-m", "far away", "--", "touch", "far", cwd=other)
     assert three.ws.find_session("job-12").title == "far away"
     assert three.ws.find_session("far aw").id == "job-12"
@@ -112,3 +117,61 @@ def test_no_fork_has_its_parents_title(project):
     works(project, "renamed", "x", parent="A", title="my way")
     assert sorted(titles(project)) == ["fork 2: try it", "fork 3: try it", "fork: try it", "my way", "try it"]
     assert project.ws.find_session("fork: try").id == first
+
+
+def test_a_snapshot_is_named_by_its_label(project):
+    project.write("f", "old\n")
+    project.snap("works")
+    project.write("f", "good\n")
+    good, odd = project.snap("works"), project.snap("wip: a parser\n")
+    with project.turn("A", "only a prompt") as turn:
+        project.write("f", "bad\n")
+    assert project.ws.checkpoint("works").id == good.id
+    assert project.json("show", "wip: a parser")["id"] == odd.id
+    assert project.out("show", "wip: a parser:f") == "good\n"
+    assert "-good\n+bad\n" in project.out("diff", "works")
+    assert project.json("show", "only a prompt", exits=1)["error"]["code"] == "bad-address"
+    like_prefix = project.snap(turn.id[:3])
+    project.snap(turn.id), project.snap("1")
+    assert project.ws.checkpoint(turn.id[:3]).id == like_prefix.id
+    assert project.ws.checkpoint(turn.id).id == project.ws.checkpoint("1").id == turn.id
+    project.cli("restore", "wip: a parser", "--yes")
+    assert project.read("f") == "good\n"
+
+
+def test_an_empty_diff_points_to_changes(three):
+    for flags in ([], ["--stat"]):
+        done = three.cli("diff", *flags)
+        assert (done.stdout, b"rewind changes" in done.stderr) == (b"", True)
+    assert three.cli("diff", "--json").stderr == three.cli("diff", "1").stderr == b""
+
+
+def test_two_attempts_are_compared_as_their_last_turns_left_them(project):
+    project.write("f", "start\n")
+    with project.turn("A", "first way", info=SessionInfo(host="codex")) as turn:
+        project.write("f", "one\n")
+    project.undo()
+    project.snap("after the undo", session="A")
+    like_prefix = turn.id[:4]
+    with project.turn(like_prefix, "second way"):
+        project.write("f", "two\n")
+    project.write("f", "by hand\n")
+    assert "-one\n+two\n" in project.out("diff", "codex", "second")
+    assert "-two\n+one\n" in project.out("diff", like_prefix, "session:A")
+    assert b"".join(project.ws.patch("A")).endswith(b"-one\n+by hand\n")
+    assert [row["added"] for row in project.json("diff", "A", "second way")["files"]] == [1]
+    assert project.json("diff", "A", "way", exits=1)["error"]["code"] == "ambiguous-title"
+    assert project.json("diff", "A", "neither", exits=1)["error"]["code"] == "bad-address"
+
+
+def test_attempts_in_two_worktrees_are_compared(project):
+    other = with_worktree(project)
+    project.cli("run", "--session", "here", "--", "sh", "-c", "mkdir d; echo one > d/f")
+    project.cli("run", "--session", "away", "--", "sh", "-c", "mkdir d; echo two > d/f", cwd=other)
+    far = project.json("snap", "-m", "far label", cwd=other)["id"]
+    assert "-one\n+two\n" in project.out("diff", "here", "away")
+    assert "-two\n+one\n" in project.out("diff", "away")
+    assert [(row.path, row.added) for row in project.ws.diff("away", "here", count_lines=True).files] == [
+        (b"d/f", 1)
+    ]
+    assert project.ws.checkpoint("far label").id == far

@@ -50,6 +50,7 @@ from ._transactions.view import View
 
 if TYPE_CHECKING:
     from ._commit.results import Commit
+    from ._project import comparing
     from ._upkeep.results import Check, Collection, Purge, Transfer
 
 T = TypeVar("T")
@@ -58,7 +59,8 @@ T = TypeVar("T")
 class Workspace:
     """A folder and its history.
 
-    A checkpoint is given as an id or a prefix of one, `latest`, a turn number, `seq:N` or `msg:ID`.
+    A checkpoint is given as an id or a prefix of one, `latest`, a turn number, a snapshot's label, `seq:N`
+    or `msg:ID`.
     A path is absolute, or relative to the workspace. Calls from several threads take turns.
     """
 
@@ -343,16 +345,20 @@ class Workspace:
         session: str | None = None,
         count_lines: bool = False,
     ) -> Diff:
-        """The files that differ between two checkpoints, or between one and the workspace."""
-        from ._diff.files import with_line_counts
-        from ._queries.comparing import compare
+        """The files that differ between two checkpoints, or between one and the workspace.
 
-        chosen = list(paths)
+        `old` and `new` may also name a session, as in `find_session`: the end of its last turn is meant.
+        `session:NAME` is never taken for a checkpoint.
+        """
+        from ._diff.files import with_line_counts
+        from ._project.comparing import compared
+
+        chosen, ends = list(paths), self._ends(old, new, session)
 
         def read(view: View) -> Diff:
-            diff = compare(view, old, new, self._paths(chosen, view), session)
-            files = (with_line_counts(view.batch, change) for change in diff.files)
-            return replace(diff, files=tuple(files)) if count_lines else diff
+            with compared(self._engine, view, *ends, self._paths(chosen, view)) as (batch, diff):
+                files = (with_line_counts(batch, change) for change in diff.files)
+                return replace(diff, files=tuple(files)) if count_lines else diff
 
         return self._read_anywhere(read)
 
@@ -368,13 +374,16 @@ class Workspace:
     ) -> FileDiff:
         """One file's difference, up to 2,000 lines from `offset`. A renamed file also needs its `old_path`."""
         from ._diff.pages import file_diff
-        from ._queries.comparing import compare
+        from ._project.comparing import compared
+
+        ends = self._ends(old, new, session)
 
         def read(view: View) -> FileDiff:
             paths = self._paths([path, old_path or path], view)
-            for change in compare(view, old, new, paths, session).files:
-                if change.path == paths[0]:
-                    return file_diff(view.batch, change, offset)
+            with compared(self._engine, view, *ends, paths) as (batch, diff):
+                for change in diff.files:
+                    if change.path == paths[0]:
+                        return file_diff(batch, change, offset)
             message = Message(
                 "file-does-not-differ", "No file {path} differs between these two.", path=paths[0]
             )
@@ -393,16 +402,19 @@ class Workspace:
     ) -> Iterator[bytes]:
         """The same difference as the lines of a patch that `git apply` takes."""
         from ._diff.patch import file_patch
-        from ._queries.comparing import compare
+        from ._project.comparing import compared
         from ._queries.reserve_diff import tell_of_unshown
 
+        ends = self._ends(old, new, session)
+
         def lines(view: View) -> Iterator[bytes]:
-            diff = compare(view, old, new, self._paths(paths, view), session)
-            for change in diff.files:
-                yield from file_patch(view.batch, change, binary=binary)
+            with compared(self._engine, view, *ends, self._paths(paths, view)) as (batch, diff):
+                for change in diff.files:
+                    yield from file_patch(batch, change, binary=binary)
             tell_of_unshown(view, diff)
 
-        yield from access.stream(self._engine, self._root_with(old, session, new), lines)
+        first, second = (end.address if end and not end.root else "" for end in ends)
+        yield from access.stream(self._engine, self._root_with(first, session, second), lines)
 
     def changes(
         self,
@@ -582,6 +594,13 @@ class Workspace:
 
     def _read_anywhere(self, work: Callable[[View], T]) -> T:
         return access.read_anywhere(self._engine, work)
+
+    def _ends(
+        self, old: str, new: str | None, session: str | None
+    ) -> tuple[comparing.End, comparing.End | None]:
+        from ._project.comparing import find_end
+
+        return find_end(self._engine, old, session), find_end(self._engine, new, session) if new else None
 
     def _root_with(self, checkpoint: str, session: str | None, also: str | None = None) -> str:
         """Of the workspace in this project that has a checkpoint, and another one too."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from itertools import chain, islice
 
 import click
 
 from .._commands.render import change_row, local_time, print_notes, print_rows, size_of
 from .._daemon import control
 from .._debug import suppress
-from .._errors import NotFoundError
+from .._errors import InvalidInputError, NotFoundError
 from .._model import Checkpoint, Status, as_json
 from .._state.entries import explain
 from .._text import byte_size, counted, decode, one_line, printable
@@ -45,11 +46,7 @@ def show(app: App, address: str, session: str | None) -> None:
     """Show one checkpoint, or one file in it. PATH starts at the top, or with ./ at this folder."""
     workspace = app.workspace
     session = app.session(session)
-    name, path = _ADDRESS_AND_PATH.findall(address)[0]
-    with suppress(NotFoundError):  # a message id may hold a colon
-        if path and name.lower().startswith("msg:"):
-            name = workspace.checkpoint(address, session=session).id
-            path = ""
+    name, path = _checkpoint_and_path(app, address, session)
     if not path:
         checkpoint = workspace.checkpoint(name, session=session)
         prompt = workspace.prompt(checkpoint.id)
@@ -104,7 +101,11 @@ def diff(
     project: bool,
     session: str | None,
 ) -> None:
-    """Show a patch that `git apply` takes. FROM defaults to the latest checkpoint, and TO to the workspace."""
+    """Compare two checkpoints or sessions, or one with the workspace.
+
+    It gives a patch that `git apply` takes, with everyone's changes. FROM defaults to the latest checkpoint,
+    and TO to the workspace. A session stands for the end of its last turn.
+    """
     if stat and name_status:
         raise click.UsageError("Give --stat or --name-status, not both.")
     app: App = context.obj
@@ -119,11 +120,14 @@ def diff(
         app.emit(found, lambda: diffs.page(app, diffs.stat(app, found) if stat else diffs.name_status(found)))
         if not app.wants_json:
             print_notes(app.tell, "Changed, but not compared:", found.not_compared)
-    elif app.stdout.isatty():
-        lines = workspace.patch(old, new, paths, session=session, binary=False)
-        diffs.page(app, diffs.readable_patch(lines, colour=app.has_colour))
+        is_empty = not found.files
     else:
-        app.stdout.writelines(workspace.patch(old, new, paths, session=session))
+        lines = workspace.patch(old, new, paths, session=session, binary=not app.stdout.isatty())
+        first = list(islice(lines, 1))
+        app.show_patch(chain(first, lines))
+        is_empty = not first
+    if is_empty and not app.wants_json:
+        app.tell("No lines to show. To see what the last turn did, use `rewind changes`.")
 
 
 @click.command()
@@ -137,6 +141,18 @@ def export(app: App, checkpoint: str, folder: str, session: str | None) -> None:
     found = app.workspace.export(checkpoint, app.path(folder), session=app.session(session))
     app.emit(found, lambda: app.say(f"Exported {found.id} to {printable(folder)}: {size_of(found)}"))
     print_notes(app.tell, "Not in the checkpoint:", found.skipped)
+
+
+def _checkpoint_and_path(app: App, address: str, session: str | None) -> tuple[str, str]:
+    """A label or a message's id may hold colons, so the longest start that names a checkpoint is taken."""
+    shortest, path = _ADDRESS_AND_PATH.findall(address)[0]
+    name = address
+    while path and len(name) > len(shortest):
+        with suppress(NotFoundError, InvalidInputError):
+            app.workspace.checkpoint(name, session=session)
+            return name, address[len(name) + 1 :]
+        name = name.rpartition(":")[0]
+    return shortest, path
 
 
 def _print_checkpoint(app: App, checkpoint: Checkpoint, prompt: str) -> None:

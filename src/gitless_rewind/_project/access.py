@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from .._debug import suppress
 from .._engine import Engine
-from .._errors import NotFoundError
+from .._errors import InvalidInputError, NotFoundError, RewindError
 from .._places import others_in_project
 from .._recording import missed
 from .._recording.neighbours import note_neighbours_work
@@ -46,17 +46,21 @@ def read_anywhere(engine: Engine, work: Callable[[View], T]) -> T:
     """In this workspace or, if it lacks the checkpoint or session, in another of the project."""
     try:
         return read(engine, work)
-    except NotFoundError as error:
+    except (NotFoundError, InvalidInputError) as error:
         if _may_be_elsewhere(error):
             for other in _others_newest_first(engine):
-                with closing(engine.beside(other)) as neighbour, suppress(NotFoundError):
-                    return read(neighbour, work)
+                try:
+                    with closing(engine.beside(other)) as neighbour, suppress(NotFoundError):
+                        return read(neighbour, work)
+                except InvalidInputError as there:
+                    if not _may_be_elsewhere(there):
+                        raise
         raise
 
 
-def _may_be_elsewhere(error: NotFoundError) -> bool:
+def _may_be_elsewhere(error: RewindError) -> bool:
     has_no_session = error.code in ("nothing-to-undo", "nothing-to-redo") and not error.params["session"]
-    return has_no_session or error.code in ("no-such-checkpoint", "no-such-session")
+    return has_no_session or error.code in ("no-such-checkpoint", "no-such-session", "bad-address")
 
 
 def _others_newest_first(engine: Engine) -> list[str]:

@@ -10,7 +10,7 @@ from .._log.log import Log
 from .._message import Message
 from .._sessions.lineage import Lineage
 from .._sessions.names import session_name
-from .._sessions.records import ID_LETTERS, MANUAL, RESCUE, TURN, Record, Session
+from .._sessions.records import END, ID_LETTERS, MANUAL, RESCUE, STEP, TURN, Record, Session
 from .._text import one_line, well_formed
 from .sessions import SEE_LIST, has_turns, latest_session, name_with_key, named_session, session_of
 from .timeline import readable_records
@@ -41,7 +41,7 @@ def resolve(
     log: Log, address: str, session: Session | None, *, may_guess: bool = True
 ) -> tuple[Record, Session | None]:
     """The checkpoint at an address, and the session that it was looked for in, if that mattered."""
-    text = address.strip()
+    text = well_formed(address).strip()
     is_id = bool(text) and not text.lower().strip(ID_LETTERS)
     if not log.head.count and not is_id:
         message = Message("no-checkpoints", "This workspace has no checkpoints yet.")
@@ -51,14 +51,26 @@ def resolve(
     elif turn := _turn_address(text):
         session = session or _session_for_turn(log, turn, may_guess)
         record = _turn(log, session, turn)
+    elif named := _by_whole_name(log, text):
+        record = named
     elif is_id:
         record = _by_id(log, text.lower(), session)
     else:
         raise InvalidInputError(
             Message("bad-address", "There is no checkpoint '{address}'.", address=one_line(address)),
-            "Give an id from `rewind list`, `latest`, a turn number, seq:N or msg:ID.",
+            "Give an id from `rewind list`, `latest`, a turn number, a snapshot's label, seq:N or msg:ID.",
         )
     return usable(record), session
+
+
+def last_of_session(log: Log, session: Session) -> Record:
+    """How its last turn left the workspace. A later restore or manual checkpoint is no part of that."""
+    records = Lineage(log, session).newest_first()
+    if record := next((record for record in records if record.kind in (TURN, STEP, END)), None):
+        return usable(record)
+    name = str(session_name(session))
+    message = Message("session-has-no-turn", "Session {name} has no turn.", session=session.id, name=name)
+    raise NotFoundError(message, SEE_LIST)
 
 
 def usable(record: Record) -> Record:
@@ -119,13 +131,20 @@ def _latest(log: Log, session: Session | None, may_guess: bool) -> Record:
     return record
 
 
-def _by_id(log: Log, prefix: str, session: Session | None) -> Record:
-    found = []
+def _by_whole_name(log: Log, text: str) -> Record | None:
+    """An id, else the newest snapshot with this label. A label such as `ok` could also begin an id."""
+    labelled = []
     for record in readable_records(log, reversed(log.page_numbers())):
-        if record.id == prefix:
+        if record.id == text.lower():
             return record
-        if record.id.startswith(prefix):
-            found.append(record)
+        if text and record.kind == MANUAL and not record.prompt and record.label.strip() == text:
+            labelled.append(record)
+    return max(labelled, key=lambda record: record.n, default=None)
+
+
+def _by_id(log: Log, prefix: str, session: Session | None) -> Record:
+    records = readable_records(log, reversed(log.page_numbers()))
+    found = [record for record in records if record.id.startswith(prefix)]
     if len(found) > 1 and (session := session or latest_session(log)):
         own = [record for record in found if record.session == session.key]
         found = own or list(filter(Lineage(log, session).holds, found)) or found
