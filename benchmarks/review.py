@@ -3,6 +3,7 @@
 import os
 from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL
 from unittest.mock import patch
 
 from gitless_rewind import Settings, Workspace
@@ -27,7 +28,8 @@ def review(bench: Bench) -> None:
     }
     for command, (marker, rows) in commands.items():
         rivals = {
-            size: partial(bench.run, [REWIND, "-C", root, *command.split()]) for size, root in roots.items()
+            size: partial(bench.run, [REWIND, "-C", root, *command.split()], stderr=DEVNULL)
+            for size, root in roots.items()
         }
         for run in rivals.values():
             assert run().count(marker) == rows
