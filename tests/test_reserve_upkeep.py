@@ -79,7 +79,7 @@ def test_a_reserve_that_was_turned_off_goes_after_its_days(project, monkeypatch)
 
 def test_purge_erases_copies_and_held_files_and_keeps_them_out(project):
     project.write("runs/other", "kept")
-    does(project, "echo second-secret > .env; rm runs/big runs/other")
+    does(project, "printf %s-secret second > .env; rm runs/big runs/other")
     project.undo()
     project.ws.begin_turn("A", "again", steps=True)
     project.ws.step("A", tool="Bash", command="rm runs/big")

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from support import FIXTURES, Project, notes, wait_for
@@ -67,7 +68,9 @@ def test_a_sha256_history_is_pushed_by_git_and_adopted(project, other, serve):
     url, checkpoint = serve("sha256"), add(project, "A", "one")
     project.cli(*project.error("push", url).partition("git: rewind ")[2].replace("URL", url).split())
     other.cli("adopt", url)
-    assert other.ws.checkpoint(checkpoint.id) == checkpoint
+    adopted = other.ws.checkpoint(checkpoint.id)
+    # Its commit is written anew, to say that the reserve did not come along.
+    assert replace(adopted, commit=checkpoint.commit) == checkpoint
 
 
 def test_a_pushed_history_is_adopted_and_undone_elsewhere(project, other, serve):

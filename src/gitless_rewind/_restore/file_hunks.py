@@ -55,8 +55,9 @@ class TextHunks:
         self._mode_id = hunk_id(place, edit.path, self._before.mode, self._after.mode)
         self.hunks: list[Hunk] = []
         if self._before.mode != self._after.mode:
-            modes = {"old": f"{self._before.mode:o}", "new": f"{self._after.mode:o}"}
-            self.hunks.append(Hunk(self._mode_id, b"", Message("hunk-mode", "mode {old} to {new}", **modes)))
+            old_mode, new_mode = f"{self._before.mode:o}", f"{self._after.mode:o}"
+            description = Message("hunk-mode", "mode {old} to {new}", old=old_mode, new=new_mode)
+            self.hunks.append(Hunk(self._mode_id, b"", description))
         for section in unified.sections(old, new):
             self._add(section, (place, edit.path))
 

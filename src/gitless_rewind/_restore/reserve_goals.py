@@ -82,7 +82,8 @@ class ReserveGoals:
             self.own[path] = own
             self._reverse(path, own)
             return
-        if path in self.history.joined:
+        is_kept_for_others = path in self._goals.kept and found != original
+        if path in self.history.joined and not is_kept_for_others:
             self._leave_out_of_store(path)
         if not found or path in self.history.threatened:
             wider = self._own_changes(path, replace(intent.claim, with_background=True))
