@@ -42,6 +42,7 @@ from ._model import (
     SessionName,
     Status,
     Timeline,
+    TurnCounts,
     as_json,
 )
 from ._settings import Settings
@@ -97,6 +98,7 @@ __all__ = [
     "StoreSummary",
     "Timeline",
     "Transfer",
+    "TurnCounts",
     "Workspace",
     "as_json",
     "list_stores",

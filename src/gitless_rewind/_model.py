@@ -79,6 +79,19 @@ class PathNote:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TurnCounts:
+    """The size of a turn's own work, as `changes` shows it."""
+
+    files: int
+    added: int
+    removed: int
+    not_compared: int
+    """Further files that it changed, but whose lines are not shown: ignored, too large, or in doubt."""
+    other_workspaces: int
+    """Those that it also worked in. Their files are not counted."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Checkpoint:
     id: str
     session: str
@@ -106,6 +119,8 @@ class Checkpoint:
     """Set on a project's timeline, for a checkpoint of another of its folders."""
     command: str | None = None
     """On the steps before and after a shell tool: the first 2,000 characters of its command."""
+    counts: TurnCounts | None = None
+    """Set for the turns of a timeline that were counted."""
 
 
 @dataclass(frozen=True)

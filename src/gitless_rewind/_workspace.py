@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from itertools import repeat
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 from ._engine import Engine
 from ._errors import NotFoundError, RefusedError, StorageError
@@ -286,12 +286,19 @@ class Workspace:
         )
 
     def timeline(
-        self, session: str | None = None, *, project: bool = False, limit: int | None = None, search: str = ""
+        self,
+        session: str | None = None,
+        *,
+        project: bool = False,
+        limit: int | None = None,
+        search: str = "",
+        counts: Literal["quick", "all"] | None = None,
     ) -> Timeline:
         """One session's checkpoints, inherited ones included, or all of the project's. Oldest first.
 
         With `limit`, only the last so many turns, manual checkpoints and rescues. With `search`, only
-        those with that text in their prompt, or in a path that changed.
+        those with that text in their prompt, or in a path that changed. With `counts`, turns get the size
+        of their own work: `all` of them, or the newest that are `quick` to count.
         """
         from ._project.timelines import with_rest_of_project
         from ._queries.search import Search
@@ -299,7 +306,12 @@ class Workspace:
         def read(view: View, name: str | None = None) -> Timeline:
             current = _session(view, name) or latest_session(view.log)
             matching = Search(view, search).matching if search.strip() else lambda record: [record]
-            return timeline(view.log, current, project=project, last_turns=limit, matching=matching)
+            found = timeline(view.log, current, project=project, last_turns=limit, matching=matching)
+            if not counts:
+                return found
+            from ._review.counts import with_counts
+
+            return with_counts(view, found, every_turn=counts == "all")
 
         root, own = self._read_anywhere(lambda view: (view.store.root, read(view, session)))
         if not project:

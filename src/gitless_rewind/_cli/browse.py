@@ -27,11 +27,16 @@ _ADDRESS_AND_PATH = re.compile(r"((?:(?:seq|msg):)?[^:]*)(?::(.*))?", re.IGNOREC
 @click.option("--project", is_flag=True, help="All sessions of the workspace.")
 @click.option("--steps", is_flag=True, help="Also the checkpoints around tools and at each turn's end.")
 @click.option("-n", "--limit", type=click.IntRange(1), help="Only the last so many.")
+@click.option("--count-all", is_flag=True, help="Count the files and lines of old and large turns too.")
 @json_option
 @click.pass_obj
-def list_(app: App, session: str | None, project: bool, steps: bool, limit: int | None) -> None:
-    """List checkpoints, oldest first."""
-    timeline = app.workspace.timeline(app.session(session), project=project, limit=limit)
+def list_(
+    app: App, session: str | None, project: bool, steps: bool, limit: int | None, count_all: bool
+) -> None:
+    """List turns and snapshots, oldest first, with what each turn changed."""
+    timeline = app.workspace.timeline(
+        app.session(session), project=project, limit=limit, counts="all" if count_all else "quick"
+    )
     lines = timeline_lines(app, timeline, with_steps=steps)
     empty = "No checkpoints yet. Take one with `rewind snap`."
     app.emit(timeline, lambda: diffs.page(app, lines) if timeline.branches else app.say(empty))

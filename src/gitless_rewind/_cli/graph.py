@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._model import Branch, Checkpoint, Timeline
-from .._text import one_line
+from .._model import Branch, Checkpoint, Timeline, TurnCounts
+from .._text import counted, one_line
 from .app import App
 
 _COLOURS = ("cyan", "green", "magenta", "yellow", "blue", "red")
@@ -26,6 +26,9 @@ def timeline_lines(app: App, timeline: Timeline, *, with_steps: bool) -> Iterato
         yield _legend(app, branch, colours)
     yield ""
     yield from _Graph(app, timeline, colours, with_steps=with_steps).lines()
+    if uncounted := sum(map(_is_uncounted, timeline.records)):
+        yield ""
+        yield f"{counted(uncounted, 'turn')} not counted (?). --count-all counts old and large ones too."
 
 
 class _Graph:
@@ -44,6 +47,7 @@ class _Graph:
         self._rows = [
             row for row in timeline.records if with_steps or row.kind in _DOTS or row.id in self._forks
         ]
+        self._counts_width = max((len(_counts(row)) for row in self._rows), default=0)
         self._last_rows = {row.session: row.id for row in self._rows}
         self._lanes: list[str | None] = []
         """The session in each lane, from the left. None is a free lane."""
@@ -59,7 +63,7 @@ class _Graph:
                 yield self._draw({place: "╷"}, colour) + text
             if row.kind == "turn":  # a fork at a turn's start does not hold that turn
                 yield from self._fork_lines(row, place, ends_lane=False)
-            text = _row(self._app, row, colour, self._names_sessions)
+            text = _row(self._app, row, colour, self._names_sessions, self._counts_width)
             yield self._draw({place: _DOTS.get(row.kind, "·")}, colour) + text
             if row.kind != "turn":
                 yield from self._fork_lines(row, place, ends_lane=is_last)
@@ -125,13 +129,37 @@ def _legend(app: App, branch: Branch, colours: dict[str, str]) -> str:
     return "  ".join(filter(None, parts))
 
 
-def _row(app: App, row: Checkpoint, colour: str | None, names_session: bool) -> str:
+def _is_uncounted(row: Checkpoint) -> bool:
+    return row.kind == "turn" and not row.counts and row.condition not in ("pruned", "damaged")
+
+
+def _counts(row: Checkpoint) -> str:
+    if row.counts:
+        return _size_of_turn(row.counts)
+    return "?" if _is_uncounted(row) else ""
+
+
+def _size_of_turn(counts: TurnCounts) -> str:
+    parts = [f"{counted(counts.files, 'file')} +{counts.added} -{counts.removed}"] if counts.files else []
+    if counts.not_compared:
+        parts.append(f"{counts.not_compared:,} not compared")
+    if counts.other_workspaces:
+        parts.append("worked elsewhere")
+    return ", ".join(parts) or "no changes"
+
+
+def _row(app: App, row: Checkpoint, colour: str | None, names_session: bool, counts_width: int) -> str:
     what = f"turn {row.turn}" if row.kind == "turn" else row.kind
     label = (row.tool or "") if row.kind in ("step", "end") else row.label
     parts = [app.styled(row.id, bold=True), row.time.astimezone().strftime("%b %d %H:%M")]
     if names_session:
         parts.append(app.styled(short_session(row.session), fg=colour))
-    parts += [f"{what:<7}", one_line(label, 60), one_line(row.command or "", 100)]
+    parts += [
+        f"{what:<7}",
+        _counts(row).ljust(counts_width),
+        one_line(label, 60),
+        one_line(row.command or "", 100),
+    ]
     if row.condition != "whole":
         parts.append(app.styled(f"[{row.condition}]", fg="red"))
     return "  ".join(filter(None, parts)).rstrip()

@@ -13,7 +13,7 @@ from .._message import Message
 from .._model import Diff, PathNote
 from .._queries.reserve_diff import Sides, files_differ, with_sides
 from .._queries.reserve_index import reserve_pages
-from .._reserve.versions import is_outside
+from .._reserve.versions import Page, is_outside
 from .._restore.reverse_one import UNCERTAIN
 from .._restore.warnings import first_names
 from .._sessions.visits import places_of
@@ -59,16 +59,20 @@ def tell_of_unshown(view: View, diff: Diff) -> None:
 
 
 def _in_reserve(view: View, work: OwnWork) -> dict[bytes, Sides]:
-    reserve, log = view.reserve, view.log
-    if not reserve.is_on or not reserve.pages.branch():
+    if not view.reserve.is_on or not view.reserve.pages.branch():
         return {}
-    first = work.claim.target
+    until = work.last.time if work.last else math.inf
+    return own_sides(view, work, reserve_pages(view, [b""], since=work.claim.target.time, until=until))
+
+
+def own_sides(view: View, work: OwnWork, pages: list[Page]) -> dict[bytes, Sides]:
+    """What the work did to the reserve's files, by those of its pages that fall into it. They come newest first."""
+    log, first = view.log, work.claim.target
     places = {
         record.id: record.n
         for record in takewhile(lambda one: not work.last or one.n <= work.last.n, log.records(first.n))
     }
     intervals = {(one.place, one.rescue is not None): one for one in work.intervals}
-    pages = reserve_pages(view, [b""], since=first.time, until=work.last.time if work.last else math.inf)
     sides: dict[bytes, Sides] = {}
     for page in reversed(pages):
         interval = intervals.get((places.get(page.checkpoint, -1), page.is_restore))

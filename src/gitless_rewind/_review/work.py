@@ -71,7 +71,7 @@ def own_work(
 def turn_work(view: View, lineage: Lineage, turn: Record, paths: tuple[bytes, ...] = ()) -> OwnWork:
     """As it was when the turn ended, whatever has happened since."""
     log = view.log
-    last = _last_record(log, turn)
+    last = last_record(log, turn)
     records = list(
         takewhile(lambda record: not last or record.n <= last.n, log.records(starting_point(log, turn).n))
     )
@@ -147,7 +147,7 @@ def _add_file(
         work.tangled[path] = reason
 
 
-def _last_record(log: Log, turn: Record) -> Record | None:
+def last_record(log: Log, turn: Record) -> Record | None:
     """The checkpoint by which all of the turn's work was seen. None while it is going on."""
     session, last = log.readable_session(turn.session), turn
     running = log.head.open.get(turn.session)
