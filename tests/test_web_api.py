@@ -31,7 +31,7 @@ def client(address):
 def test_the_routes_give_the_command_lines_json_and_no_get_changes_anything(project, client):
     before = (project.state(), project.state(project.store))
     for route, command, key in [
-        ("timeline", "list", "records"),
+        ("timeline?counts=1", "list", "records"),
         ("timeline?scope=project&session=other", "list --project --session other", "branches"),
         ("summary?from=1&to=latest&session=A", "diff 1 latest --session A", "files"),
         ("rewind?action=undo&session=A", "undo -n --session A", "plan"),

@@ -101,6 +101,7 @@ def _timeline(workspace: Workspace, fields: Fields) -> object:
         project=scope == "project",
         limit=limit,
         search=_field(fields, "q", str, ""),
+        counts="quick" if _count(fields, "counts") else None,
     )
     return as_json(found) | {"workspace": workspace.root, "version": version}
 
