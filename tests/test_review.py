@@ -299,3 +299,50 @@ def test_any_hunks_and_then_the_rest_equal_the_whole(project, seed):
                 assert project.state() == before
     rest = project.restore(checkpoint, **request)
     assert (project.state(), rest.complete) == (expected, whole.complete)
+
+
+def test_a_forced_hunk_names_its_conflict_and_is_not_the_sessions_work(edited):
+    edited.edit("f", "line 35 A\n", "line 35 mine\n")
+    *_, last = hunks_of(preview(edited, diff=True, force=True))["f"]
+    plan = edited.undo(hunks=(last.id,), force=True)
+    assert [(row.path, row.by_user) for row in plan.conflicts] == [(b"f", True)]
+    assert signed(edited.out("changes", "--all")) == ["line 5 A", "line 20 A", "line 22 A"]
+    assert edited.undo().complete
+    assert edited.read("f") == LINES
+
+
+def test_hunks_do_not_hide_that_git_cannot_go_back(project):
+    sh(project, "git init -qb main; echo 1 > a; git add a; git commit -qm first")
+    does(project, "echo 2 > a; echo 2 > b; git commit -qam second")
+    sh(project, "git commit -q --allow-empty -m mine")
+    options = {"hunks": (hunks_of(preview(project, diff=True))["b"][0].id,), "also": ("git",)}
+    with pytest.raises(ConflictError):
+        project.undo(**options)
+    plan = project.undo(**options, skip_conflicts=True)
+    assert ([row.reason for row in plan.conflicts], plan.complete) == (["moved-on"], False)
+
+
+def test_after_hunks_and_a_fork_the_named_command_takes_the_rest(edited):
+    does(edited, "echo x > g; echo x > h")
+    plan = edited.undo(hunks=(hunks_of(preview(edited, diff=True))["g"][0].id,), fork=True)
+    edited.cli(*plan.warnings[-1].split("`")[1].split()[1:], "--yes")
+    assert (edited.paths(), marked(edited)) == ({"f"}, [5, 20, 22, 35])
+
+
+def test_partial_does_not_say_that_it_overwrites(edited):
+    edited.edit("f", "line 35 A\n", "line 35 mine\n")
+    for flag in ("--dry-run", "--yes"):
+        assert "Conflicts (what overlaps is left alone)" in edited.out("undo", "--partial", flag)
+
+
+def test_the_redo_of_an_undelete_is_not_called_the_sessions_work(edited):
+    does(edited, "rm f")
+    edited.cli("undelete", "f", "--yes")
+    assert "(before undelete): what that restore changed;" in edited.out("redo", "--dry-run")
+
+
+@pytest.mark.full
+def test_p_says_how_to_choose_in_a_file_with_a_conflict(edited):
+    edited.edit("f", "line 35 A\n", "line 35 mine\n")
+    with Terminal(edited, "rewind undo -p") as terminal:
+        terminal.expect("Add --partial", "Nothing was changed")

@@ -29,9 +29,11 @@ _CAUSES = {
 }
 
 
-def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
+def plan_lines(plan: Plan, *, everything: bool = False, partial: bool = False) -> list[str]:
     whose = "everyone's changes"
-    if plan.scope != "workspace":
+    if plan.scope != "workspace" and plan.action == "redo":  # they may be anyone's, as after an undelete
+        whose = "what that restore changed"
+    elif plan.scope != "workspace":
         whose = f"the changes of {_name(plan, plan.session)}"
     label = f" ({one_line(plan.label, 50)})" if plan.label else ""
     lines = [f"{plan.action.capitalize()} {plan.checkpoint}{label}: {whose}; plan {plan.plan}"]
@@ -40,9 +42,8 @@ def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
     changes = [change_row(change) + _hunk_ids(change) for change in plan.changes]
     print_rows(lines.append, changes or ["no file changes"], everything=everything)
     if plan.conflicts:
-        lines.append(
-            "Conflicts:" if plan.blocked else "Conflicts (overwritten where listed above, else left alone):"
-        )
+        fate = "what overlaps is left alone" if partial else "overwritten where listed above, else left alone"
+        lines.append("Conflicts:" if plan.blocked else f"Conflicts ({fate}):")
         conflicts = [f"{printable(row.path)}: {_describe_conflict(plan, row)}" for row in plan.conflicts]
         print_rows(lines.append, conflicts, everything=everything)
     print_notes(lines.append, "Kept, because the checkpoint or today's rules do not cover them:", plan.kept)
@@ -55,9 +56,9 @@ def plan_lines(plan: Plan, *, everything: bool = False) -> list[str]:
     return lines + [f"Warning: {printable(warning)}" for warning in plan.warnings]
 
 
-def print_plan(caller: Caller, plan: Plan, *, everything: bool = False) -> None:
+def print_plan(caller: Caller, plan: Plan, *, everything: bool = False, partial: bool = False) -> None:
     """If it has hunks, stdout gets only the patch, so that `git apply` can take it."""
-    lines = "\n".join(plan_lines(plan, everything=everything))
+    lines = "\n".join(plan_lines(plan, everything=everything, partial=partial))
     if any(change.hunks is not None for change in plan.changes):
         caller.show_patch(patch_of(plan))
         caller.stdout.flush()
@@ -89,7 +90,7 @@ def question_about(plan: Plan) -> str:
 
 def print_result(caller: Caller, request: Restore, plan: Plan, *, was_shown: bool) -> None:
     if plan.rescue and not was_shown:
-        print_plan(caller, plan)
+        print_plan(caller, plan, partial=request.partial)
     if plan.prompt is not None:
         caller.say(f"Forked into session {one_line(plan.session, 300)}.")
         if plan.open_command:

@@ -133,7 +133,9 @@ class RestoreCommand:
                 return DONE
         if self.dry_run:
             preview = workspace.preview(request)
-            caller.emit(preview, lambda: print_plan(caller, preview, everything=True))
+            caller.emit(
+                preview, lambda: print_plan(caller, preview, everything=True, partial=request.partial)
+            )
             return CONFLICT if _is_refused(request, preview) else DONE
         if self.yes or self.asks_for_hunks:
             return _restore(caller, request, self.digest, was_shown=False)
@@ -157,7 +159,11 @@ def _with_chosen_hunks(caller: Caller, request: Restore) -> Restore:
         raise RefusedError(message, "See the hunks with --dry-run --diff, and choose them with --hunk ID.")
     caller.workspace.recover()
     preview = caller.workspace.preview(replace(request, diff=True))
-    caller.show(plan_lines(without_hunks(preview)))
+    caller.show(plan_lines(without_hunks(preview), partial=request.partial))
+    if preview.blocked and not request.force:
+        caller.tell(
+            "A file in conflict is left out. Add --partial to choose among its hunks that overlap no one's."
+        )
     return replace(request, hunks=choose_hunks(caller, preview))
 
 
@@ -201,7 +207,7 @@ def no_terminal_to_confirm() -> RefusedError:
 def _is_confirmed(caller: Caller, request: Restore, preview: Plan) -> bool:
     if request.diff and not caller.wants_json:
         caller.show_patch(patch_of(preview))
-    caller.show(plan_lines(preview, everything=True))
+    caller.show(plan_lines(preview, everything=True, partial=request.partial))
     if request.fork:
         caller.tell("Then the conversation is forked.")
     if not caller.is_interactive:
@@ -214,7 +220,7 @@ def _restore(caller: Caller, request: Restore, digest: str | None, *, was_shown:
         done = caller.workspace.restore(request, plan=digest, fork_with=host_forker(caller.environ))
     except ConflictError as error:
         if not caller.wants_json:
-            caller.say("\n".join(plan_lines(error.plan)))
+            caller.say("\n".join(plan_lines(error.plan, partial=request.partial)))
             caller.stdout.flush()
         raise
     caller.emit(done, lambda: print_result(caller, request, done, was_shown=was_shown))

@@ -12,11 +12,12 @@ from .._message import Message
 from .._model import Change, Hunk, Restore
 from .._paths import parents, with_parents
 from .._queries.changes import listed_changes
-from .._state.entries import is_folder
+from .._state.entries import GIT, is_folder
 from .._state.view import Difference
 from .._transactions.view import View
 from . import databases
 from .file_hunks import TextHunks, header_of, hunk_id, patch_lines, texts_of
+from .git_offer import MOVED_ON
 from .planner import Draft
 
 
@@ -75,21 +76,25 @@ class _Hunks:
         edits = list(chosen.values())
         in_git = [change for change in draft.plan.changes if change.path.rstrip(b"/") not in self._edits]
         merged = partial | {change.path for change in draft.plan.changes if change.action == "merge"}
-        # As with chosen paths, what was not chosen is no part of the plan.
+        # As with chosen paths, what was not chosen is no part of the plan. Git is, if it was asked for.
+        request = draft.intent.request
+        git_conflicts = [row for row in draft.plan.conflicts if row.reason == MOVED_ON]
+        git_lost = tuple(note for note in draft.plan.unrestorable if note.reason == GIT and draft.git)
+        forced = [row for row in draft.plan.conflicts if request.force and row.path in chosen]
         plan = replace(
             draft.plan,
             plan=hashlib.sha256(repr((draft.plan.plan, edits)).encode()).hexdigest()[:16],
             changes=(*listed_changes(edits, merged), *in_git),
-            conflicts=(),
+            conflicts=(*forced, *git_conflicts),
             blocked=False,
             kept=(),
-            unrestorable=(),
+            unrestorable=git_lost,
             left=(),
             offers=(),
-            complete=True,
-            warnings=(*draft.plan.warnings, _rest_stays()),
+            complete=not git_conflicts and not git_lost,
+            warnings=(*draft.plan.warnings, _rest_stays(draft)),
         )
-        if draft.git and draft.plan.blocked:  # it may be git that is in conflict
+        if (draft.git or git_conflicts) and draft.plan.blocked:
             plan = replace(plan, conflicts=draft.plan.conflicts, blocked=True, complete=False)
         return replace(
             draft,
@@ -150,7 +155,10 @@ class _Hunks:
         return replace(change, header=header, hunks=(Hunk(name, patch, description),))
 
 
-def _rest_stays() -> Message:
+def _rest_stays(draft: Draft) -> Message:
+    if draft.intent.request.fork:  # the same command would go back over one more turn, and fork again
+        template = "Only the chosen hunks are reversed. `rewind restore {checkpoint}` takes the rest."
+        return Message("only-chosen-hunks-forked", template, checkpoint=draft.plan.checkpoint)
     return Message(
         "only-chosen-hunks",
         "Only the chosen hunks are reversed. The same command without them takes the rest.",
