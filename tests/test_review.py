@@ -346,3 +346,14 @@ def test_p_says_how_to_choose_in_a_file_with_a_conflict(edited):
     edited.edit("f", "line 35 A\n", "line 35 mine\n")
     with Terminal(edited, "rewind undo -p") as terminal:
         terminal.expect("Add --partial", "Nothing was changed")
+
+
+@pytest.mark.parametrize("action, is_whole", [("revert", True), ("revert", False), ("restore", False)])
+def test_an_undo_warns_that_it_puts_back_what_was_taken_out_of_an_earlier_turn(edited, action, is_whole):
+    does(edited, "echo x > g")
+    first, *_ = hunks_of(preview(edited, action=action, checkpoint="1", diff=True))["f"]
+    edited.restore("1", action=action, hunks=() if is_whole else (first.id,))
+    assert not preview(edited, action="restore", checkpoint="1").warnings
+    assert not preview(edited, action="revert", checkpoint="2").warnings
+    assert codes(edited.undo().warnings) == ["earlier-work-comes-back"]
+    assert marked(edited) == [5, 20, 22, 35]

@@ -105,6 +105,7 @@ def plan_one(view: View, intent: Intent) -> Draft:
         *git.about_head(seen.git_head),
         *warnings.about_running_turns(view, intent),
         *warnings.about_edits(view, now, edits),
+        *warnings.about_what_comes_back(intent, reversal.own if reversal else {}, edits),
         *from_reserve.warnings(),
         *git.warnings(),
         *unsaved.warnings(),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from .._capture.rules import Coverage
 from .._message import Message
@@ -13,6 +13,7 @@ from .._queries.notices import gap_message
 from .._queries.sessions import name_with_key
 from .._queries.timeline import Presenter
 from .._sessions.checkpoints import ACTIVE_SECONDS
+from .._sessions.path_history import PathChange
 from .._sessions.records import FOLDER_GONE, WORKSPACE, Record
 from .._state.entries import DEPENDENCIES, FILE, IGNORED, State
 from .._state.view import Difference
@@ -86,6 +87,24 @@ def about_edits(view: View, now: State, edits: list[Difference]) -> Iterator[Mes
     if stale := [path for path in lock_files if _has_installed_packages(view, now, split(path)[0])]:
         template = "{paths} goes back, but the installed packages do not. Install them again."
         yield Message("packages-not-restored", template, paths=first_names(stale))
+
+
+def about_what_comes_back(
+    intent: Intent, own: Mapping[bytes, list[PathChange]], edits: list[Difference]
+) -> Iterator[Message]:
+    """Going back to a checkpoint also reverses a later revert of an earlier turn, which few would expect."""
+
+    def took_out_earlier_work(change: PathChange) -> bool:
+        past = change.restoration
+        if not past or not past.rescue.restored or past.claim.is_one_restore:
+            return False
+        is_selection = past.claim.action == "revert" or past.rescue.restored.some_paths
+        return is_selection and past.target.n < intent.target.n
+
+    paths = [edit.path for edit in edits if any(map(took_out_earlier_work, own.get(edit.path, ())))]
+    if paths and intent.request.action in ("undo", "restore"):
+        template = "What was taken out of earlier turns since this checkpoint comes back, in {paths}."
+        yield Message("earlier-work-comes-back", template, paths=first_names(paths))
 
 
 def _was_folder_replaced(view: View, target: Record) -> bool:
