@@ -213,3 +213,10 @@ def test_a_fault_at_any_point_leaves_files_and_git_both_done_or_both_not(reposit
             if is_done:
                 break
     assert point > 40
+
+
+def test_a_replacement_that_was_undone_is_not_told_again(repository):
+    turn(repository, "git branch earlier")
+    turn(repository, "rm -rf .git; git init -q; git add .; git commit -qm fresh")
+    assert "replaced the repository" in repository.out("undo", "--also", "git", "--yes")
+    assert "the session created branch earlier." in repository.out("undo", "--dry-run")

@@ -496,3 +496,49 @@ def test_random_days_with_ignored_files_unwind_turn_by_turn(project, seed):
             assert files(project) == now
             project.undo()
             assert before.items() <= files(project).items()
+
+
+@pytest.mark.parametrize("command", ["echo dist > .gitignore", "rm .gitignore", ""])
+def test_a_push_names_the_ignored_files_that_it_carries(project, command):
+    remote = project.tmp / "remote"
+    project.git("init", "-q", "--bare", remote)
+    project.write("big.bin", bytes(150_000))
+    does(project, "echo second > .env; echo small > big.bin")
+    assert project.cli("push", remote).stderr == b""
+    if command:
+        does(project, command)
+        project.undo()
+    else:
+        with project.turn("A", steps=True), tool(project, paths=[".env", "code.py"]):
+            project.write("code.py")
+    assert b"second\n" in project.stored("cat-file", "--batch-all-objects", "--batch")
+    assert project.cli("push", remote).stderr.splitlines()[1:-1] == [b"  .env"]
+    project.cli("purge", ".env", "--yes")
+    assert project.cli("push", remote).stderr == b""
+
+
+def test_no_wider_scope_is_advised_for_a_file_that_needs_force(project):
+    does(project, "echo agent > .env")
+    project.write(".env", "mine")
+    text = project.out("undo", "--dry-run")
+    assert "--force" in text
+    assert "--scope workspace" not in text
+
+
+def test_a_file_whose_place_is_taken_is_not_called_lost(project):
+    does(project, "rm .env; mkdir .env; echo x > .env/inner")
+    text = project.out("undo", "--yes")
+    assert "no copy" not in text
+    (project.root / ".env").rename(project.tmp / "aside")
+    project.cli(*text.partition("move aside what is in the way: `rewind ")[2].strip("`\n").split(), "--yes")
+    assert project.read(".env") == "KEY=first"
+
+
+def test_what_a_command_removes_in_a_build_folder_is_named(project):
+    project.write(".rewindignore", "private\n")
+    for name in ("notes", "deep/model", "private", "stays", "again", "__pycache__/a.pyc"):
+        project.write(f"build/{name}")
+    does(project, "cd build; rm -r notes deep private again __pycache__; touch again; true || rm stays")
+    plan = project.undo()
+    assert [note.path for note in plan.unrestorable] == [b"build/deep", b"build/notes"]
+    assert not plan.complete

@@ -129,13 +129,19 @@ def adopt(app: App, source: str) -> None:
 
 @click.command()
 @click.argument("url")
+@_yes
 @json_option
 @click.pass_obj
-def push(app: App, url: str) -> None:
+def push(app: App, url: str, yes: bool) -> None:
     """Copy the history to a git remote, with its prompts and shell commands.
 
     Every covered file, prompt and shell command goes along, so keep the remote private.
     """
+    if ignored := app.workspace.ignored_in_store():
+        app.tell("Git ignores these files, or once did, but the history has them. A push carries them:")
+        print_rows(app.tell, [printable(path) for path in ignored])
+        app.tell("`rewind purge PATH` erases a secret from the history.")
+        _confirm(app, yes or app.wants_json or not app.is_interactive, "Push them?")
     done = app.workspace.push(url if is_url(url) else app.path(url))
     amount = counted(done.checkpoints, "checkpoint")
     text = f"{printable(done.place)} now has {amount} from here, with their prompts and shell commands."

@@ -8,13 +8,14 @@ from dataclasses import replace
 from io import BytesIO
 
 from .._message import code_of
-from .._model import Change, Conflict, Plan, Restore, SessionName
-from .._state.entries import explain
+from .._model import Change, Conflict, PathNote, Plan, Restore, SessionName
+from .._state.entries import BLOCKED, explain
 from .._text import counted, one_line, printable
 from .caller import Caller
 from .render import change_row, print_notes, print_rows
 
-_NEED_FORCE = ("uncovered-changed-since", "uncovered-uncertain")
+_CHANGED_SINCE = "uncovered-changed-since"
+_NEED_FORCE = (_CHANGED_SINCE, "uncovered-uncertain")
 _MOST_LEFT = 3
 _MOST_OFFERED = 5
 _CAUSES = {
@@ -48,7 +49,9 @@ def plan_lines(plan: Plan, *, everything: bool = False, partial: bool = False) -
         print_rows(lines.append, conflicts, everything=everything)
     print_notes(lines.append, "Kept, because the checkpoint or today's rules do not cover them:", plan.kept)
     gone = "Cannot be brought back:" if plan.action == "undelete" else "Gone, and the checkpoint has no copy:"
-    print_notes(lines.append, gone, plan.unrestorable)
+    blocked = () if plan.action == "undelete" else _blocked(plan)
+    print_notes(lines.append, gone, tuple(note for note in plan.unrestorable if note not in blocked))
+    print_notes(lines.append, "Not brought back:", blocked)
     lines += _left_lines(plan)
     for offer in plan.offers:
         lines.append(f"{printable(offer.description)} `--also {offer.kind}` reverses that too:")
@@ -114,8 +117,11 @@ def _last_line(caller: Caller, request: Restore, plan: Plan) -> str:
 
 def _how_to_finish(caller: Caller, request: Restore, plan: Plan) -> str:
     flags = [word for offer in plan.offers for word in ("--also", offer.kind)]
+    is_blocked = bool(_blocked(plan)) and plan.action != "undelete"
     needs_force = any(code_of(warning) in _NEED_FORCE for warning in plan.warnings)
     if not request.force and (needs_force or any(conflict.can_force for conflict in plan.conflicts)):
+        flags.append("--force")
+    if is_blocked and "--force" not in flags:  # moving it aside is a change by someone else
         flags.append("--force")
     if not flags:
         return "What is named above cannot be reversed."
@@ -129,7 +135,12 @@ def _how_to_finish(caller: Caller, request: Restore, plan: Plan) -> str:
         flags += ["--also", kind]
     action = "revert" if plan.action in ("revert", "redo") else "restore"
     paths = ["--", *map(printable, request.paths)] if request.paths else []
-    return f"To finish: `{shlex.join(['rewind', action, plan.checkpoint, *flags, *paths])}`"
+    first = ", move aside what is in the way" if is_blocked else ""
+    return f"To finish{first}: `{shlex.join(['rewind', action, plan.checkpoint, *flags, *paths])}`"
+
+
+def _blocked(plan: Plan) -> tuple[PathNote, ...]:
+    return tuple(note for note in plan.unrestorable if note.reason == BLOCKED)
 
 
 def _reversing_command(caller: Caller, plan: Plan) -> str:
@@ -148,7 +159,9 @@ def _left_lines(plan: Plan) -> list[str]:
     if not plan.left:
         return []
     heading = "Left as they are, because others changed them"
-    if plan.action in ("undo", "restore"):
+    # No scope takes back another's change to a file in the reserve.
+    needs_force = any(code_of(warning) == _CHANGED_SINCE for warning in plan.warnings)
+    if plan.action in ("undo", "restore") and not needs_force:
         heading += " (--scope workspace reverses those too)"
     rows = [
         f"{printable(row.path)} ({row.reason} by {_people(plan, row.by, row.by_user)})" for row in plan.left

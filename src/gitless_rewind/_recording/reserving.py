@@ -80,6 +80,7 @@ class Reserving:
                     work=work,
                     tops=self._all_tops(),
                     deadline=deadline,
+                    states=self._write.states,
                 )
 
     def _all_tops(self) -> list[bytes]:

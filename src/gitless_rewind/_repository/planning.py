@@ -224,7 +224,8 @@ class _Part:
     def _plan_edits(self, reversal: Reversal, present: History, copies: History) -> None:
         replaced = [step.before for step in self._steps if all(step.items.get(names.GENERATION, [None]))]
         if replaced and reversal.done:
-            self._description = "replaced the repository"
+            if _replacement_stands(self._steps):
+                self._description = "replaced the repository"
             self._check_all_was_copied(replaced[0], copies)
         is_broken = names.BROKEN in self._now and any(names.BROKEN in step.items for step in self._steps)
         if is_broken and not replaced:
@@ -322,6 +323,17 @@ class _Part:
             self.warnings.append(
                 Message("git-pushed", template, branch=names.short(name), commits=commits, count=count)
             )
+
+
+def _replacement_stands(steps: list[Step]) -> bool:
+    """Not once the refs of the repository that it replaced are back."""
+    for number, step in enumerate(steps):
+        if all(step.items.get(names.GENERATION, [None])):
+            old = {name: values[0] for name, values in step.items.items() if names.is_ref(name)}
+            states = (later.after for later in steps[number + 1 :])
+            if not old or not any(all(items.get(name) == old[name] for name in old) for items in states):
+                return True
+    return False
 
 
 def _existence(items: Items) -> bytes | None:

@@ -12,6 +12,8 @@ from .._locate import inside
 from .._log.log import PURGED, Log
 from .._paths import is_within, join
 from .._sessions.records import Record
+from .._state.entries import is_unknown
+from .._state.view import States
 from .holds import Hold
 from .inventory import Inventory
 from .reserve import Reserve
@@ -46,6 +48,7 @@ def hold_endangered(
     work: str,
     tops: Iterable[bytes],
     deadline: float,
+    states: States,
 ) -> None:
     """`work` is the checkpoint at which the tool began. `tops` are the folders that have a `.git`."""
     threats = _threats(reserve, log, inventory, danger, record)
@@ -53,7 +56,13 @@ def hold_endangered(
         return
     from .endangered import Endangered  # most tools threaten nothing
 
-    endangered = Endangered(reserve.root, reserve.settings, inventory, log.paths(PURGED), deadline)
+    def is_covered(path: bytes) -> bool:
+        entry = states.entry(record.state, path)
+        return entry is not None and not is_unknown(entry)
+
+    endangered = Endangered(
+        reserve.root, reserve.settings, inventory, log.paths(PURGED), deadline, is_covered
+    )
     endangered.add(threats)
     repositories = [top for top in tops if is_within(join(top, b".git"), endangered.inner)]
     if not endangered.versions and not repositories:

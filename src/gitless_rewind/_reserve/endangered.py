@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from .._capture.rules import Rules
 from .._debug import suppress
 from .._locate import inside
-from .._paths import is_within, join, parents, with_parents
+from .._paths import is_within, join, parents, split, with_parents
 from .._settings import Settings
 from .._shell.findings import Threat
 from .._state import entries
@@ -21,6 +21,7 @@ from .._system.own_files import is_system_path
 from .copying import MOST_FILES
 from .inventory import Inventory
 from .kept_out import BY_THE_USER, marked_as, reason_kept_out, rules_above, rules_in
+from .made_by_tools import made_by_tools
 from .versions import Version, is_outside, uncopied, version_on_disk
 
 _UNLISTED = (entries.WORKTREE, entries.TOO_MANY_FILES)
@@ -34,6 +35,7 @@ class Endangered:
     inventory: Inventory
     purged: frozenset[bytes]
     deadline: float
+    is_covered: Callable[[bytes], bool]
     versions: dict[bytes, Version | None] = field(default_factory=dict)
     """None for a path that a write tool is about to create."""
     in_place: set[bytes] = field(default_factory=set)
@@ -72,6 +74,8 @@ class Endangered:
                 self._walk(path)
             elif known := self.inventory.get(path):
                 self._add_known(path, known)
+            else:
+                self._watch_in_made_folder(path)
             folders.add(path)
         folders &= with_parents(self.inventory.folders)
         for folder, versions in self.inventory.folders.items() if folders else ():
@@ -84,6 +88,21 @@ class Endangered:
             self.versions[path] = replace(known, held="")
         elif self._is_unlisted(path):
             self._walk(path)
+
+    def _watch_in_made_folder(self, path: bytes) -> None:
+        """No copy is taken there and no survey looks there, so only this lets a plan name the loss."""
+        reasons = [made_by_tools(split(folder)[1], is_folder=True) for folder in parents(path)]
+        made = next(filter(None, reasons), "")
+        if not made or entries.CACHE in reasons or self.is_covered(path):
+            return
+        if len(self.versions) >= MOST_FILES or time.monotonic() > self.deadline:
+            return
+        full_path = os.path.join(self.root, path)
+        rules = rules_above(self.root, path, self.purged) if os.path.lexists(full_path) else None
+        if rules:
+            reason = reason_kept_out(path, os.path.isdir(full_path), rules, self.purged)
+            if reason not in (*BY_THE_USER, entries.CACHE):
+                self.versions[path] = uncopied(made)
 
     def _is_unlisted(self, path: bytes) -> bool:
         known = self.inventory.get(path)

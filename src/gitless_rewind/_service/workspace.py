@@ -99,6 +99,12 @@ class ServedWorkspace(Workspace):
         event = replace(_tool_event(session, "", info), visit=self._visit, deadline=deadline)
         self._record(lambda recorder: recorder.arrive(event))
 
+    def ignored_in_store(self) -> list[bytes]:
+        """What a push would carry though git ignores it, or did."""
+        from .._queries.ignored_in_store import ignored_in_store  # a snapshot does not need it
+
+        return self._engine.read(ignored_in_store)
+
     def is_redo_ambiguous(self) -> bool:
         """Whether `redo` would have to be told the session."""
         from .._restore.intent import is_redo_ambiguous  # a snapshot does not need it
