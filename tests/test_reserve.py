@@ -538,7 +538,20 @@ def test_what_a_command_removes_in_a_build_folder_is_named(project):
     project.write(".rewindignore", "private\n")
     for name in ("notes", "deep/model", "private", "stays", "again", "__pycache__/a.pyc"):
         project.write(f"build/{name}")
-    does(project, "cd build; rm -r notes deep private again __pycache__; touch again; true || rm stays")
+    command = "cd build; rm -r notes deep private again new __pycache__; touch again; true || rm stays"
+    does(project, "touch -t 203701010000 build/new", command)
     plan = project.undo()
     assert [note.path for note in plan.unrestorable] == [b"build/deep", b"build/notes"]
     assert not plan.complete
+
+
+def test_what_a_manual_checkpoint_leaves_alone_is_not_called_lost(project):
+    project.write("runs/a/best.pt")
+    project.write("train.log")
+    checkpoint = project.snap()
+    sh(project, "rm -r .env runs train.log")
+    text = project.out("restore", checkpoint.id, "--yes")
+    assert "no copy" not in text
+    assert f"`rewind restore {checkpoint.id} -- PATH`" in text
+    project.cli("restore", checkpoint.id, "--yes", "--", ".env", "runs")
+    assert (project.read(".env"), project.read("runs/a/best.pt")) == ("KEY=first", "x\n")

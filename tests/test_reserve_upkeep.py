@@ -112,13 +112,18 @@ def test_a_push_and_an_export_carry_none_of_it(project):
 def test_a_moved_folder_takes_its_reserve_but_nothing_from_outside(project, has_own_history):
     before = project.state()
     project.write(project.home / "profile")
-    does(project, "rm .env runs/big ~/profile")
+    project.write(project.home / "rc")
+    does(project, "rm .env runs/big ~/profile; echo agent > ~/rc")
     old, old_reserve = project.root, reserve_of(project)
     project.root = old.rename(project.tmp / "moved")
     if has_own_history:
         project.snap()
     project.ws.adopt(old)
-    project.undo("A", also=("all",))
+    plan = project.undo("A", also=("all",), force=True)
+    assert [note.path for note in plan.unrestorable] == [
+        bytes(project.home / name) for name in ("profile", "rc")
+    ]
+    assert (plan.complete, (project.home / "rc").read_text()) == (False, "agent\n")
     assert (project.state(), old_reserve.exists(), (project.home / "profile").exists()) == (
         before,
         False,

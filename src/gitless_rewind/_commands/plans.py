@@ -8,7 +8,7 @@ from dataclasses import replace
 from io import BytesIO
 
 from .._message import code_of
-from .._model import Change, Conflict, PathNote, Plan, Restore, SessionName
+from .._model import Change, Conflict, Plan, Restore, SessionName
 from .._state.entries import BLOCKED, explain
 from .._text import counted, one_line, printable
 from .caller import Caller
@@ -49,9 +49,13 @@ def plan_lines(plan: Plan, *, everything: bool = False, partial: bool = False) -
         print_rows(lines.append, conflicts, everything=everything)
     print_notes(lines.append, "Kept, because the checkpoint or today's rules do not cover them:", plan.kept)
     gone = "Cannot be brought back:" if plan.action == "undelete" else "Gone, and the checkpoint has no copy:"
-    blocked = () if plan.action == "undelete" else _blocked(plan)
-    print_notes(lines.append, gone, tuple(note for note in plan.unrestorable if note not in blocked))
-    print_notes(lines.append, "Not brought back:", blocked)
+    if _has_more_if_named(plan):
+        gone = "Gone, and not brought back:"
+    with_copy = () if plan.action == "undelete" else (BLOCKED,)
+    print_notes(lines.append, gone, [note for note in plan.unrestorable if note.reason not in with_copy])
+    print_notes(
+        lines.append, "Not brought back:", [note for note in plan.unrestorable if note.reason in with_copy]
+    )
     lines += _left_lines(plan)
     for offer in plan.offers:
         lines.append(f"{printable(offer.description)} `--also {offer.kind}` reverses that too:")
@@ -117,12 +121,14 @@ def _last_line(caller: Caller, request: Restore, plan: Plan) -> str:
 
 def _how_to_finish(caller: Caller, request: Restore, plan: Plan) -> str:
     flags = [word for offer in plan.offers for word in ("--also", offer.kind)]
-    is_blocked = bool(_blocked(plan)) and plan.action != "undelete"
+    is_blocked = any(note.reason == BLOCKED for note in plan.unrestorable) and plan.action != "undelete"
     needs_force = any(code_of(warning) in _NEED_FORCE for warning in plan.warnings)
     if not request.force and (needs_force or any(conflict.can_force for conflict in plan.conflicts)):
         flags.append("--force")
     if is_blocked and "--force" not in flags:  # moving it aside is a change by someone else
         flags.append("--force")
+    if not flags and _has_more_if_named(plan):
+        return f"For a file that the warning names: `rewind restore {plan.checkpoint} -- PATH`"
     if not flags:
         return "What is named above cannot be reversed."
     if plan.scope == "workspace":
@@ -139,8 +145,8 @@ def _how_to_finish(caller: Caller, request: Restore, plan: Plan) -> str:
     return f"To finish{first}: `{shlex.join(['rewind', action, plan.checkpoint, *flags, *paths])}`"
 
 
-def _blocked(plan: Plan) -> tuple[PathNote, ...]:
-    return tuple(note for note in plan.unrestorable if note.reason == BLOCKED)
+def _has_more_if_named(plan: Plan) -> bool:
+    return any(code_of(warning) == "name-to-restore" for warning in plan.warnings)
 
 
 def _reversing_command(caller: Caller, plan: Plan) -> str:

@@ -56,12 +56,17 @@ def hold_endangered(
         return
     from .endangered import Endangered  # most tools threaten nothing
 
-    def is_covered(path: bytes) -> bool:
-        entry = states.entry(record.state, path)
+    turn_began = (log.find(record.start) or record).time
+
+    def is_no_loss(path: bytes) -> bool:
+        entry, full_path = states.entry(record.state, path), os.path.join(reserve.root, path)
+        with suppress(OSError):
+            if os.path.isfile(full_path) and os.path.getmtime(full_path) > turn_began:
+                return True
         return entry is not None and not is_unknown(entry)
 
     endangered = Endangered(
-        reserve.root, reserve.settings, inventory, log.paths(PURGED), deadline, is_covered
+        reserve.root, reserve.settings, inventory, log.paths(PURGED), deadline, is_no_loss
     )
     endangered.add(threats)
     repositories = [top for top in tops if is_within(join(top, b".git"), endangered.inner)]

@@ -35,7 +35,8 @@ class Endangered:
     inventory: Inventory
     purged: frozenset[bytes]
     deadline: float
-    is_covered: Callable[[bytes], bool]
+    is_no_loss: Callable[[bytes], bool]
+    """Whether the store covers a path, or this turn wrote it."""
     versions: dict[bytes, Version | None] = field(default_factory=dict)
     """None for a path that a write tool is about to create."""
     in_place: set[bytes] = field(default_factory=set)
@@ -93,7 +94,7 @@ class Endangered:
         """No copy is taken there and no survey looks there, so only this lets a plan name the loss."""
         reasons = [made_by_tools(split(folder)[1], is_folder=True) for folder in parents(path)]
         made = next(filter(None, reasons), "")
-        if not made or entries.CACHE in reasons or self.is_covered(path):
+        if not made or entries.CACHE in reasons or self.is_no_loss(path):
             return
         if len(self.versions) >= MOST_FILES or time.monotonic() > self.deadline:
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -11,7 +12,8 @@ from ..._debug import suppress
 from ..._log.log import PURGED, Log
 from ..._paths import is_within
 from ..._reserve.reserve import Reserve
-from ..._reserve.versions import Change, Page, is_outside
+from ..._reserve.versions import Change, Page, Version, is_outside
+from ..._state.entries import EXPIRED, FILE
 from ..._system import holding
 from ..._system.files import flush_folder, list_folder
 from .expiry import inventory_of
@@ -25,12 +27,7 @@ def take_over_reserve(old: Reserve, old_log: Log, new: Reserve, log: Log) -> Non
     own, purged = read_pages(new, log), log.paths(PURGED)
     known = {(page.checkpoint, page.time) for page in own}
     pages = [
-        replace(
-            page,
-            changes=[
-                one for one in page.changes if not is_outside(one.path) and not is_within(one.path, purged)
-            ],
-        )
+        replace(page, changes=list(_taken_along(page, purged)))
         for page in read_pages(old, old_log)
         if (page.checkpoint, page.time) not in known  # an adopt that was killed has taken it already
     ]
@@ -54,6 +51,22 @@ def take_over_reserve(old: Reserve, old_log: Log, new: Reserve, log: Log) -> Non
         os.rename(old.repositories_folder, place)
     flush_folder(new.folder)
     new.forget_cache()
+
+
+def _taken_along(page: Page, purged: frozenset[bytes]) -> Iterator[Change]:
+    """Of a file outside only the fact of its loss, so that a plan names it and has nothing to write."""
+    for change in page.changes:
+        if not is_outside(change.path):
+            if not is_within(change.path, purged):
+                yield change
+        elif change.before and change.before.kind == FILE:
+            yield replace(change, before=_without_copy(change.before), after=_without_copy(change.after))
+
+
+def _without_copy(version: Version | None) -> Version | None:
+    if version and version.kind == FILE:
+        return replace(version, held="", in_store=False, reason=EXPIRED)
+    return version
 
 
 def _share_copies(old: Reserve, new: Reserve, pages: list[Page]) -> None:
