@@ -70,6 +70,10 @@ class Engine:
                     write.rebuild_git_view()
                 if write.log.head.journal:
                     _recover(write)
+                elif not epoch and self.reserve.has_repositories():
+                    # The last writer may have died after a restore was done, and before it had tidied up in git.
+                    with suppress(OSError):
+                        self.reserve.keeper(write.log).finish_all()
                 yield write
             finally:
                 write.batch.discard()

@@ -116,6 +116,15 @@ class RepositoryKeeper:
         with self._site() as site:
             Journal(site, rescue_id).finish()
 
+    def finish_all(self) -> None:
+        """Not while a restore is under way: one that a kill left unfinished is taken to be done."""
+        from .journal import open_journals
+
+        with self._site() as site:
+            unfinished = open_journals(site)
+        for rescue_id in unfinished:
+            self.finish(rescue_id)
+
     def collect(self, live_keys: set[str], oldest_time: float, budget_bytes: int) -> None:
         """Not while a restore is under way: one that a kill left unfinished is taken to be done."""
         from .upkeep import collect

@@ -67,10 +67,13 @@ def roll_back(write: Write, rescue: Record) -> None:
     _close(write, rescue)
 
 
-def finish_in_git(view: View, rescue: Record) -> None:
+def finish_in_git(write: Write, rescue: Record) -> None:
     if rescue.restored and rescue.restored.with_git:
-        with suppress(OSError):  # gc takes what is left
-            view.reserve.keeper(view.log).finish(rescue.id)
+        try:
+            write.reserve.keeper(write.log).finish(rescue.id)
+        except OSError as error:
+            debug("left to the next writer: %r", error)
+            write.leave_unsealed()
 
 
 def _was_done_elsewhere(view: View, rescue: Record) -> bool:
