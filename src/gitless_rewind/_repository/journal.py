@@ -7,10 +7,10 @@ import shutil
 
 import msgspec
 
-from .._debug import suppress
+from .._debug import debug
 from .._errors import RefusedError
 from .._message import Message
-from .._system.files import flush_folder, list_folder, read_file
+from .._system.files import flush_folder, is_disk_fault, list_folder, read_file
 from . import items as names
 from .copies import EXTRAS, HELD, MIRROR, Copies
 from .disk import make_folder, remove, remove_temporaries, replace_file
@@ -94,8 +94,7 @@ class Journal:
                     self._set_aside(os.fsdecode(os.path.dirname(path)), job.revision)
         for folder in sorted(self._read().folders_to_remove, reverse=True):
             if is_plain_way(path := os.path.join(self._site.root, folder)):
-                with suppress(OSError):
-                    os.rmdir(path)
+                _remove_if_empty(path)
         self._close()
 
     def _roll_back(self, job: Job) -> None:
@@ -139,8 +138,7 @@ class Journal:
         shutil.move(folder, os.path.join(aside, os.urandom(4).hex()))
         flush_folder(aside)
         if os.path.basename(parent := os.path.dirname(folder)) == "worktrees":
-            with suppress(OSError):
-                os.rmdir(parent)
+            _remove_if_empty(parent)
 
     def _kept_packs(self, revision: Revision) -> set[str]:
         parts = [
@@ -165,6 +163,15 @@ class Journal:
         if os.path.exists(self._path):
             os.unlink(self._path)
             flush_folder(os.path.dirname(self._path))
+
+
+def _remove_if_empty(folder: bytes | str) -> None:
+    try:
+        os.rmdir(folder)
+    except OSError as error:
+        if is_disk_fault(error):
+            raise
+        debug("folder stays: %r", error)
 
 
 def open_journals(site: Site) -> list[str]:

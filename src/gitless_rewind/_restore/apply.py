@@ -15,6 +15,7 @@ from .._paths import split
 from .._state.entries import LINK, Entry, has_content, is_folder
 from .._state.view import Difference
 from .._system import files
+from .._system.files import is_disk_fault
 from .guard import NO_FOLDER, Guard, is_same
 
 NEW_FOLDER_MODE = 0o700
@@ -200,11 +201,6 @@ class Applier:
     def _flush_in_bulk(self) -> None:
         if self._in_bulk:
             files.flush_whole_disk(self._guard.folder(b""))
-
-
-def is_disk_fault(error: Exception) -> bool:
-    """Worth waiting out. Any other error would block a rollback, and with it every snapshot, for good."""
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS)
 
 
 def _changed(path: bytes) -> StalePlanError:

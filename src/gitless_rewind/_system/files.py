@@ -226,3 +226,8 @@ def flush_whole_disk(folder: OpenFolder) -> None:
 
     if ctypes.CDLL(None, use_errno=True).syncfs(folder.fd):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def is_disk_fault(error: Exception) -> bool:
+    """Worth waiting out. Any other error would block a rollback, and with it every snapshot, for good."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS)
