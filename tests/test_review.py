@@ -88,6 +88,18 @@ def test_a_running_turn_and_a_silent_one_show_their_work(project):
     assert [change.status for change in project.ws.changes().files] == ["renamed"]
 
 
+@pytest.mark.parametrize("form", [(), ("--stat",), ("--name-status",)])
+def test_no_work_is_said_in_words(edited, form):
+    edited.undo()
+    assert b"changed no file" in edited.cli("changes", "--all", *form).stderr
+
+
+def test_a_revert_does_not_call_the_sessions_later_turn_someone_elses(edited):
+    with edited.turn("A"):
+        edited.edit("f", "line 12\n", "later\n")
+    assert "Changed again since" in edited.out("revert", "1", "--dry-run")
+
+
 def test_changes_needs_a_turn(project):
     assert "No turn is recorded" in project.error("changes")
     with pytest.raises(InvalidInputError):

@@ -41,6 +41,8 @@ def changes(
         app.emit(found, lambda: diffs.page(app, diffs.stat(app, found) if stat else diffs.name_status(found)))
         if not app.wants_json:
             print_notes(app.tell, "Changed, but not compared:", found.not_compared)
+            if not found.files and not found.not_compared:
+                app.tell("The session changed no file here.")
     else:
         is_exact = not app.stdout.isatty()
         app.show_patch(

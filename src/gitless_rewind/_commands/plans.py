@@ -165,6 +165,8 @@ def _left_lines(plan: Plan) -> list[str]:
     if not plan.left:
         return []
     heading = "Left as they are, because others changed them"
+    if plan.action == "revert":
+        heading = "Changed again since, and those changes stay"
     # No scope takes back another's change to a file in the reserve.
     needs_force = any(code_of(warning) == _CHANGED_SINCE for warning in plan.warnings)
     if plan.action in ("undo", "restore") and not needs_force:
