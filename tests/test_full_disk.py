@@ -65,7 +65,8 @@ def test_a_turn_that_was_not_recorded_shows_and_is_the_one_that_undo_takes(proje
             project.out("doctor", exits=1),
             project.out("undo", "-n", exits=4),
         ):
-            assert "Turn 2 of session S was not fully recorded: the ledger's disk was full" in said
+            assert 'Turn 2 of session "make good" (claude-code) was not fully recorded' in said
+            assert "the ledger's disk was full" in said
         make_room(project)
         preview = project.json("undo", "--dry-run", "--force")
         assert [(row["path"], row["reason"]) for row in preview["conflicts"]] == [("junk", "uncertain")]
@@ -95,7 +96,7 @@ def test_a_gap_outlasts_later_turns_and_gc_and_is_no_other_sessions_work(project
     assert notes(project.undo("new session").changes) == {"later": "delete"}
     with pytest.raises(ConflictError) as raised:
         project.undo("new session")
-    assert "session new session was not fully recorded" in raised.value.plan.warnings[0]
+    assert 'new session ("a prompt") was not fully recorded' in raised.value.plan.warnings[0]
 
 
 def test_a_missed_prompt_costs_nothing_if_its_tools_are_recorded(project):
