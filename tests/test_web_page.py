@@ -66,7 +66,7 @@ def test_browse_diff_rewind_and_redo(project, history, page):
     before = project.state()
     button(entry(page, "add logging"), "Rewind").last.click()
     dialog = page.locator("dialog")
-    expect(dialog.locator("li code")).to_have_text(["app.py", "log.py"])
+    expect(dialog.locator("li code")).to_have_text(["log.py", "app.py"])  # deletions first
     dialog.get_by_label("Also fork").check()
     button(dialog, "Rewind").click()
     expect(dialog.locator("textarea")).to_have_value("add logging")
@@ -93,7 +93,7 @@ def test_conflicts_chosen_files_and_a_stale_plan(project, page):
     page.get_by_label("Branch").select_option(label="mine")
     button(entry(page, "mine"), "Rewind").last.click()
     dialog = page.locator("dialog")
-    expect(dialog).to_contain_text("the same lines; changed by theirs")
+    expect(dialog).to_contain_text("the same lines; lines 3; changed by theirs")
     expect(button(dialog, "Rewind")).to_be_disabled()
     button(dialog, "Overwrite these").click()
     expect(button(dialog, "Rewind")).to_be_enabled()
@@ -223,7 +223,7 @@ def test_the_project_view_rewinds_an_inherited_turn_for_the_current_session_and_
 ):
     page.goto(page.address + "#scope=project&session=side")
     button(entry(page, "add logging"), "Rewind").last.click()
-    expect(page.locator("dialog")).to_contain_text("This rewinds the session “write the parser”")
+    expect(page.locator("dialog")).to_contain_text("This rewinds the session “fork: write the parser”")
     with project.turn("branch", "go on", info=SessionInfo(parent="side")):
         project.write("by-branch")
     page.goto("about:blank")

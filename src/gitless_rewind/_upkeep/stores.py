@@ -15,7 +15,7 @@ from .._recording.missed import remove_missed
 from .._reserve.reserve import Reserve
 from .._settings import Settings
 from .._store.store import Store, lock_path
-from .._system.files import list_folder, read_file
+from .._system.files import flush_folder, list_folder, read_file
 from .._system.lock import exclusive
 from .housekeeping import upkeep_lock
 from .reserve.jobs import remove_reserve
@@ -86,6 +86,7 @@ def remove_store(store: Store) -> None:
     remove_missed(store)
     folder = os.path.dirname(store.path)
     os.rename(store.path, os.path.join(folder, os.urandom(8).hex() + ".removed"))
+    flush_folder(folder)  # or a power cut could leave it half deleted under its old name
     sweep_leftovers(store)
 
 
