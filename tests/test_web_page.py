@@ -229,7 +229,8 @@ def test_the_project_view_rewinds_an_inherited_turn_for_the_current_session_and_
     page.goto("about:blank")
     page.goto(page.address + "#scope=project&session=branch")
     button(entry(page, "fix the docs"), "Rewind").last.click()
-    expect(page.locator("dialog li code")).to_have_text(["by-branch", "docs.md"])
+    expect(page.locator("dialog li:has(input) code")).to_have_text(["by-branch", "docs.md"])
+    expect(page.locator("dialog li:not(:has(input)) code")).to_have_text(["app.py", "log.py"])  # what is left
 
 
 def test_the_view_stays_on_its_session_follows_a_running_turn_and_reopens_any_name(project, page):
