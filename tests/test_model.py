@@ -11,6 +11,8 @@ import pytest
 from model import stories
 
 QUICK_SEEDS, FULL_SEEDS = range(12), range(12, 160)
+RARE_SEEDS = (2351, 2625, 2844, 2864, 3333, 3362, 3412, 3720, 4866)
+"""Stories with a turn of events that the others lack, such as a restore on top of a stash or of another restore."""
 MIX = {
     *("edit by A", "edit by B", "edit by C", "edit by user", "parallel tools", "stash", "pop", "snapshot"),
     *("late event", "lost event", "missed event", "clock set back", "named conflict", "uncertain conflict"),
@@ -35,6 +37,12 @@ def play(folder, seed):
 
 @pytest.mark.parametrize("number", chosen_seeds())
 def test_the_laws_hold(tmp_path, number):
+    play(tmp_path, number)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("number", RARE_SEEDS)
+def test_the_laws_hold_in_rare_stories(tmp_path, number):
     play(tmp_path, number)
 
 

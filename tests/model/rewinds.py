@@ -88,6 +88,7 @@ class Rewinds:
             return
         act = Act(RESTORE, stage.tick(), back_to=last.act.time)
         self._take_in(act, request, plan, choices, [last.before])
+        self.work.forget_redone(last.act)
         # To a snapshot between a restore and its redo, the redo is a change that has no plain owner.
         for other in (last.session, session):
             other.points = [point for point in other.points if point.time < last.act.time]

@@ -186,6 +186,12 @@ class Work:
             if layer.lines != before[slot].lines and self.head[slot].writer.time:
                 self.head = self.head | {slot: layer}
 
+    def forget_redone(self, restore):
+        """By law 1, a stash that goes back to the lines of a redone restore is not that restore's work."""
+        for slot, layer in self.head.items():
+            if layer.act is restore and layer.lines != self.stage.state[slot].lines:
+                self.head = self.head | {slot: layer.shows}
+
     def stash_or_pop(self, agent):
         stage = self.stage
         dirty = [slot for slot in SLOTS if stage.state[slot].lines != self.head[slot].lines]

@@ -31,15 +31,22 @@ def path_histories(view: View, intervals: list[Interval], within: Collection[byt
         restoration = restoration_after(view.log, interval.rescue) if interval.rescue else None
         restored = interval.rescue.restored if interval.rescue else None
         partial = set(restored.partial) if restored else set()
+        goals = _states_of_target(view, restoration.target) if restoration else []
         for path, before, after in view.states.differences(interval.before, interval.after, within):
-            is_reset = False
-            if restoration and restoration.target.tree:
-                is_reset = after == view.states.entry(restoration.target.state, path)
+            is_reset = any(after == view.states.entry(state, path) for state in goals)
             change = PathChange(
                 interval, before, after, interval.owner(path), restoration, is_reset, path in partial
             )
             histories[path].append(change)
     return {path: kept for path, history in histories.items() if (kept := without_redone(history))}
+
+
+def _states_of_target(view: View, target: Record) -> list[State]:
+    """A restore to a late checkpoint may also go back to what was there before it."""
+    if not target.tree:
+        return []
+    start = ownership.starting_point(view.log, target)
+    return [target.state] if start is target else [target.state, start.outcome]
 
 
 def listed_changes(differences: list[Difference], merged: Collection[bytes] = ()) -> Iterator[Change]:

@@ -88,7 +88,7 @@ class Interval:
         if able and not working:
             return Owner(tuple(able))
         # A turn that fell silent is no suspect while another is surely at work.
-        suspects = working if all(work.doubtful for work in alive) else alive
+        suspects = working if all(self._doubt_about(work, path) for work in alive) else alive
         return Owner(tuple(suspects), self._doubt(suspects, path))
 
     def _doubt(self, works: list[Work], path: bytes) -> str:

@@ -106,7 +106,7 @@ class _Standing:
         if not change.restoration or change.is_partial or number in self._claimed:
             return self._standing | {number}
         if change.is_reset:
-            return self._after_reset(change.restoration) | {number}
+            return self._after_reset(change.restoration, change.after) | {number}
         standing = set(self._standing)
         for earlier in reversed(range(self._first_after(change.restoration), number)):
             other = self._history[earlier]
@@ -117,19 +117,31 @@ class _Standing:
             standing.discard(earlier)
         return standing | {number}
 
-    def _after_reset(self, reset: Restoration) -> set[int]:
-        """As at its target. A restore that went back no further than that can still be redone."""
-        restores = {
-            number
-            for number in self._standing
-            if (other := self._history[number].restoration) and other.target.n >= reset.target.n
-        }
-        if not self._claim.is_one_restore:  # a partial one counts as a change of the work, and goes with it
-            restores = {number for number in restores if not self._history[number].is_partial}
+    def _after_reset(self, reset: Restoration, outcome: Entry | None) -> set[int]:
+        """As at its target, and the restores that can still be reversed."""
         first = self._first_after(reset)
-        interval = self._history[first].interval
-        is_in_target = interval.place == reset.target.n and not interval.rescue  # the checkpoint came late
-        return self._before(first + is_in_target) | restores
+        oldest = self._history[first]
+        came_late = oldest.interval.place == reset.target.n and not oldest.interval.rescue
+        at_target = self._before(first + (came_late and oldest.after == outcome))
+        restores = {number for number in self._standing if self._outlasts(number, reset, at_target)}
+        # A claimed restore is reversed along with the claimed work that it took back, or that work would return.
+        last_claimed = max(restores & self._claimed, default=0)
+        taken_back = {number for number in self._standing & self._claimed if number < last_claimed}
+        return at_target | restores | taken_back
+
+    def _outlasts(self, number: int, reset: Restoration, at_target: set[int]) -> bool:
+        """Whether this is a restore that the reset does not cancel."""
+        change = self._history[number]
+        if not change.restoration:
+            return False
+        if self._claim.is_one_restore and number in self._claimed:  # the file shows what is left of it
+            return True
+        if change.is_partial and not self._claim.is_one_restore:  # it goes with the work that it changed
+            return False
+        if change.restoration.target.n >= reset.target.n:
+            return True
+        removed = self._effects[number].removed
+        return bool(removed) and removed.isdisjoint(at_target)
 
     def _first_after(self, restoration: Restoration) -> int:
         """The first change since its target."""
@@ -167,12 +179,20 @@ class _StandingWithRoundTrips(_Standing):
         standing = super()._after(number)
         if change.restoration:
             first = self._first_after(change.restoration)
-            self._undone_by[number] = {other for other in self._standing - standing if other >= first}
+            self._note_undone(number, {other for other in self._standing - standing if other >= first})
         if change.is_reset:
             return standing
         own = self._own_after(change, standing)
         self._put_aside((standing & self._claimed) - own)
         return (standing - self._claimed) | own
+
+    def _note_undone(self, restore: int, gone: set[int]) -> None:
+        """A restore has not undone what was away at the time, as in a stash."""
+        own = gone & self._claimed
+        if own and not self._holds(self._history[restore].before, own):
+            self._put_aside(own)
+            gone = gone - own
+        self._undone_by[restore] = gone
 
     def _after_claimed(self, number: int) -> set[int]:
         change = self._history[number]
@@ -195,6 +215,9 @@ class _StandingWithRoundTrips(_Standing):
         if change.after in self._last_left and not is_unknown(change.after):
             as_it_was = self._before(self._last_left[change.after]) & self._claimed
             return as_it_was if as_it_was.isdisjoint(undone - standing) else standing & self._claimed
+        if restoration := change.restoration:  # it brings back none of the work that it is meant to reverse
+            aside = set[int]().union(*self._set_aside)
+            undone |= {number for number in aside if self._history[number].is_claimed_by(restoration.claim)}
         groups = (group - undone for group in self._set_aside)
         return (standing & self._claimed).union(
             *(group for group in groups if self._brings_back(change, group))
@@ -205,8 +228,10 @@ class _StandingWithRoundTrips(_Standing):
             self._set_aside.append(group)
 
     def _brings_back(self, change: PathChange, group: set[int]) -> bool:
-        changes = [self._history[number] for number in sorted(group)]
-        return self._is_present(changes, change.after) and not self._is_present(changes, change.before)
+        return self._holds(change.after, group) and not self._holds(change.before, group)
+
+    def _holds(self, entry: Entry | None, group: set[int]) -> bool:
+        return self._is_present([self._history[number] for number in sorted(group)], entry)
 
     def _round_trip_ended_by(self, change: PathChange) -> set[int]:
         """An unbroken run of claimed changes that this one exactly takes back, if there is one."""
