@@ -13,11 +13,16 @@ import support
 # The quick tier does not even import these, so they may import what only the `full-tests` extra installs.
 FULL_FILES = [
     "test_cli_agents.py",  # real hosts
+    "test_concurrency.py",  # many processes
+    "test_daemon.py",  # many processes, and real timeouts
     "test_dsh.py",  # a real host
     "test_faults.py",  # a sweep
     "test_full_disk.py",  # mounts a volume
+    "test_install.py",  # many processes
     "test_large_files.py",  # slow
+    "test_lost_refs.py",  # a sweep
     "test_power_cuts.py",  # a sweep
+    "test_transfer.py",  # git servers
     "test_web_page.py",  # a browser
 ]
 FULL_TESTS = {
@@ -25,11 +30,11 @@ FULL_TESTS = {
         "test_a_terminal_is_asked_which_session_and_whether_to_go_ahead",
         "test_a_terminal_gets_a_coloured_diff_through_the_pager",
     ],
-    "test_daemon.py": [  # these wait for real timeouts, or need a large snapshot
-        "test_a_dead_or_hung_process_leaves_the_plain_path_and_is_replaced",
-        "test_one_that_hangs_with_the_store_locked_costs_a_recorded_failure",
-        "test_it_leaves_when_idle",
+    "test_file_history.py": [  # long histories
+        "test_an_old_turn_and_a_rare_file_read_few_pages",
+        "test_skipping_pages_changes_no_answer",
     ],
+    "test_fsck.py": ["test_losing_any_one_object_is_found_and_repaired_and_costs_no_ignored_file"],  # a sweep
     "test_gc_room.py": [
         "test_on_a_small_volume",  # mounts a volume
         "test_snapshots_between_any_two_objects_may_reuse_what_is_going_and_join_packs",  # a sweep

@@ -201,9 +201,14 @@ def test_a_users_own_tag_keeps_its_objects(project):
 
 def test_gc_starts_by_itself_when_the_store_has_grown(project):
     project.set(auto_gc=1, quota_bytes=200_000, safe_days=0)
-    for number in range(3):
-        project.cli("run", "sh", "-c", f"head -c {150_000 + number} /dev/urandom > f")
-    wait_for(lambda: ("run", 1) not in whole_turns(project))
+
+    def is_pruned_after_one_more_turn():
+        # What is stored while a gc runs waits for the next one, which only a later turn starts.
+        project.cli("run", "sh", "-c", "head -c 150000 /dev/urandom > f")
+        return ("run", 1) not in whole_turns(project)
+
+    assert not is_pruned_after_one_more_turn()
+    wait_for(is_pruned_after_one_more_turn)
     assert project.ws.fsck().problems == ()
 
 
