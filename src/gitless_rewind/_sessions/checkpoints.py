@@ -48,6 +48,11 @@ def draft(log: SessionLog, session: Session, kind: str, seen: Observation, label
     return record
 
 
+def shows_clock_set_back(record: Record, previous: Record) -> bool:
+    """Files changed, and yet `draft` had to make up a later time."""
+    return record.state != previous.outcome and record.time - previous.time < 2 * _SMALLEST_TIME_STEP
+
+
 def set_label(log: SessionLog, record: Record, label: str) -> None:
     record.label = label[:LONGEST_LABEL]
     record.prompt = log.put_text(label) if len(label) > LONGEST_LABEL else ""

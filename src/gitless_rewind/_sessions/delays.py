@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import takewhile
-
+from .checkpoints import shows_clock_set_back
 from .events import Event, Evidence, Observation
 from .records import LATE, Record
 from .session_log import SessionLog
@@ -32,9 +31,19 @@ def doubt_if_delayed(
 
 def _doubt_since(log: SessionLog, turn: str, moment: float) -> None:
     """Checkpoints that got ahead of a late event still took its turn to be at work."""
-    for record in list(takewhile(lambda record: record.time > moment, log.newest_first())):
+    for record in _maybe_taken_after(log, turn, moment):
         own = [work for work in record.during if work.start == turn]
         for work in own:
             work.cast_doubt(LATE)
         if own:
             log.put(record)
+
+
+def _maybe_taken_after(log: SessionLog, turn: str, moment: float) -> list[Record]:
+    """Among the checkpoints since the turn began. Once the clock has been set back, their times prove nothing."""
+    start = log.find(turn)
+    records = list(log.records(start.n)) if start else []
+    for number, record in enumerate(records):
+        if record.time > moment or (number and shows_clock_set_back(record, records[number - 1])):
+            return records[number:]
+    return []
