@@ -12,23 +12,39 @@ import support
 
 # The quick tier does not even import these, so they may import what only the `full-tests` extra installs.
 FULL_FILES = [
-    "test_cli_agents.py",  # real hosts
-    "test_concurrency.py",  # many processes
-    "test_daemon.py",  # many processes, and real timeouts
-    "test_dsh.py",  # a real host
-    "test_faults.py",  # a sweep
-    "test_full_disk.py",  # mounts a volume
-    "test_install.py",  # many processes
-    "test_large_files.py",  # slow
-    "test_lost_refs.py",  # a sweep
-    "test_power_cuts.py",  # a sweep
-    "test_transfer.py",  # git servers
-    "test_web_page.py",  # a browser
+    # Real hosts, a browser, a mounted volume
+    "test_cli_agents.py",
+    "test_dsh.py",
+    "test_full_disk.py",
+    "test_web_page.py",
+    # Sweeps, and large inputs
+    "test_faults.py",
+    "test_large_files.py",
+    "test_lost_refs.py",
+    "test_power_cuts.py",
+    # Slow, because each test starts many processes of git's or ours
+    "test_commit.py",
+    "test_concurrency.py",
+    "test_daemon.py",
+    "test_git_settings.py",
+    "test_hooks.py",
+    "test_install.py",
+    "test_investigate.py",
+    "test_names.py",
+    "test_places.py",
+    "test_repository.py",
+    "test_transfer.py",
+    "test_watcher.py",
+    "test_web_api.py",
 ]
 FULL_TESTS = {
     "test_cli.py": [  # tmux
         "test_a_terminal_is_asked_which_session_and_whether_to_go_ahead",
         "test_a_terminal_gets_a_coloured_diff_through_the_pager",
+    ],
+    "test_coverage.py": [  # many files
+        "test_many_files_and_large_ones_go_through_all_cores",
+        "test_edits_in_the_same_clock_tick_are_never_missed",
     ],
     "test_file_history.py": [  # long histories
         "test_an_old_turn_and_a_rare_file_read_few_pages",
@@ -41,7 +57,7 @@ FULL_TESTS = {
     ],
 }
 # A test with a `seed` parameter runs in the quick tier only with seeds below this.
-QUICK_SEEDS = 2
+QUICK_SEEDS = 1
 
 
 def pytest_addoption(parser):
