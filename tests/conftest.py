@@ -19,13 +19,17 @@ FULL_FILES = [
     "test_web_page.py",
     # Sweeps, and large inputs
     "test_faults.py",
+    "test_fsck.py",
     "test_large_files.py",
+    "test_line_diffs.py",
     "test_lost_refs.py",
     "test_power_cuts.py",
     # Slow, because each test starts many processes of git's or ours
+    "test_also_git.py",
     "test_commit.py",
     "test_concurrency.py",
     "test_daemon.py",
+    "test_file_history.py",
     "test_git_settings.py",
     "test_hooks.py",
     "test_install.py",
@@ -33,6 +37,7 @@ FULL_FILES = [
     "test_names.py",
     "test_places.py",
     "test_repository.py",
+    "test_reserve_upkeep.py",
     "test_transfer.py",
     "test_watcher.py",
     "test_web_api.py",
@@ -46,11 +51,6 @@ FULL_TESTS = {
         "test_many_files_and_large_ones_go_through_all_cores",
         "test_edits_in_the_same_clock_tick_are_never_missed",
     ],
-    "test_file_history.py": [  # long histories
-        "test_an_old_turn_and_a_rare_file_read_few_pages",
-        "test_skipping_pages_changes_no_answer",
-    ],
-    "test_fsck.py": ["test_losing_any_one_object_is_found_and_repaired_and_costs_no_ignored_file"],  # a sweep
     "test_gc_room.py": [
         "test_on_a_small_volume",  # mounts a volume
         "test_snapshots_between_any_two_objects_may_reuse_what_is_going_and_join_packs",  # a sweep
