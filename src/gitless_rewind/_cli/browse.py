@@ -17,7 +17,15 @@ from .._text import byte_size, counted, decode, one_line, printable
 from . import daemon, diffs
 from .app import App
 from .graph import timeline_lines
-from .options import PATHS, PathsAfterDashes, complete_checkpoint, json_option, session_option
+from .options import (
+    PATHS,
+    PathsAfterDashes,
+    complete_checkpoint,
+    json_option,
+    name_status_option,
+    session_option,
+    stat_option,
+)
 
 _ADDRESS_AND_PATH = re.compile(r"((?:(?:seq|msg):)?[^:]*)(?::(.*))?", re.IGNORECASE | re.DOTALL)
 
@@ -91,8 +99,8 @@ def status(app: App) -> None:
 @click.command(cls=PathsAfterDashes)
 @click.argument("old", metavar="[FROM]", default="latest", shell_complete=complete_checkpoint)
 @click.argument("new", metavar="[TO]", required=False, shell_complete=complete_checkpoint)
-@click.option("--stat", is_flag=True, help="Lines added and removed in each file.")
-@click.option("--name-status", is_flag=True, help="Only each file's name and what happened to it.")
+@stat_option
+@name_status_option
 @click.option("--project", is_flag=True, help="`latest` is the newest checkpoint of any session.")
 @session_option
 @json_option

@@ -84,3 +84,9 @@ class PathsAfterDashes(click.Command):
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- PATH...]"]
+
+
+stat_option = click.option("--stat", is_flag=True, help="Lines added and removed in each file.")
+name_status_option = click.option(
+    "--name-status", is_flag=True, help="Only each file's name and what happened to it."
+)

@@ -7,14 +7,22 @@ import click
 from .._commands.render import print_notes
 from . import diffs
 from .app import App
-from .options import PATHS, PathsAfterDashes, complete_checkpoint, json_option, session_option
+from .options import (
+    PATHS,
+    PathsAfterDashes,
+    complete_checkpoint,
+    json_option,
+    name_status_option,
+    session_option,
+    stat_option,
+)
 
 
 @click.command(cls=PathsAfterDashes)
 @click.argument("checkpoint", required=False, shell_complete=complete_checkpoint)
 @click.option("--all", "whole", is_flag=True, help="All of the session's work that still stands.")
-@click.option("--stat", is_flag=True, help="Lines added and removed in each file.")
-@click.option("--name-status", is_flag=True, help="Only each file's name and what happened to it.")
+@stat_option
+@name_status_option
 @session_option
 @json_option
 @click.pass_context

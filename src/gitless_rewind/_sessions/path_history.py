@@ -122,7 +122,9 @@ class _Standing:
         first = self._first_after(reset)
         oldest = self._history[first]
         came_late = oldest.interval.place == reset.target.n and not oldest.interval.rescue
-        at_target = self._before(first + (came_late and oldest.after == outcome))
+        if came_late and oldest.after == outcome:  # the target already holds that change
+            first += 1
+        at_target = self._before(first)
         restores = {number for number in self._standing if self._outlasts(number, reset, at_target)}
         # A claimed restore is reversed along with the claimed work that it took back, or that work would return.
         last_claimed = max(restores & self._claimed, default=0)
