@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import git_days
 import pytest
@@ -47,7 +48,11 @@ class Bench:
         return git_days.view(self.project, self.root / top, with_files=False)
 
     def tops(self):
-        found = [path.parent.relative_to(self.root) for path in self.root.rglob(".git")]
+        # `os.walk` passes over a folder that a running git has just removed, where `rglob` fails.
+        walk = os.walk(self.root)
+        found = [
+            Path(top).relative_to(self.root) for top, folders, files in walk if ".git" in folders + files
+        ]
         return [b"" if not top.parts else os.fsencode(top) for top in found if "ignored" not in top.parts]
 
     def record(self, *, own=False, certain=True, key=None, deadline=None):
