@@ -64,21 +64,6 @@ interface ViewOptions extends Look {
   onRewound?(done: Plan): boolean | Promise<boolean>;
 }
 
-interface DialogOptions {
-  api: Api;
-  t: Translator;
-  theme: string;
-  checkpoint: string;
-  /** The session on whose behalf to rewind. */
-  session?: string;
-  canFork: boolean;
-  mustFork: boolean;
-  /** A session's title. */
-  nameOf(session: string): string;
-  /** Returns true to close the dialog, and not show the result. */
-  onDone(done: Plan): boolean | undefined | Promise<boolean>;
-}
-
 /** Set by vendor/diff2html.min.js. */
 declare var Diff2Html: {
   html(files: object[], options: { drawFileList: boolean; outputFormat: string }): string;

@@ -16,6 +16,7 @@ FULL_FILES = [
     "test_cli_agents.py",
     "test_dsh.py",
     "test_full_disk.py",
+    "test_web_dialog.py",
     "test_web_page.py",
     # Sweeps, and large inputs
     "test_faults.py",

@@ -1,6 +1,7 @@
 // The rewind dialog. It applies exactly the plan that it last showed.
-import { ApiError } from "./api.js";
+import { dialogTranslator } from "./dialog/strings.js";
 import { choice, fill, h, hint, keepingFocus, oneLine, paged, problem, styledRoot, visible } from "./dom.js";
+import { explain } from "./messages.js";
 
 /** @param {DialogOptions} options */
 export async function openRewind(options) {
@@ -8,7 +9,13 @@ export async function openRewind(options) {
   host.dataset.theme = options.theme;
   host.dataset.floating = "";
   const dialog = new RewindDialog(root, options);
-  await styled;
+  const sheet = h("link", { rel: "stylesheet", href: new URL("dialog/dialog.css", import.meta.url).href });
+  const ownStyles = new Promise((resolve) => {
+    sheet.onload = resolve;
+    sheet.onerror = resolve;
+  });
+  root.append(sheet);
+  await Promise.all([styled, ownStyles]);
   dialog.open();
 }
 
@@ -43,7 +50,7 @@ class RewindDialog {
   constructor(root, options) {
     this.#root = root;
     this.#options = options;
-    this.#t = options.t;
+    this.#t = dialogTranslator(options.t);
     this.#request = { checkpoint: options.checkpoint, session: options.session, fork: options.mustFork };
     this.#node = root.appendChild(h("dialog", { lang: options.t.language, "aria-labelledby": "heading" }));
     // It stays open while files are being written. A second Escape cannot be cancelled, so then it reopens.
@@ -179,7 +186,7 @@ class RewindDialog {
   /** @returns {Child} */
   #body() {
     const fullPlan = this.#fullPlan;
-    const failure = this.#failure ? problem(explain(this.#failure, this.#t)) : null;
+    const failure = this.#failure ? problem(explain(this.#failure, this.#t.language)) : null;
     if (!fullPlan) return failure ?? hint(this.#t("loading"));
 
     const preview = [failure, this.#planSections(fullPlan)];
@@ -405,15 +412,6 @@ function warnings(plan, t) {
     const text = t.message(english, plan.warning_codes?.[place]);
     return h("p.warning", {}, visible(text));
   });
-}
-
-/**
- * @param {unknown} error
- * @param {Translator} t
- */
-function explain(error, t) {
-  if (!(error instanceof ApiError)) return error;
-  return t.message(error.message, { code: error.code, params: { hint: error.hint, ...error.params } });
 }
 
 /**
