@@ -94,7 +94,7 @@ def test_install_shows_no_key_and_keeps_a_hook_that_does_more_than_call_rewind(p
 
 @pytest.mark.parametrize("program", ["/a b/rewind", "/o'neil/rewind", "C:/Users/x/rewind.EXE"])
 def test_a_hook_from_an_installation_elsewhere_is_replaced(project, program):
-    hook = {"type": "command", "command": f"{shlex.quote(program)} hook codex >/dev/null 2>&1 || true"}
+    hook = {"type": "command", "command": f"{shlex.quote(program)} hook codex --reply 2>/dev/null || true"}
     path = project.write(project.home / FILES["codex"], json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}}))
     project.cli("install", "codex")
     assert len(json.loads(path.read_text())["hooks"]["Stop"]) == 1

@@ -31,7 +31,7 @@ class Agent:
         stdin = io.BytesIO(json.dumps(payload | {"cwd": str(self.cwd)} | fields).encode())
         environ = self.project.env | {"CLAUDE_PROJECT_DIR": str(self.start)}
         app = App(environ, "/", stdin, io.BytesIO(), io.BytesIO(), started=started or time.time())
-        return HookCommand("claude-code").record(app)
+        return HookCommand("claude-code").handle(app).root
 
     @contextlib.contextmanager
     def turn(self, prompt="a prompt", running=()):

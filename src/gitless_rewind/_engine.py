@@ -32,6 +32,8 @@ class Engine:
         """How many checkpoints had been taken when the last write ended."""
         self.when_locked: Callable[[], None] = lambda: None
         """Called once a writer has won the lock. It may raise, to call the write off."""
+        self.check_restore: Callable[[], None] = lambda: None
+        """Called before a restore changes a file, and just before it is done. If it raises, nothing stays changed."""
         self._one_thread = threading.RLock()
 
     def read(self, work: Callable[[View], T]) -> T:

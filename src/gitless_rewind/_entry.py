@@ -34,12 +34,13 @@ def main() -> None:
     elif _may_be_resident(command, arguments):
         deadline = _exit_if_done_by_resident(command, arguments, stdin or b"", token, started)
     if is_hook and not orders:
+        output = b""
         try:
             from ._hosts.waiting import wait_for_worker
 
-            wait_for_worker(arguments, stdin or b"", token, started)
+            output = wait_for_worker(arguments, stdin or b"", token, started)
         finally:
-            os._exit(0)
+            _finish_hook(output)
     from ._cli.main import run_in_terminal
 
     sys.exit(run_in_terminal(arguments, stdin, token, started, deadline))
@@ -74,7 +75,7 @@ def _exit_if_done_by_resident(
             )
         return error.deadline
     if result and is_hook:
-        _finish(0, b"", b"")
+        _finish_hook(result[1])
     elif result:
         _finish(*result)
     return None
@@ -112,11 +113,22 @@ def _may_be_resident(command: str, arguments: list[str]) -> bool:
     )
 
 
+def _finish_hook(stdout: bytes) -> None:
+    _write(1, stdout)
+    os._exit(0)
+
+
 def _finish(status: int, stdout: bytes, stderr: bytes) -> None:
-    for fd, data in ((1, stdout), (2, stderr)):
-        try:
-            while data:
-                data = data[os.write(fd, data) :]
-        except OSError:
-            status = status or 1
+    were_written = [_write(1, stdout), _write(2, stderr)]
+    if not all(were_written):
+        status = status or 1
     os._exit(status)  # there is nothing to clean up, and shutting Python down takes a millisecond
+
+
+def _write(fd: int, data: bytes) -> bool:
+    try:
+        while data:
+            data = data[os.write(fd, data) :]
+    except OSError:
+        return False
+    return True

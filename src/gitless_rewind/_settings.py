@@ -55,6 +55,7 @@ class Settings:
     reserve_days: int = 14
     auto_gc: bool = True
     hook_timeout: float = 10.0
+    notes: bool = True
     daemon: bool = True
     daemon_idle: float = 1800.0
 

@@ -50,6 +50,8 @@ class Caller(Listener, ABC):
     started: float = field(default_factory=time.time)
     finds: Literal["folder", "checkpoint", "turn"] = "checkpoint"
     """Whether `workspace` is just the folder's, or the project's top where that has the newer checkpoint or turn."""
+    is_gone: Callable[[], bool] = lambda: False
+    """Whether the process that waits for the result has ended, where that is another than this one."""
     held: ExitStack = field(default_factory=ExitStack)
     """Gives back the workspace."""
     _session_names: dict[str, SessionName] = field(default_factory=dict)

@@ -55,11 +55,11 @@ def _deleted_lines(caller: Caller, deleted: Sequence[DeletedPath]) -> Iterator[s
             heading = lines
             yield from heading
         ending = f"  (no copy: {explain(row.reason)})" if row.reason else ""
-        yield _INDENT + printable(_as_typed(caller.workspace.root, here, row.path)) + ending
+        yield _INDENT + printable(as_typed(caller.workspace.root, here, row.path)) + ending
     yield "Bring one back with `rewind undelete PATH`." if deleted else "No deleted file is recorded."
 
 
-def _as_typed(root: str, here: str, path: bytes) -> bytes:
+def as_typed(root: str, here: str, path: bytes) -> bytes:
     """From the current folder, so that it can be pasted into the next command."""
     if here == root:
         return path

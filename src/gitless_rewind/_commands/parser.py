@@ -48,9 +48,10 @@ def parse(arguments: Sequence[str]) -> Parsed:
 
 
 def _hook(words: deque[str]) -> HookCommand:
-    if not words or any(word.startswith("-") for word in words):
+    names = [word for word in words if word != "--reply"]
+    if not names or any(word.startswith("-") for word in names):
         raise NotUnderstoodError("hook")
-    return HookCommand(words[0])
+    return HookCommand(names[0], "--reply" in words)
 
 
 def _take_options(syntax: Syntax, words: deque[str]) -> tuple[dict[str, object], deque[str]]:

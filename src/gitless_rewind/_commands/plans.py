@@ -8,11 +8,11 @@ from dataclasses import replace
 from io import BytesIO
 
 from .._message import code_of
-from .._model import Change, Conflict, Plan, Restore, SessionName
+from .._model import Change, Conflict, PathNote, Plan, Restore, SessionName
 from .._state.entries import BLOCKED, explain
 from .._text import counted, one_line, printable
 from .caller import Caller
-from .render import change_row, print_notes, print_rows
+from .render import JSON_HAS_ALL, MOST_ROWS, change_row, first_rows, note_row
 
 _CHANGED_SINCE = "uncovered-changed-since"
 _NEED_FORCE = (_CHANGED_SINCE, "uncovered-uncertain")
@@ -40,27 +40,39 @@ def plan_lines(plan: Plan, *, everything: bool = False, partial: bool = False) -
     lines = [f"{plan.action.capitalize()} {plan.checkpoint}{label}: {whose}; plan {plan.plan}"]
     if plan.action == "undelete":
         lines = [f"Undelete: nothing is overwritten; plan {plan.plan}"]
+    return lines + plan_details(plan, None if everything else MOST_ROWS, partial=partial)
+
+
+def plan_details(plan: Plan, most: int | None, *, partial: bool, rest: str = JSON_HAS_ALL) -> list[str]:
+    """All below the heading. `most` limits each list, and `rest` says where to see what is cut."""
     changes = [change_row(change) + _hunk_ids(change) for change in plan.changes]
-    print_rows(lines.append, changes or ["no file changes"], everything=everything)
+    lines = first_rows(changes or ["no file changes"], most, rest)
     if plan.conflicts:
         fate = "what overlaps is left alone" if partial else "overwritten where listed above, else left alone"
         lines.append("Conflicts:" if plan.blocked else f"Conflicts ({fate}):")
         conflicts = [f"{printable(row.path)}: {_describe_conflict(plan, row)}" for row in plan.conflicts]
-        print_rows(lines.append, conflicts, everything=everything)
-    print_notes(lines.append, "Kept, because the checkpoint or today's rules do not cover them:", plan.kept)
+        lines += first_rows(conflicts, most, rest)
+    for heading, notes in _notes(plan).items():
+        if notes:
+            lines += [heading, *first_rows([note_row(note) for note in notes], most or MOST_ROWS, rest)]
+    lines += _left_lines(plan, rest)
+    for offer in plan.offers:
+        lines.append(f"{printable(offer.description)} `--also {offer.kind}` reverses that too:")
+        lines += first_rows([printable(path) for path in offer.paths], _MOST_OFFERED, rest)
+    return lines + [f"Warning: {printable(warning)}" for warning in plan.warnings]
+
+
+def _notes(plan: Plan) -> dict[str, list[PathNote]]:
+    """The paths that it does not restore, under their headings."""
     gone = "Cannot be brought back:" if plan.action == "undelete" else "Gone, and the checkpoint has no copy:"
     if _has_more_if_named(plan):
         gone = "Gone, and not brought back:"
     with_copy = () if plan.action == "undelete" else (BLOCKED,)
-    print_notes(lines.append, gone, [note for note in plan.unrestorable if note.reason not in with_copy])
-    print_notes(
-        lines.append, "Not brought back:", [note for note in plan.unrestorable if note.reason in with_copy]
-    )
-    lines += _left_lines(plan)
-    for offer in plan.offers:
-        lines.append(f"{printable(offer.description)} `--also {offer.kind}` reverses that too:")
-        lines += _first_rows([printable(path) for path in offer.paths], _MOST_OFFERED)
-    return lines + [f"Warning: {printable(warning)}" for warning in plan.warnings]
+    return {
+        "Kept, because the checkpoint or today's rules do not cover them:": list(plan.kept),
+        gone: [note for note in plan.unrestorable if note.reason not in with_copy],
+        "Not brought back:": [note for note in plan.unrestorable if note.reason in with_copy],
+    }
 
 
 def print_plan(caller: Caller, plan: Plan, *, everything: bool = False, partial: bool = False) -> None:
@@ -87,12 +99,16 @@ def without_hunks(plan: Plan) -> Plan:
 
 
 def question_about(plan: Plan) -> str:
+    return f"{facts_to_weigh(plan)}Go ahead?"
+
+
+def facts_to_weigh(plan: Plan) -> str:
     """It counts the deletions, which a long plan may have scrolled off the screen."""
     deletions = sum(change.action == "delete" for change in plan.changes)
     facts = f"This deletes {counted(deletions, 'path')}. " if deletions else ""
     if not plan.complete and plan.action != "undelete":
         facts += "Some of the session's work will stay. "
-    return f"{facts}Go ahead?"
+    return facts
 
 
 def print_result(caller: Caller, request: Restore, plan: Plan, *, was_shown: bool) -> None:
@@ -113,13 +129,16 @@ def _last_line(caller: Caller, request: Restore, plan: Plan) -> str:
     changes = counted(len(plan.changes), "change")
     way_back = f"`rewind {_reversing_command(caller, plan)}` reverses it (rescue checkpoint {plan.rescue})."
     if not plan.complete:
-        return f"Partly done: {changes}. {way_back} {_how_to_finish(caller, request, plan)}"
+        names_session = bool(request.session) or caller.workspace.is_redo_ambiguous()
+        return (
+            f"Partly done: {changes}. {way_back} {how_to_finish(request, plan, names_session=names_session)}"
+        )
     if plan.changes:
         return f"Done: {changes}. {way_back}"
     return "No file was changed: there was nothing to reverse."
 
 
-def _how_to_finish(caller: Caller, request: Restore, plan: Plan) -> str:
+def how_to_finish(request: Restore, plan: Plan, *, names_session: bool) -> str:
     flags = [word for offer in plan.offers for word in ("--also", offer.kind)]
     is_blocked = any(note.reason == BLOCKED for note in plan.unrestorable) and plan.action != "undelete"
     needs_force = any(code_of(warning) in _NEED_FORCE for warning in plan.warnings)
@@ -135,7 +154,7 @@ def _how_to_finish(caller: Caller, request: Restore, plan: Plan) -> str:
         flags += ["--scope", "workspace"]
     elif plan.action == "restore" and request.scope:
         flags += ["--scope", request.scope]
-    if request.session or caller.workspace.is_redo_ambiguous():
+    if names_session:
         flags += ["--session", one_line(plan.session, 48)]
     for kind in request.also:
         flags += ["--also", kind]
@@ -161,7 +180,7 @@ def _hunk_ids(change: Change) -> str:
     return f"  [{' '.join(hunk.id for hunk in change.hunks)}]" if change.hunks else ""
 
 
-def _left_lines(plan: Plan) -> list[str]:
+def _left_lines(plan: Plan, rest: str) -> list[str]:
     if not plan.left:
         return []
     heading = "Left as they are, because others changed them"
@@ -174,12 +193,7 @@ def _left_lines(plan: Plan) -> list[str]:
     rows = [
         f"{printable(row.path)} ({row.reason} by {_people(plan, row.by, row.by_user)})" for row in plan.left
     ]
-    return [heading + ":", *_first_rows(rows, _MOST_LEFT)]
-
-
-def _first_rows(rows: list[str], most: int) -> list[str]:
-    more = [f"… and {len(rows) - most:,} more (--json lists all)"] if len(rows) > most else []
-    return [f"  {row}" for row in rows[:most] + more]
+    return [heading + ":", *first_rows(rows, _MOST_LEFT, rest)]
 
 
 def _name(plan: Plan, session: str) -> str:

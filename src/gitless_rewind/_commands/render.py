@@ -9,7 +9,8 @@ from .._model import Change, Checkpoint, PathNote
 from .._state.entries import explain
 from .._text import byte_size, counted, printable
 
-_MOST_ROWS = 40
+MOST_ROWS = 40
+JSON_HAS_ALL = "--json lists all"
 
 
 def local_time(moment: datetime) -> str:
@@ -20,17 +21,27 @@ def size_of(checkpoint: Checkpoint) -> str:
     return f"{counted(checkpoint.files, 'file')}, {byte_size(checkpoint.bytes)}"
 
 
+def first_rows(rows: Sequence[str], most: int | None, rest: str = JSON_HAS_ALL) -> list[str]:
+    """Indented. `rest` says where to see those past `most`."""
+    lines = ["  " + row for row in rows[:most]]
+    if len(lines) < len(rows):
+        lines.append(f"  … and {len(rows) - len(lines):,} more ({rest})")
+    return lines
+
+
 def print_rows(write: Callable[[str], None], rows: Sequence[str], *, everything: bool = False) -> None:
-    for row in rows if everything else rows[:_MOST_ROWS]:
-        write("  " + row)
-    if not everything and len(rows) > _MOST_ROWS:
-        write(f"  … and {len(rows) - _MOST_ROWS:,} more (--json lists all)")
+    for line in first_rows(rows, None if everything else MOST_ROWS):
+        write(line)
 
 
 def print_notes(write: Callable[[str], None], heading: str, notes: Sequence[PathNote]) -> None:
     if notes:
         write(heading)
-        print_rows(write, [f"{printable(note.path)} ({printable(explain(note.reason))})" for note in notes])
+        print_rows(write, [note_row(note) for note in notes])
+
+
+def note_row(note: PathNote) -> str:
+    return f"{printable(note.path)} ({printable(explain(note.reason))})"
 
 
 def change_row(change: Change) -> str:

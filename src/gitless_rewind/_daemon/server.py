@@ -132,7 +132,8 @@ class Server:
     def _carry_out(self, connection: socket.socket, caller: RemoteCaller, command: Command) -> int | None:
         """The exit status; None after an error that no command expects."""
         with caller.held:
-            caller.opener = partial(self._residents.lent, is_caller_gone=lambda: _has_hung_up(connection))
+            caller.is_gone = partial(_has_hung_up, connection)
+            caller.opener = partial(self._residents.lent, is_caller_gone=caller.is_gone)
             self._working.add(connection)
             try:
                 debug("the resident process runs a %s for %r", type(command).__name__, caller.cwd)

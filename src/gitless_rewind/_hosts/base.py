@@ -36,6 +36,8 @@ class HostEvent:
     cwd: str = ""
     """Where it is working now, if the host tells."""
     prompt: str = ""
+    is_typed: bool = False
+    """Whether the user typed the prompt. Only such a prompt can be a command of ours."""
     message_id: str = ""
     number: int = 0
     tool: str = ""
@@ -59,6 +61,17 @@ class HostEvent:
     tool_seconds: float | None = None
     """How long the tool ran, without the wait for approval."""
     pid: int | None = None
+
+
+class Reply(NamedTuple):
+    """What a hook has to say. At most one is set."""
+
+    answer: str = ""
+    """To a typed command. The user sees it, and the model gets neither it nor the command."""
+    note: str = ""
+    """For the model, with the prompt."""
+    notice: str = ""
+    """For the user, at a turn's end."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +111,10 @@ class Host(ABC):
     @abstractmethod
     def events(self, payload: Payload, environ: Environ) -> list[HostEvent]:
         """What one hook call means. Unknown events and fields mean nothing."""
+
+    def output(self, payload: Payload, reply: Reply) -> dict[str, Any] | None:
+        """The reply as this host takes it from a hook; None if it has no way. This form is for our own plugins."""
+        return {name: value for name, value in reply._asdict().items() if value}
 
     @abstractmethod
     def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:

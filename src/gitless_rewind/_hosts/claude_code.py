@@ -116,6 +116,7 @@ def _prompt_event(event: HostEvent, payload: Payload) -> HostEvent:
         event,
         kind="continue" if prompt.startswith("<task-notification>") else "begin",
         prompt=prompt,
+        is_typed=not payload.get("agent_id"),
         details={"transcript": text(payload, "transcript_path")},
         info=SessionInfo(title=text(payload, "session_title")),
     )

@@ -63,7 +63,8 @@ class Codex(CommandHookHost):
         )
         if name == "UserPromptSubmit":
             info = SessionInfo(parent=_forked_from(text(payload, "transcript_path")))
-            return [replace(event, kind="begin", prompt=text(payload, "prompt"), info=info)]
+            prompt, is_typed = text(payload, "prompt"), not payload.get("agent_id")
+            return [replace(event, kind="begin", prompt=prompt, is_typed=is_typed, info=info)]
         if name == "PermissionRequest" or "Tool" in name:
             memory = os.path.join(under_home(environ, "CODEX_HOME", ".codex"), "memories")
             return without_notes(_tool_event(event, name, payload), [memory])

@@ -9,9 +9,9 @@ from typing import Any
 
 from .._message import Message
 from .._system.files import read_file
-from .._system.processes import silent_shell_command
+from .._system.processes import harmless_shell_command
 from . import NAMES
-from .base import Environ, FileEdit, Host, Payload, Setup
+from .base import Environ, FileEdit, Host, Payload, Reply, Setup, text
 from .files import text_edit
 from .json_text import JsonText
 from .senders import sender_of
@@ -25,6 +25,8 @@ class CommandHookHost(Host):
     """Tools that write nothing themselves."""
     tool_matcher = ""
     """A pattern for the tools that start the hook. It may leave out only passive ones."""
+    blocking_decision = "block"
+    """What keeps a prompt from the model."""
     allows_comments = False
     off_switch: tuple[tuple[str, ...], bool] = ((), False)
     """The setting that turns all hooks off, and its value."""
@@ -39,6 +41,14 @@ class CommandHookHost(Host):
     def is_sender(self, payload: Payload, environ: Environ) -> bool:
         return sender_of(payload, environ) in (self.name, None)
 
+    def output(self, payload: Payload, reply: Reply) -> dict[str, Any] | None:
+        if reply.answer:
+            return {"decision": self.blocking_decision, "reason": reply.answer}
+        if reply.note:
+            event = text(payload, "hook_event_name")
+            return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": reply.note}}
+        return {"systemMessage": reply.notice}
+
     def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:
         wanted = {event: self._group(event, setup) for event in self.hook_events} if install else {}
         return [text_edit(self.settings_file(setup), lambda old: self._with_groups(old, wanted))]
@@ -49,7 +59,8 @@ class CommandHookHost(Host):
         It may be another host's hook, since hosts import each other's settings.
         """
         program = r"""('([^']|'"'"')*|"[^"]*|[^\s;&|]*)rewind(\.exe)?['"]?"""
-        whole = rf"\s*{program} hook ({'|'.join(NAMES)})( >/dev/null 2>&1)?( \|\| true)?\s*"
+        ending = r"( --reply)?( >/dev/null 2>&1| 2>/dev/null)?( \|\| true)?"
+        whole = rf"\s*{program} hook ({'|'.join(NAMES)}){ending}\s*"
         return isinstance(command, str) and re.fullmatch(whole, command, re.IGNORECASE) is not None
 
     def disabled_remedy(self, setup: Setup) -> str | None:
@@ -65,7 +76,7 @@ class CommandHookHost(Host):
 
     def _group(self, event: str, setup: Setup) -> dict[str, Any]:
         seconds = math.ceil(setup.settings.hook_timeout) + _SPARE_SECONDS
-        command = silent_shell_command([setup.program, "hook", self.name])
+        command = harmless_shell_command([setup.program, "hook", self.name, "--reply"])
         group: dict[str, Any] = {}
         if self.tool_matcher and ("Tool" in event or event == "PermissionRequest"):
             group["matcher"] = self.tool_matcher

@@ -45,6 +45,7 @@ class GeminiCli(CommandHookHost):
         "ask_user",
     )
     tool_matcher = f"^(?!(?:{'|'.join(passive_tools)})$)"
+    blocking_decision = "deny"
     allows_comments = True
     off_switch = (("hooksConfig", "enabled"), False)
 
@@ -79,6 +80,7 @@ class GeminiCli(CommandHookHost):
                     event,
                     kind="begin",
                     prompt=_ADDED_CONTEXT.sub("", text(payload, "prompt")),
+                    is_typed=True,
                     details=details,
                 )
             ]

@@ -10,48 +10,80 @@ import time
 from .._debug import suppress
 from .._errors import RewindError
 from .._failures import log_failure
-from .._message import Message
+from .._message import Message, code_of
 from .._settings import Settings
 from .._system.places import ledger_folder
-from .._system.processes import own_command
+from .._system.processes import is_alive, own_command, process_token
+from . import NAMES
 
 WORKER = "_REWIND_HOOK_WORKER"
 
 
-def wait_for_worker(arguments: list[str], stdin: bytes, token: str, started: float) -> None:
+def wait_for_worker(arguments: list[str], stdin: bytes, token: str, started: float) -> bytes:
+    """What the hook must print."""
     problem: str | RewindError
+    settings = None
     try:
-        deadline = started + Settings.load().hook_timeout
-        if time.time() < deadline and _has_finished(arguments, stdin, f"{started} {token}", deadline):
-            return
-        problem = Message(
-            "hook-timed-out",
-            "The snapshot was not done within hook_timeout, so the agent went on without it.",
-        )
+        settings = Settings.load()
+        deadline = started + settings.hook_timeout
+        orders = f"{started} {token} {process_token(os.getpid())}"
+        line = _first_line(arguments, stdin, orders, deadline) if time.time() < deadline else None
+        if line:
+            return line if line.strip() else b""
+        if line is None:
+            problem = Message(
+                "hook-timed-out",
+                "The snapshot was not done within hook_timeout, so the agent went on without it.",
+            )
+        else:
+            problem = Message("hook-worker-failed", "{cause}", cause="The hook's process ended early.")
     except RewindError as error:
         problem = error
     except OSError as error:
         problem = Message("hook-worker-failed", "{cause}", cause=str(error))
     log_failure(ledger_folder(os.environ), "", "hook", problem)
+    return _output_after(problem, arguments, stdin, with_notice=not settings or settings.notes)
 
 
-def _has_finished(arguments: list[str], stdin: bytes, time_and_token: str, deadline: float) -> bool:
+def is_waiter_gone(orders: str) -> bool:
+    """For the worker: whether the host has ended the hook that started it."""
+    waiter = orders.split(maxsplit=2)[2:]
+    return bool(waiter) and not is_alive(waiter[0])
+
+
+def _output_after(
+    problem: str | RewindError, arguments: list[str], stdin: bytes, *, with_notice: bool
+) -> bytes:
+    names = [word for word in arguments if word in NAMES]
+    if "--reply" not in arguments or not names:
+        return b""
+    from .replies import output_after_failure  # a hook that succeeds does not need it
+
+    is_late = isinstance(problem, str) and code_of(problem) == "hook-timed-out"
+    cause = "It took longer than hook_timeout." if is_late else str(problem)
+    return output_after_failure(names[-1], stdin, os.environ, cause, with_notice=with_notice).encode()
+
+
+def _first_line(arguments: list[str], stdin: bytes, orders: str, deadline: float) -> bytes | None:
+    """The worker prints one line when the agent may go on. Empty if it ended without; None if it is late."""
     worker = subprocess.Popen(
         [*own_command(""), *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env={**os.environ, WORKER: time_and_token},
+        env={**os.environ, WORKER: orders},
         start_new_session=True,  # a first snapshot that runs late still serves the next one
     )
+    lines = []
 
     def send_and_wait() -> None:
         if worker.stdin and worker.stdout:
             with suppress(OSError), worker.stdin:
                 worker.stdin.write(stdin)
-            worker.stdout.read(1)
+            line = worker.stdout.readline()
+            lines.append(line if line.endswith(b"\n") else b"")
 
     thread = threading.Thread(target=send_and_wait, daemon=True)
     thread.start()
     thread.join(deadline - time.time())
-    return not thread.is_alive()
+    return lines[0] if lines else None

@@ -62,9 +62,8 @@ def _restore_with_locks(
                 raise _NotLockedError(root)
             return writes[root]
 
-        return carry_out(
-            writes, plan_everywhere(writes[leader], request, open_place, engine.store.root), digest, forker
-        )
+        whole = plan_everywhere(writes[leader], request, open_place, engine.store.root)
+        return carry_out(writes, whole, digest, forker, engine.check_restore)
 
 
 def _leader(engine: Engine, request: Restore) -> tuple[str, Restore]:

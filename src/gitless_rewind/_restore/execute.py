@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -46,9 +46,14 @@ class _Journal(NamedTuple):
 
 
 def carry_out(
-    writes: Mapping[str, Write], whole: WholePlan, digest: str | None, forker: ConversationForker | None
+    writes: Mapping[str, Write],
+    whole: WholePlan,
+    digest: str | None,
+    forker: ConversationForker | None,
+    check_wanted: Callable[[], None],
 ) -> Plan:
     _check_allowed(whole.plan, whole.request, digest)
+    check_wanted()
     home, draft = next(iter(whole.drafts.items()))
     write, plan = writes[home], whole.plan
     if not whole.request.files:
@@ -58,8 +63,10 @@ def carry_out(
     journals: list[_Journal] = []
     try:
         _open_journals(writes, whole, journals)
+        check_wanted()
         for journal in journals:
             _apply(journal)
+        check_wanted()
         plan = _close_journal(write, whole, draft.intent, journals[0].rescue, forker)
         write.commit()
     except BaseException as error:

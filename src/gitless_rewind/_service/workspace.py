@@ -10,10 +10,10 @@ from itertools import count
 from typing import NamedTuple
 
 from .._debug import suppress
-from .._errors import NotFoundError, RewindError
+from .._errors import NotFoundError, RefusedError, RewindError
 from .._failures import log_failure
 from .._message import Message
-from .._model import Checkpoint, Listener, SessionInfo
+from .._model import Checkpoint, Listener, Plan, Restore, SessionInfo
 from .._project import access
 from .._recording import inputs
 from .._recording.recorder import Recorder
@@ -98,6 +98,22 @@ class ServedWorkspace(Workspace):
         """Take the visiting turn's first checkpoint now, and not at its first tool."""
         event = replace(_tool_event(session, "", info), visit=self._visit, deadline=deadline)
         self._record(lambda recorder: recorder.arrive(event))
+
+    def restore_while(self, is_awaited: Callable[[], bool], request: Restore, plan: str) -> Plan:
+        """A restore that is called off, and rolled back, once no one waits for its result."""
+
+        def check() -> None:
+            if not is_awaited():
+                message = Message(
+                    "restore-too-slow", "The restore was not done in time, so nothing was changed."
+                )
+                raise RefusedError(message, "Run it in a terminal, or raise hook_timeout.")
+
+        before, self._engine.check_restore = self._engine.check_restore, check
+        try:
+            return self.restore(request, plan=plan)
+        finally:
+            self._engine.check_restore = before
 
     def ignored_in_store(self) -> list[bytes]:
         """What a push would carry though git ignores it, or did."""

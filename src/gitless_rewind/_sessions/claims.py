@@ -84,11 +84,11 @@ def restoration_after(log: SessionLog, rescue: Record) -> Restoration:
     claim = Claim(
         restored.action, target, Lineage(log, session), restored.running_turn, restored.with_background
     )
-    is_own = not restored.by_hand and not (claim.is_one_restore and _reached_others(log, target))
+    is_own = not restored.by_hand and not (claim.is_one_restore and reached_others(log, target))
     return Restoration(rescue, claim, is_own)
 
 
-def _reached_others(log: SessionLog, rescue: Record) -> bool:
+def reached_others(log: SessionLog, rescue: Record) -> bool:
     """Whether this restore, or one that it reversed in turn, may have taken other people's changes."""
     record: Record | None = rescue
     while record and record.restored:

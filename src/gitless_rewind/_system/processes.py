@@ -90,11 +90,11 @@ def end_group(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
-def silent_shell_command(words: Sequence[str]) -> str:
-    """Prints nothing and succeeds even if the program is gone. Otherwise a host would drop the user's prompt."""
+def harmless_shell_command(words: Sequence[str]) -> str:
+    """Prints no error and succeeds, even if the program is gone. Otherwise a host would drop the user's prompt."""
     import shlex
 
-    return shlex.join(word.replace(os.sep, "/") for word in words) + " >/dev/null 2>&1 || true"
+    return shlex.join(word.replace(os.sep, "/") for word in words) + " 2>/dev/null || true"
 
 
 def lower_priority() -> None:

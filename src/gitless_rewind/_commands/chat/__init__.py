@@ -1,0 +1,1 @@
+"""Commands that a user types in an agent's chat. A hook answers them."""
