@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import datetime
 from typing import Any, ClassVar, Literal
 
@@ -176,10 +176,11 @@ class Timeline:
 
 @dataclass(frozen=True, kw_only=True)
 class Restore:
-    """What to restore. `undo`, `redo` and `undelete` take no checkpoint."""
+    """What to restore. `undo`, `redo`, `undelete` and `unfork` take no checkpoint."""
 
     checkpoint: str | None = None
-    action: Literal["restore", "undo", "redo", "revert", "undelete"] = "restore"
+    action: Literal["restore", "undo", "redo", "revert", "undelete", "unfork"] = "restore"
+    """`unfork` takes back the rewind that made `session`."""
     paths: tuple[bytes, ...] = ()
     scope: Literal["session", "workspace"] | None = None
     session: str | None = None
@@ -201,6 +202,12 @@ class Restore:
     """Reverse only the hunks with these ids. The rest can be reversed later."""
     partial: bool = False
     """In a text file with a conflict, reverse the hunks that overlap no one's. Other conflicts are skipped."""
+    ids: bool = False
+    """Give each change an `id`, which `hunks` takes too. Then no file changes, nor git, unless `hunks` names it."""
+    reveal: bool = False
+    """With `diff`: give the lines of the reserve's files too, which may be secrets."""
+    revive: bool = False
+    """In the `revert` of a restore that forked: revive the original even if only some files go back, or none."""
 
     def check(self) -> None:
         """Raise `InvalidInputError` if the options contradict each other."""
@@ -217,36 +224,36 @@ class Restore:
         return self.skip_conflicts or self.partial
 
     def _mistake_in_target(self) -> str:
-        if self.action not in ("restore", "undo", "redo", "revert", "undelete"):
-            return "The action is restore, undo, redo, revert or undelete."
+        if self.action not in ("restore", "undo", "redo", "revert", "undelete", "unfork"):
+            return "The action is restore, undo, redo, revert, undelete or unfork."
         if self.action == "undelete":
             return self._mistake_in_undelete()
         if self.scope not in (None, "session", "workspace"):
             return "The scope is session or workspace."
         if self.action in ("restore", "revert") and not self.checkpoint:
             return f"{self.action} needs a checkpoint."
-        if self.action in ("undo", "redo") and self.checkpoint:
+        if self.action in ("undo", "redo", "unfork") and self.checkpoint:
             return f"{self.action} takes no checkpoint."
-        if self.session == "":
-            return "The session's id is empty."
-        return ""
+        if self.action == "unfork" and not self.session:
+            return "unfork needs a session."
+        return "The session's id is empty." if self.session == "" else ""
 
     def _mistake_in_undelete(self) -> str:
         plain = Restore(
             action="undelete", paths=self.paths, session=self.session, strict=self.strict, caller=self.caller
         )
-        if self != plain:
-            return "undelete takes only paths, a session and strict."
+        if replace(self, diff=False, hunks=(), ids=False, reveal=False) != plain:
+            return "undelete takes only paths, hunks, a session and strict."
         return "" if self.paths else "undelete needs paths."
 
     def _mistake_in_options(self) -> str:
         if self.force and self.skip_conflicts:
             return "--force and --skip-conflicts contradict each other."
-        if not self.files and not self.fork:
+        if not self.files and not self.fork and not self.revive:
             return "--no-files leaves nothing to do without --fork."
         if not self.files and self.paths:
             return "--no-files takes no paths."
-        if self.fork and self.action in ("redo", "revert"):
+        if self.fork and self.action in ("redo", "revert", "unfork"):
             return f"{self.action} cannot fork; restore and undo can."
         if self.action == "revert" and self.scope == "workspace":
             return "revert reverses one turn, never the workspace."
@@ -261,12 +268,16 @@ class Restore:
             return "--force and --partial contradict each other."
         if self.hunks and not self.files:
             return "--no-files takes no hunks."
+        if self.revive and self.action != "revert":
+            return "Only revert can revive."
         return ""
 
 
 @dataclass(frozen=True)
 class Hunk:
     """A part of a change that can be reversed by itself."""
+
+    _CODED: ClassVar = {"description": "description_code"}
 
     id: str
     """Stays the same when other hunks are reversed, and not when someone edits the file at or above it."""
@@ -280,7 +291,7 @@ class Hunk:
 
 @dataclass(frozen=True)
 class Change:
-    _ON_REQUEST: ClassVar = ("header", "hunks")
+    _ON_REQUEST: ClassVar = ("header", "hunks", "id")
 
     path: bytes
     """A folder's ends with `/`."""
@@ -290,6 +301,8 @@ class Change:
     """The lines of its patch that come before the hunks'."""
     hunks: tuple[Hunk, ...] | None = None
     """This and `header` are set only if the request has `diff`."""
+    id: str | None = None
+    """Set if the request has `ids`. It differs as soon as the path does, or what it would become."""
 
 
 @dataclass(frozen=True)
@@ -367,6 +380,12 @@ class Plan:
     """Where to run `open_command`, if not in the workspace's top."""
     sessions: tuple[SessionName, ...] = ()
     """Each session whose id is in `session`, `conflicts` or `left`."""
+    archived: str | None = None
+    """The session that it archives: the original of a fork, or a fork whose rewind is taken back."""
+    revived: str | None = None
+    """The session to go on in, once a rewind that forked is taken back."""
+    later_turns: int = 0
+    """For a `restore`: how many of the session's turns come after the checkpoint's, and go too."""
 
 
 @dataclass(frozen=True, kw_only=True)

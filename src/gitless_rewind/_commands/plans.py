@@ -121,6 +121,8 @@ def print_result(caller: Caller, request: Restore, plan: Plan, *, was_shown: boo
             caller.say(f"Open it with: {printable(go_there + shlex.join(plan.open_command))}")
         if plan.prompt:
             caller.say("The prompt was:\n" + printable(plan.prompt, keep="\n\t"))
+    if plan.revived and plan.action == "revert":
+        caller.say(f"The conversation goes on in session {_name(plan, plan.revived)}.")
     if plan.rescue:
         caller.say(_last_line(caller, request, plan))
 

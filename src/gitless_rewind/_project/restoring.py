@@ -11,6 +11,7 @@ from .._model import ConversationForker, Plan, Restore
 from .._restore.execute import carry_out
 from .._restore.intent import leading_workspace
 from .._restore.places import plan_everywhere
+from .._restore.taking_back import as_revert
 from .._transactions.view import View
 from .._transactions.write import Write
 from . import access
@@ -70,10 +71,11 @@ def _leader(engine: Engine, request: Restore) -> tuple[str, Restore]:
     """The workspace, and the request as it must be put there."""
 
     def find(view: View) -> tuple[str, Restore]:
-        home, translated = leading_workspace(view.log, request)
+        asked = as_revert(view.log, request) if request.action == "unfork" else request
+        home, translated = leading_workspace(view.log, asked)
         if home and has_history(view.store.settings.ledger, os.fsdecode(home)):
             return os.fsdecode(home), translated
-        return view.store.root, request
+        return view.store.root, asked
 
     return access.read_anywhere(engine, find)
 

@@ -102,7 +102,7 @@ def latest_session(
     return fitting[0] if fitting else None
 
 
-def session_of(log: Log, record: Record) -> Session:
+def session_of(log: Log, record: Record, *, may_guess: bool = False) -> Session:
     """A checkpoint's own session or, if that is archived, the live fork that took over from it."""
     own = log.session(record.session) or Session(record.session, record.session)
     if not own.archived:
@@ -111,7 +111,7 @@ def session_of(log: Log, record: Record) -> Session:
     def is_heir(session: Session) -> bool:
         return not session.archived and Lineage(log, session).reaches(record)
 
-    return latest_session(log, is_heir, may_guess=False) or own
+    return latest_session(log, is_heir, may_guess=may_guess) or own
 
 
 def has_turns(session: Session) -> bool:

@@ -57,7 +57,10 @@ def carry_out(
     home, draft = next(iter(whole.drafts.items()))
     write, plan = writes[home], whole.plan
     if not whole.request.files:
-        plan = _fork(write, draft.intent, plan, _ask_host(write, draft.intent, forker))
+        if revival := draft.intent.revival:
+            revival.carry_out(write.log, time.time(), with_files=False)
+        else:
+            plan = _fork(write, draft.intent, plan, _ask_host(write, draft.intent, forker))
         write.commit()
         return plan
     journals: list[_Journal] = []
@@ -163,6 +166,8 @@ def _close_journal(
     elif not whole.is_selection:
         session = stacks.note_redo(log, session, intent.target, time.time())
     touch(log, session, time.time())
+    if intent.revival:
+        intent.revival.carry_out(log, time.time(), with_files=not whole.is_selection)
     log.head.notice = ""
     log.head.journal = ""
     return _fork(write, intent, whole.plan, conversation) if conversation else whole.plan

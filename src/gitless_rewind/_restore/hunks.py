@@ -6,9 +6,10 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from .._errors import NotFoundError
-from .._message import Message
+from .._message import Message, code_of
 from .._model import Change, Hunk, Restore
 from .._paths import parents, with_parents
 from .._queries.changes import listed_changes
@@ -16,16 +17,21 @@ from .._state.entries import GIT, is_folder
 from .._state.view import Difference
 from .._transactions.view import View
 from . import databases
+from .change_ids import ChangeIds, check_nothing_unnamed
 from .file_hunks import TextHunks, header_of, hunk_id, patch_lines, texts_of
 from .git_offer import MOVED_ON
 from .planner import Draft
+from .reserve_lines import reserve_patch
 
 
 def with_hunks(view: View, draft: Draft) -> Draft:
     request = draft.intent.request
+    ids = ChangeIds(view.store.root, draft) if request.ids else None
     if request.hunks:
-        draft = _Hunks(view, draft).cut_down({name.strip().lower() for name in request.hunks})
-    return _Hunks(view, draft).shown() if request.diff else draft
+        draft = _Hunks(view, draft).cut_down({name.strip().lower() for name in request.hunks}, ids)
+    if request.diff:
+        draft = _Hunks(view, draft).shown()
+    return ids.added_to(draft) if ids else draft
 
 
 def check_hunks(request: Restore, drafts: Iterable[Draft]) -> None:
@@ -44,31 +50,35 @@ class _Hunks:
         self._draft = draft
         self._covered = {edit.path: edit for edit in draft.edits}
         self._edits = {edit.path: edit for edit in sorted(draft.all_edits, key=lambda edit: edit.path)}
-        self._texts: dict[bytes, TextHunks] = {}
+
+    @cached_property
+    def _texts(self) -> dict[bytes, TextHunks]:
+        found = {}
         for path, edit in self._covered.items():
-            if texts := texts_of(view.batch, edit):
-                self._texts[path] = TextHunks(view.store.root, edit, *texts)
+            if texts := texts_of(self._view.batch, edit):
+                found[path] = TextHunks(self._view.store.root, edit, *texts)
+        return found
+
+    @cached_property
+    def _whole_ids(self) -> dict[bytes, str]:
         # A database and its log are one hunk.
         units: dict[bytes, list[Difference]] = defaultdict(list)
         for path, edit in self._edits.items():
             if path not in self._texts:
                 units[databases.main_file(path)].append(edit)
-        self._whole_ids = {
-            edit.path: hunk_id(view.store.root, unit) for unit in units.values() for edit in unit
-        }
+        return {edit.path: hunk_id(self._view.store.root, unit) for unit in units.values() for edit in unit}
 
     def shown(self) -> Draft:
         changes = tuple(map(self._with_patch, self._draft.plan.changes))
         return replace(self._draft, plan=replace(self._draft.plan, changes=changes))
 
-    def cut_down(self, ids: set[str]) -> Draft:
+    def cut_down(self, ids: set[str], change_ids: ChangeIds | None) -> Draft:
         draft = self._draft
-        known = set(self._whole_ids.values())
-        for text in self._texts.values():
-            known.update(one.id for hunk in text.hunks for one in (hunk, *hunk.parts))
-        chosen = self._chosen(ids)
+        chosen, known = self._chosen(ids, change_ids)
         draft = replace(draft, hunk_ids=frozenset(known))
-        if chosen == self._edits and not draft.plan.conflicts:
+        if change_ids and change_ids.of_git and change_ids.of_git not in ids:
+            draft = self._without_git(draft)
+        elif chosen == self._edits and not draft.plan.conflicts:
             return draft
         partial = {
             path for path, edit in chosen.items() if edit != self._edits[path] or path in draft.partial
@@ -106,14 +116,37 @@ class _Hunks:
             leaves_hunks=True,
         )
 
-    def _chosen(self, ids: set[str]) -> dict[bytes, Difference]:
+    def _without_git(self, draft: Draft) -> Draft:
+        changes = tuple(one for one in draft.plan.changes if one.path.rstrip(b"/") in self._edits)
+        warnings = tuple(text for text in draft.plan.warnings if code_of(text) != "git-reversed")
+        return replace(draft, git=None, plan=replace(draft.plan, changes=changes, warnings=warnings))
+
+    def _chosen(
+        self, ids: set[str], change_ids: ChangeIds | None
+    ) -> tuple[dict[bytes, Difference], set[str]]:
+        """The edits that the ids stand for, and the ids that were looked among."""
+        of_path = change_ids.of_path if change_ids else {}
+        known = {*of_path.values(), change_ids.of_git or ""} - {""} if change_ids else set()
+        named = {}
+        if not ids <= known:  # only then must every file be compared
+            named = self._chosen_hunks(ids)
+            known.update(self._whole_ids.values())
+            for text in self._texts.values():
+                known.update(one.id for hunk in text.hunks for one in (hunk, *hunk.parts))
+        named |= {path: self._edits[path] for path, name in of_path.items() if name in ids}
+        chosen = dict(named)
+        self._add_folders(chosen)
+        if change_ids:
+            check_nothing_unnamed(named, chosen)
+        return dict(sorted(chosen.items())), known
+
+    def _chosen_hunks(self, ids: set[str]) -> dict[bytes, Difference]:
         chosen = {path: self._edits[path] for path, name in self._whole_ids.items() if name in ids}
         for path, text in self._texts.items():
             edit = self._edits[path]._replace(after=text.chosen(self._view.batch, ids))
             if edit.before != edit.after:
                 chosen[path] = edit
-        self._add_folders(chosen)
-        return dict(sorted(chosen.items()))
+        return chosen
 
     def _add_folders(self, chosen: dict[bytes, Difference]) -> None:
         """A folder comes with the first file in it, and goes with the last. If it is chosen to go, all in it goes."""
@@ -146,6 +179,11 @@ class _Hunks:
         name = self._whole_ids[path]
         if change.path.endswith(b"/"):
             return replace(change, header=b"", hunks=(Hunk(name, b"", Message("hunk-folder", "a folder")),))
+        if path not in self._covered and self._draft.intent.request.reveal:
+            uncovered = next(one for one in self._draft.uncovered if one.path == path)
+            patch = reserve_patch(self._view, uncovered)
+            description = "" if patch else Message("hunk-whole-file", "the whole file")
+            return replace(change, header=b"", hunks=(Hunk(name, patch, description),))
         if path not in self._covered:
             secret = Message("hunk-in-reserve", "a file from the reserve, whose lines are not shown")
             return replace(change, header=b"", hunks=(Hunk(name, b"", secret),))

@@ -17,9 +17,11 @@ from .._sessions.forks import check_fork_point
 from .._sessions.lineage import Lineage
 from .._sessions.names import session_name
 from .._sessions.records import MANUAL, RESCUE, SESSION, WORKSPACE, Record, Session
+from .._sessions.revivals import Revival, repetition_of
 from .._sessions.turns import last_turn
 from .._sessions.visits import home_of
 from .._system.processes import is_alive
+from .taking_back import already_taken_back, revival_for
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Intent:
     scope: str
     only_if_needed: bool = False
     """It gives way to the next reading of the request, unless it has something to do."""
+    revival: Revival | None = None
 
     @property
     def target(self) -> Record:
@@ -55,7 +58,11 @@ def readings(log: Log, request: Restore) -> Iterator[Intent]:
         target, session = addresses.resolve(log, request.checkpoint or "", session, may_guess=False)
         if request.action == "revert":
             target = _reverted(log, target)
-        yield _intent(log, request, target, Lineage(log, session or session_of(log, target)))
+            if target.kind == RESCUE and (again := repetition_of(log, target)) and again.tree:
+                yield replace(_revert_reading(log, request, again, session), only_if_needed=True)
+            yield _revert_reading(log, request, target, session)
+        else:
+            yield _intent(log, request, target, Lineage(log, session or session_of(log, target)))
 
 
 def leading_workspace(log: Log, request: Restore) -> tuple[bytes, Restore]:
@@ -104,6 +111,19 @@ def _undo_readings(log: Log, request: Restore, session: Session | None) -> Itera
     raise _nothing_left(log, session, request)
 
 
+def _revert_reading(log: Log, request: Restore, target: Record, session: Session | None) -> Intent:
+    revival = revival_for(log, request, target, session)
+    if not revival and not request.files:
+        raise already_taken_back()
+    if not revival:
+        # One restore is the same changes, whichever heir of its session takes it back.
+        session = session or session_of(log, target, may_guess=target.kind == RESCUE)
+        return _intent(log, request, target, Lineage(log, session))
+    for member in (revival.original, revival.fork):
+        _check_idle(log, request, member)
+    return replace(_intent(log, request, target, Lineage(log, revival.revived)), revival=revival)
+
+
 def _redo_reading(log: Log, request: Restore, session: Session | None) -> Intent:
     if not session:
         session = latest_session(log, _can_redo, may_guess=False)
@@ -116,7 +136,11 @@ def _redo_reading(log: Log, request: Restore, session: Session | None) -> Intent
     rescue = stacks.last_restore(Lineage(log, session)) if session else None
     if not session or not rescue:
         raise _nothing_left(log, session, request)
-    return _intent(log, request, addresses.usable(rescue), Lineage(log, session))
+    intent = _intent(log, request, addresses.usable(rescue), Lineage(log, session))
+    revival = revival_for(log, request, rescue, session)
+    if revival and revival.has_gone_on(log, revival.revived):  # then `redo` stays in its own session
+        revival = None
+    return replace(intent, revival=revival)
 
 
 def _intent(
@@ -133,14 +157,17 @@ def _intent(
         raise addresses.outside_lineage(log, f"Checkpoint {target.id}", target, lineage)
     if request.fork:
         check_fork_point(target)
-    session = lineage.session
+    _check_idle(log, request, lineage.session)
+    claim = Claim(request.action, target, lineage, running_turn, request.takes("background"))
+    return Intent(request, claim, scope, only_if_needed)
+
+
+def _check_idle(log: Log, request: Restore, session: Session) -> None:
     turn = log.head.open.get(session.key)
     if turn and is_alive(turn.process) and request.caller != session.id:
         template = "Session {name} is in the middle of a turn."
         message = Message("turn-running", template, session=session.id, name=str(session_name(session)))
         raise RefusedError(message, "Wait for the turn to end, or stop it, then try again.")
-    claim = Claim(request.action, target, lineage, running_turn, request.takes("background"))
-    return Intent(request, claim, scope, only_if_needed)
 
 
 def _turn_of_caller(log: Log, request: Restore, session: Session) -> str:

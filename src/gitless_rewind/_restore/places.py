@@ -44,7 +44,8 @@ class WholePlan:
 def plan_everywhere(view: View, request: Restore, open_place: OpenPlace, shown_from: str) -> WholePlan:
     """The request's paths are absolute. The plan's are relative to `shown_from`."""
     if request.action == "undelete":
-        draft = plan_undelete(view, request)
+        draft = with_hunks(view, plan_undelete(view, request))
+        check_hunks(request, [draft])
         return WholePlan(request, {view.store.root: draft}, draft.plan)
     for intent in readings(view.log, request):
         planner = _Planner(view, intent, open_place, shown_from)

@@ -201,7 +201,24 @@ def _describe(
         unrestorable=_outermost_notes(goals.unrestorable),
         warnings=(),
         prompt=prompt,
+        archived=_archived(view, intent),
+        revived=intent.revival.revived.id if intent.revival else None,
+        later_turns=_later_turns(intent),
     )
+
+
+def _archived(view: View, intent: Intent) -> str | None:
+    if intent.revival:
+        abandoned = intent.revival.abandoned(view.log)
+        return abandoned.id if abandoned else None
+    return intent.session.id if intent.request.fork and view.store.settings.archive_original else None
+
+
+def _later_turns(intent: Intent) -> int:
+    target = intent.target
+    if intent.request.action != "restore" or not target.turn or not intent.lineage.reaches(target):
+        return 0
+    return max(intent.session.turns - target.turn, 0)
 
 
 def _digest(intent: Intent, conflicts: tuple[Conflict, ...], edits: list[Difference], git_digest: str) -> str:

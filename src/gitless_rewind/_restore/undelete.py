@@ -90,7 +90,7 @@ class _Undeletion:
             warnings=tuple(self._warnings(stand_ins)),
             complete=not self._unrestorable and not stand_ins,
         )
-        return Draft(self._intent, plan, edits, self._seen, uncovered)
+        return Draft(self._intent, plan, edits, self._seen, uncovered, all_edits=every)
 
     def _chosen(self) -> list[Deletion]:
         """Newest first, so that a file and a folder of one name are settled for the later."""

@@ -8,6 +8,7 @@ from .._model import Restore
 from .checkpoints import touch
 from .lineage import Lineage
 from .records import Record, Session
+from .revivals import rescue_that_made
 from .session_log import SessionLog
 from .turns import last_turn
 
@@ -34,11 +35,14 @@ def last_restore(lineage: Lineage) -> Record | None:
 
 def note_restore(lineage: Lineage, request: Restore, target: Record, rescue: Record) -> None:
     session = lineage.session
+    is_last_restore = session.redo[-1:] == [target.id] and target.session == session.key
+    is_like_redo = request.action == "revert" and is_last_restore
     session.redo = [*session.redo, rescue.id][-_DEEPEST_REDO:]
     is_inside_turn = bool(rescue.restored and rescue.restored.running_turn)
     is_whole = not (rescue.restored and rescue.restored.some_paths)
     # Some files or hunks, or one turn out of many, leave the session where it is.
-    if request.action != "revert" and is_whole and not is_inside_turn and lineage.reaches(target):
+    goes_back = request.action != "revert" and not is_inside_turn and lineage.reaches(target)
+    if is_whole and (goes_back or is_like_redo):
         session.cursor = target.cursor
 
 
@@ -80,12 +84,8 @@ def _next_from_inside(lineage: Lineage, running_turn: str) -> str:
 
 def _restore_that_made(log: SessionLog, fork: Session) -> list[str]:
     """Format 1 emptied an archived session's stack. For a fork with no turn of its own, the log still tells."""
-    rescue = next(log.records(fork.born - 1), None) if fork.parent and not fork.recent else None
-    if (
-        not rescue
-        or not rescue.restored
-        or (rescue.session, rescue.restored.target) != (fork.parent, fork.fork_point)
-    ):
+    rescue = None if fork.recent else rescue_that_made(log, fork)
+    if not rescue:
         return []
     is_redone = any(later.restored and later.restored.target == rescue.id for later in log.records(rescue.n))
     return [] if is_redone else [rescue.id]

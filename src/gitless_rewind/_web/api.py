@@ -49,6 +49,7 @@ class Api:
             "summary": _summary,
             "file-diff": _file_diff,
             "rewind": rewind_routes.preview,
+            "rewind-progress": rewind_routes.progress,
         }
         if route not in reads:
             message = Message("unknown-route", "There is no such route.")

@@ -6,23 +6,50 @@ from dataclasses import replace
 
 from .._errors import InvalidInputError
 from .._message import Message
-from .._model import ConversationForker, Restore
+from .._model import ConversationForker, Plan, Restore, as_json
 from .._paths import with_parents
 from .._workspace import Workspace
+from .attempts import SERVER_ID, Attempt, attempt_with
 from .fields import Fields, field, paths_in
 
 
+def preview(workspace: Workspace, fields: Fields) -> object:
+    request = _request(workspace, fields)
+    plan = workspace.preview(request)
+    if not request.ids:
+        return plan
+    target = workspace.checkpoint(plan.checkpoint) if plan.checkpoint else None
+    return as_json(plan) | {"target": target, "server": SERVER_ID}
+
+
 def apply(workspace: Workspace, fields: Fields, fork_with: ConversationForker | None) -> object:
-    if not (digest := field(fields, "plan", str, "")):
+    attempt = attempt_with(ticket) if (ticket := field(fields, "ticket", str, "")) else Attempt()
+    return attempt.run(lambda: _restore(workspace, fields, attempt, fork_with))
+
+
+def progress(_: Workspace, fields: Fields) -> object:
+    if not (ticket := field(fields, "ticket", str, "")):
+        message = Message("field-missing", "`{field}` is missing.", field="ticket")
+        raise InvalidInputError(message, "Give the one that the POST had.")
+    attempt = attempt_with(ticket)
+    if field(fields, "lost", bool, False):
+        attempt.withdraw()
+    return attempt.report() | {"server": SERVER_ID}
+
+
+def _restore(
+    workspace: Workspace, fields: Fields, attempt: Attempt, fork_with: ConversationForker | None
+) -> Plan:
+    request, digest = _request(workspace, fields), field(fields, "plan", str, "")
+    # Ids say just as exactly what was previewed, and do not go stale when a path changes that was not chosen.
+    if not digest and not (request.ids and request.hunks):
         raise InvalidInputError(
             Message("plan-digest-missing", "A rewind needs the digest of its preview."),
             "GET /api/rewind first, and send its `plan`.",
         )
-    return workspace.restore(_request(workspace, fields), plan=digest, fork_with=fork_with)
-
-
-def preview(workspace: Workspace, fields: Fields) -> object:
-    return workspace.preview(_request(workspace, fields))
+    with Workspace(workspace.root, workspace.settings, attempt) as followed:
+        done = followed.restore(request, plan=digest or None, fork_with=fork_with)
+    return replace(done, warnings=(*done.warnings, *attempt.notices))
 
 
 def _request(workspace: Workspace, fields: Fields) -> Restore:
@@ -39,8 +66,14 @@ def _request(workspace: Workspace, fields: Fields) -> Restore:
         strict=field(fields, "strict", bool, False),
         skip_empty=field(fields, "skip_empty", bool, False),
         also=tuple(field(fields, "also", list[str], [])),
+        partial=field(fields, "partial", bool, False),
+        diff=field(fields, "diff", bool, False),
+        hunks=tuple(field(fields, "hunk", list[str], [])),
+        ids=field(fields, "ids", bool, False),
+        reveal=field(fields, "reveal", bool, False),
+        revive=field(fields, "revive", bool, False),
     )
-    # `skip` lets the page leave out a few paths of thousands. The chosen ones would not fit in a URL.
+    # `skip` lets a caller leave out a few paths of thousands. The chosen ones would not fit in a URL.
     if skipped := set(paths_in(fields, "skip")):
         plan = workspace.preview(request)
         paths = {change.path for change in plan.changes} | {conflict.path for conflict in plan.conflicts}
