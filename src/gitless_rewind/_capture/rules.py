@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from .._errors import DamagedStoreError
 from .._message import Message
@@ -19,7 +20,7 @@ from .patterns import PatternFile, pattern_file
 _LEFT_OUT_FOLDERS = {b"node_modules": DEPENDENCIES, b"__pycache__": CACHE}
 
 
-class RepositoryRules(msgspec.Struct, omit_defaults=True):
+class RepositoryRules(Struct, omit_defaults=True):
     """The rules that hold at the top of a repository or workspace, from files that are outside it."""
 
     files: list[tuple[bytes, bytes]] = []
@@ -27,8 +28,7 @@ class RepositoryRules(msgspec.Struct, omit_defaults=True):
     fold_case: bool = False
 
 
-@dataclass(frozen=True)
-class _Layer:
+class _Layer(Struct, frozen=True):
     """One ignore file, and the folder of the workspace at which it begins to hold."""
 
     text: bytes
@@ -41,8 +41,7 @@ class _Layer:
         return join(self.way_down, path[len(self.folder) + 1 :] if self.folder else path)
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Struct, frozen=True):
     key: bytes = b""
     """Equal keys give equal verdicts."""
     git_layers: tuple[_Layer, ...] = ()

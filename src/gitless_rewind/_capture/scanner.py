@@ -6,9 +6,10 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from .._debug import suppress
 from .._paths import join, split
@@ -34,8 +35,7 @@ from .user_git import (
 from .walk import Walk, check_limits
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     epoch: str
     purged: frozenset[bytes]
     named: frozenset[bytes]
@@ -48,8 +48,7 @@ class Request:
     """False to go by the changes that the last scan found."""
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     state: State
     files: int
     size: int

@@ -6,9 +6,9 @@ import os
 import stat
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import Struct, field
 
 from .._debug import debug, suppress
 from .._errors import RefusedError
@@ -34,8 +34,7 @@ MARKERS = {
 _LARGEST_IGNORE_FILE = 100 * 2**20  # as in git
 
 
-@dataclass
-class Draft:
+class Draft(Struct):
     """A folder whose record must be written again."""
 
     path: bytes
@@ -46,8 +45,7 @@ class Draft:
     """The rules as they were read. The folder's own lack those of a purged ignore file."""
 
 
-@dataclass
-class Walk:
+class Walk(Struct):
     """One pass from the top. It gives a draft for each folder that changed, and a job for each file to read.
 
     A verdict is the reason for which the rules leave a path out. It is empty for a covered path.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from dataclasses import replace
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from .._capture.scanner import Snapshot
 from .._errors import RefusedError, RewindError

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from .._capture.reading import Job, read_files
@@ -21,8 +21,7 @@ _SLICE_BYTES = 16 * 2**20
 _SLICE_FILES = 1_000
 
 
-@dataclass
-class Copier:
+class Copier(Struct):
     root: bytes
     batch: Batch
     settings: Settings

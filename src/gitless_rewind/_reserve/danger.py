@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct, field
 
 from .._debug import suppress
 from .._locate import inside
@@ -25,8 +26,7 @@ Shell = Literal["posix", "powershell", "cmd"]
 SHELLS = ("posix", "powershell", "cmd")
 
 
-@dataclass(frozen=True)
-class Danger:
+class Danger(Struct, frozen=True):
     """What a tool is about to do: write to some absolute paths, or run a command in a folder."""
 
     paths: tuple[str, ...] = ()

@@ -6,7 +6,6 @@ It copies a file only once that has lost its name. Until then an empty `.part` f
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 import time
 
@@ -77,7 +76,8 @@ def _copy(fd: int, target: str) -> None:
     status = os.fstat(fd)
     # "r+b", since the stand-in is gone if the file was purged meanwhile.
     with open(fd, "rb", closefd=False) as original, open(target + _PART, "r+b") as copy:
-        shutil.copyfileobj(original, copy, 2**20)
+        while chunk := original.read(2**20):
+            copy.write(chunk)
         copy.flush()
         os.utime(target + _PART, ns=(status.st_mtime_ns, status.st_mtime_ns))
         os.fsync(copy.fileno())

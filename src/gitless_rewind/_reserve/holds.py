@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import shutil
 import time
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from .._capture.reading import Job, read_files
@@ -37,7 +36,7 @@ _QUICK_COPY_BYTES = 8 * 2**20
 _SPARE_BYTES = 64 * 2**20
 
 
-class Hold(msgspec.Struct, omit_defaults=True):
+class Hold(Struct, omit_defaults=True):
     """What is held for one tool."""
 
     session: str
@@ -49,8 +48,7 @@ class Hold(msgspec.Struct, omit_defaults=True):
     repositories: list[bytes] = []
 
 
-@dataclass
-class Settlement:
+class Settlement(Struct):
     """What has become of the held files."""
 
     changes: dict[bytes, Change] = field(default_factory=dict)
@@ -114,6 +112,8 @@ class Holds:
         source, target = os.path.join(self._root, path), self.path_of(name)
         os.makedirs(os.path.dirname(target), 0o700, exist_ok=True)
         if not _hold_quickly(source, target, version, may_link=True):
+            import shutil  # a checkpoint does not need it
+
             shutil.copyfile(source, target, follow_symlinks=False)
             os.utime(target, ns=(version.mtime_ns, version.mtime_ns))
         self._flush([name])

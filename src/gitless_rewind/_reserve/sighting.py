@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from .._capture.scanner import Scanner, Snapshot
@@ -16,8 +15,7 @@ from .survey import Findings
 from .versions import Change, looks_same
 
 
-@dataclass
-class Sighting:
+class Sighting(Struct):
     """Nothing is read or written yet, so new versions have no ids."""
 
     inventory: Inventory

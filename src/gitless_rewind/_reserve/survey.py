@@ -7,8 +7,9 @@ import stat
 import time
 from collections import deque
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec import Struct, field
 
 from .._capture.cache import Cache, Folder
 from .._capture.rules import Rules
@@ -24,8 +25,7 @@ MOST_PATHS = 30_000
 """Each costs a system call at every checkpoint where there is no watcher."""
 
 
-@dataclass
-class Findings:
+class Findings(Struct):
     records: dict[bytes, Folder] = field(default_factory=dict)
     """Of the folders that were listed."""
     gone: set[bytes] = field(default_factory=set)
@@ -38,8 +38,7 @@ class Findings:
     """Equal keys give equal starting points."""
 
 
-@dataclass
-class Survey:
+class Survey(Struct):
     """One pass, nearest folders first, so that a limit cuts off what is deepest.
 
     In a covered folder's record, `unknown` holds its starting points. In any other, `pinned` says if it has a `.git`.

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from .._model import SessionInfo
 from .._state.entries import State
 from .records import Session, Tool
 
 
-@dataclass(frozen=True)
-class Relative:
+class Relative(Struct, frozen=True):
     """One session of a lineage."""
 
     session: Session
@@ -20,8 +20,7 @@ class Relative:
     """Those that its parent took after the fork."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Visit:
+class Visit(Struct, frozen=True, kw_only=True):
     """A turn that is recorded in its own workspace, and goes on in another."""
 
     home: bytes
@@ -33,8 +32,7 @@ class Visit:
     """The root first."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Event:
+class Event(Struct, frozen=True, kw_only=True):
     session: str
     message_id: str = ""
     info: SessionInfo | None = None
@@ -48,8 +46,7 @@ class Event:
     visit: Visit | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Begin(Event):
+class Begin(Event, frozen=True, kw_only=True):
     prompt: str = ""
     seq: int | None = None
     number: int = 0
@@ -58,16 +55,14 @@ class Begin(Event):
     details: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Step(Event):
+class Step(Event, frozen=True, kw_only=True):
     tool: Tool
     after: bool = False
     ran_since: float | None = None
     background_command: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class End(Event):
+class End(Event, frozen=True, kw_only=True):
     in_background: bool = False
     interrupted: bool = False
     """The turn was cut short, and with it the tools that were running."""
@@ -75,8 +70,7 @@ class End(Event):
     """Those that are running still; None if the host does not tell."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Missed:
+class Missed(Struct, frozen=True, kw_only=True):
     """An event that could not be recorded when it came. A full disk leaves only the first six fields."""
 
     name: str
@@ -97,8 +91,7 @@ class Missed:
     """For a step before a tool."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Observation:
+class Observation(Struct, frozen=True, kw_only=True):
     """One snapshot of the workspace."""
 
     seed: str

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from .events import Begin, Event, Missed, Observation, Visit
 from .records import END, MISSED, STEP, TURN, Gap, Record, Session, Work, checkpoint_id

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import stat
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from .._cache import ByteCache
 from .._errors import DamagedStoreError
@@ -34,8 +35,7 @@ class RuleTexts(NamedTuple):
     repository: bytes = b""
 
 
-@dataclass
-class Listing:
+class Listing(Struct):
     """A folder with all of its entries parsed."""
 
     entries: dict[bytes, Entry] = field(default_factory=dict)

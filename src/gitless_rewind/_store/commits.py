@@ -1,21 +1,16 @@
 """Git commits."""
 
-from dulwich.objects import Commit, ObjectID
-
 _AUTHOR = b"rewind <rewind@localhost>"
 _HEADER = b"\nrewind "
 
 
 def commit_bytes(tree: str, parent: str, seconds: int, message: str, note: bytes) -> bytes:
     """`note` is one line that travels in a header, which `git log` does not show."""
-    commit = Commit()
-    commit.tree = ObjectID(tree.encode())
-    commit.parents = [ObjectID(parent.encode())] if parent else []
-    commit.author = commit.committer = _AUTHOR
-    commit.author_time = commit.commit_time = seconds
-    commit.author_timezone = commit.commit_timezone = 0
-    commit.message = message.encode()
-    return commit.as_raw_string().replace(b"\n\n", _HEADER + note + b"\n\n", 1)
+    lines = [b"tree " + tree.encode()]
+    if parent:
+        lines.append(b"parent " + parent.encode())
+    lines += [b"%s %s %d +0000" % (role, _AUTHOR, seconds) for role in (b"author", b"committer")]
+    return b"\n".join(lines) + _HEADER + note + b"\n\n" + message.encode()
 
 
 def commit_note(data: bytes) -> bytes:

@@ -8,7 +8,8 @@ from contextlib import closing
 
 from .._debug import suppress
 from .pack import CORRUPTION, FIRST_ENTRY, UnindexedPack, matches_checksum, rebuild_index, write_index
-from .packing import CHUNK_BYTES, index_bytes
+from .pack_index import index_bytes
+from .packing import CHUNK_BYTES
 
 _LONGEST_HEADER = 42
 _ZLIB_START = re.compile(rb"\x78[\x01\x5e\x9c\xda]")

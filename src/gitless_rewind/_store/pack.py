@@ -12,17 +12,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple, cast
 
-from dulwich.errors import ApplyDeltaError
-from dulwich.object_format import get_object_format
-from dulwich.objects import RawObjectID
-from dulwich.pack import OFS_DELTA, REF_DELTA, PackData, apply_delta, load_pack_index
 from isal import isal_zlib
 
 from .._debug import debug, suppress
 from .._system.files import write_new
 from .content import BlockCache, Content, Inflated, Patched
 from .delta import read_size
-from .packing import CHUNK_BYTES, index_bytes, streamed_id, temporary_path
+from .pack_index import PackIndex, index_bytes
+from .packing import CHUNK_BYTES, ID_BYTES, OFS_DELTA, REF_DELTA, streamed_id, temporary_path
 
 # What reading damaged bytes can raise, here and inside dulwich.
 CORRUPTION: tuple[type[Exception], ...] = (
@@ -33,7 +30,6 @@ CORRUPTION: tuple[type[Exception], ...] = (
     struct.error,
     zlib.error,
     cast(type[Exception], isal_zlib.error),
-    ApplyDeltaError,
 )
 LARGE_BYTES = 8 * 2**20
 """A larger object is never held in memory to make or apply a delta."""
@@ -72,6 +68,16 @@ def _delta_sizes(delta: bytes) -> tuple[int, int]:
     return base_size, read_size(delta, position)[0]
 
 
+def _apply_delta(base: bytes, delta: bytes) -> bytes:
+    from dulwich.errors import ApplyDeltaError
+    from dulwich.pack import apply_delta
+
+    try:
+        return b"".join(apply_delta(base, delta))
+    except ApplyDeltaError as error:
+        raise ValueError(str(error)) from None
+
+
 def _close(*closers: Callable[[], None]) -> None:
     for close in closers:
         close()
@@ -82,7 +88,8 @@ class PackFile(ABC):
 
     def __init__(self, stem: str, algorithm: str) -> None:
         self.stem = stem
-        self._format = get_object_format(algorithm)
+        self._algorithm = algorithm
+        self._id_bytes = ID_BYTES[algorithm]
         # Held open, so that a reader outlives the pack's removal by gc.
         self._file = open(stem + ".pack", "rb", buffering=0)  # noqa: SIM115
         status = os.fstat(self._file.fileno())
@@ -115,8 +122,8 @@ class PackFile(ABC):
                 used += 1
             base = offset - distance
         elif kind == REF_DELTA:
-            used += self._format.oid_length
-            base = self.offset_of(head[used - self._format.oid_length : used])
+            used += self._id_bytes
+            base = self.offset_of(head[used - self._id_bytes : used])
         if kind in (OFS_DELTA, REF_DELTA) and (base is None or base <= 0):
             raise ValueError("a delta has no base")
         return PackEntry(kind, size, offset + used, base)
@@ -184,7 +191,7 @@ class PackFile(ABC):
             instructions = b"".join(self._inflate(delta))
             if _delta_sizes(instructions)[1] > LARGE_BYTES:
                 return None
-            data = b"".join(apply_delta(data, instructions))
+            data = _apply_delta(data, instructions)
             self._remember(offset, kind, data)
         return kind, data
 
@@ -198,45 +205,42 @@ class PackFile(ABC):
 
 class Pack(PackFile):
     def __init__(self, stem: str, algorithm: str) -> None:
-        self._index = load_pack_index(stem + ".idx", get_object_format(algorithm))
+        self._index = PackIndex(stem + ".idx", ID_BYTES[algorithm])
         try:
             super().__init__(stem, algorithm)
         except OSError:
             self._index.close()
             raise
-        # Also at exit, when dulwich's own clean-up would fail noisily.
         self.close = weakref.finalize(self, _close, self._index.close, self._file.close)
 
     def offset_of(self, raw_id: bytes) -> int | None:
         try:
-            return self._index.object_offset(RawObjectID(raw_id))
+            return self._index.offset_of(raw_id)
         except CORRUPTION:
             return None
 
     def ids(self) -> Iterator[str]:
-        return map(bytes.decode, self._index)
+        return map(bytes.hex, self._index.ids())
 
     def spans(self) -> list[tuple[str, int, int, int | None]]:
         """Each entry's id, start, end and checksum, in the order of the file."""
-        rows = sorted((offset, raw.hex(), crc) for raw, offset, crc in self._index.iterentries())
-        ends = [row[0] for row in rows[1:]] + [self.size - self._format.oid_length]
+        rows = sorted((offset, raw.hex(), crc) for raw, offset, crc in self._index.rows())
+        ends = [row[0] for row in rows[1:]] + [self.size - self._id_bytes]
         return [(oid, offset, end, crc) for (offset, oid, crc), end in zip(rows, ends, strict=False)]
 
     def is_whole(self) -> bool:
         """A quick test: the pack ends with the checksum that its index expects."""
-        length = self._format.oid_length
-        return self.raw(max(self.size - length, 0), length) == self._index.get_pack_checksum()
+        length = self._id_bytes
+        return self.raw(max(self.size - length, 0), length) == self._index.pack_checksum
 
     @property
     def count(self) -> int:
-        return len(self._index)
+        return self._index.count
 
     def matches_checksums(self) -> bool:
         """The slow test: every byte of the pack and of its index."""
         try:
-            return all(
-                matches_checksum(self.stem + suffix, self._format.name) for suffix in (".pack", ".idx")
-            )
+            return all(matches_checksum(self.stem + suffix, self._algorithm) for suffix in (".pack", ".idx"))
         except FileNotFoundError:  # it has just been joined with others
             return True
 
@@ -257,7 +261,7 @@ class UnindexedPack(PackFile):
     def index(self) -> bytes:
         """Raises unless every entry is sound and comes after its base."""
         rows = []
-        offset, trailer = FIRST_ENTRY, self.size - self._format.oid_length
+        offset, trailer = FIRST_ENTRY, self.size - self._id_bytes
         for _ in range(int.from_bytes(self.raw(FIRST_ENTRY - 4, 4), "big")):
             raw_id, end = self.learn(offset)
             crc = 0
@@ -267,7 +271,7 @@ class UnindexedPack(PackFile):
             offset = end
         if offset != trailer:
             raise ValueError("the entries do not end at the checksum")
-        return index_bytes(rows, self.raw(trailer, self._format.oid_length))
+        return index_bytes(rows, self.raw(trailer, self._id_bytes))
 
     def learn(self, offset: int) -> tuple[bytes, int]:
         """The id and the end of the entry that starts here. Raises if there is no sound one."""
@@ -278,7 +282,7 @@ class UnindexedPack(PackFile):
             end += len(part)
         if not inflater.eof or size != entry.size:
             raise ValueError("an entry has the wrong length")
-        raw_id = bytes.fromhex(streamed_id(self._format.name, *self.open(offset)))
+        raw_id = bytes.fromhex(streamed_id(self._algorithm, *self.open(offset)))
         self._offsets[raw_id] = offset
         return raw_id, end - len(inflater.unused_data)
 
@@ -302,6 +306,9 @@ def rebuild_index(stem: str, algorithm: str) -> bool:
         write_index(stem, pack.index())
         return True
     # Stock git may put a delta before its base. dulwich reads that, though with whole objects in memory.
+    from dulwich.object_format import get_object_format
+    from dulwich.pack import PackData
+
     try:
         with closing(PackData(stem + ".pack", object_format=get_object_format(algorithm))) as data:
             index = index_bytes(data.sorted_entries(), data.get_stored_checksum())

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from dulwich.object_format import get_object_format
-from dulwich.pack import OFS_DELTA, pack_object_header, write_pack_header, write_pack_index
 from isal import isal_zlib
 
 from .._debug import suppress
 from .._system.files import CREATE_FLAGS, write_all, write_new
+from .pack_index import index_bytes
 
 COMMIT, TREE, BLOB = 1, 2, 3
+OFS_DELTA, REF_DELTA = 6, 7
+ID_BYTES = {"sha1": 20, "sha256": 32}
 KIND_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", 4: b"tag"}
 CHUNK_BYTES = 2**20
 TEMPORARY_PREFIX = "tmp_rewind_"
 _LEVEL = 1
+_SIGNATURE = b"PACK\0\0\0\2"
 _HEADER_BYTES = 12
 
 
@@ -51,10 +52,24 @@ def temporary_path(folder: str) -> str:
     return os.path.join(folder, TEMPORARY_PREFIX + os.urandom(8).hex())
 
 
-def index_bytes(entries: Iterable[tuple[bytes, int, int | None]], checksum: bytes) -> bytes:
-    index = io.BytesIO()
-    write_pack_index(index, sorted(entries), checksum, version=2)
-    return index.getvalue()
+def entry_header(kind: int, size: int) -> bytes:
+    """See gitformat-pack. In each number, a byte's top bit says that another byte follows."""
+    header = bytearray([kind << 4 | size & 15])
+    size >>= 4
+    while size:
+        header[-1] |= 0x80
+        header.append(size & 0x7F)
+        size >>= 7
+    return bytes(header)
+
+
+def delta_header(size: int, distance: int) -> bytes:
+    """Of a delta whose base begins `distance` bytes before it."""
+    backwards = [distance & 0x7F]
+    while distance := distance >> 7:
+        distance -= 1
+        backwards.append(0x80 | distance & 0x7F)
+    return entry_header(OFS_DELTA, size) + bytes(reversed(backwards))
 
 
 class FinishedPack(NamedTuple):
@@ -80,7 +95,6 @@ class PackWriter:
     def __init__(self, folder: str, algorithm: str) -> None:
         self._folder = folder
         self._algorithm = algorithm
-        self._format = get_object_format(algorithm)
         self._path = temporary_path(folder)
         self._fd: int | None = None
         self._buffer = bytearray(_HEADER_BYTES)
@@ -100,7 +114,7 @@ class PackWriter:
         offset = self.size
         if oid in self.entries:
             return offset
-        header = self._header(kind, size, base)
+        header = delta_header(size, offset - self.entries[base][0]) if base else entry_header(kind, size)
         self.entries[oid] = (offset, self._append(header, parts))
         return offset + len(header)
 
@@ -127,7 +141,7 @@ class PackWriter:
                 yield chunk
 
         try:
-            crc = self._append(self._header(BLOB, size), deflate(hashed()))
+            crc = self._append(entry_header(BLOB, size), deflate(hashed()))
         except Exception:
             self._cut(offset)
             raise
@@ -143,11 +157,10 @@ class PackWriter:
             self.discard()
             return None
         fd = self._flush()
-        header = io.BytesIO()
-        write_pack_header(header.write, len(self.entries))
+        header = _SIGNATURE + len(self.entries).to_bytes(4, "big")
         os.lseek(fd, 0, os.SEEK_SET)
-        write_all(fd, header.getvalue())
-        digest = hashlib.new(self._algorithm, header.getvalue())
+        write_all(fd, header)
+        digest = hashlib.new(self._algorithm, header)
         while chunk := os.read(fd, min(self._flushed, CHUNK_BYTES)):
             digest.update(chunk)
         write_all(fd, digest.digest())
@@ -162,10 +175,6 @@ class PackWriter:
         self._close()
         if was_opened or self.entries:
             FinishedPack(self._path, "").discard()
-
-    def _header(self, kind: int, size: int, base: str = "") -> bytes:
-        distance = self.size - self.entries[base][0] if base else None
-        return bytes(pack_object_header(OFS_DELTA if base else kind, distance, size, self._format))
 
     def _append(self, header: bytes, parts: Iterable[bytes]) -> int:
         self._buffer += header

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
-
-from dulwich.errors import ObjectFormatException
-from dulwich.objects import parse_tree
 
 from .._cache import ByteCache
 from .._errors import DamagedStoreError
@@ -59,10 +57,11 @@ def read_tree(batch: Batch, oid: str) -> Mapping[bytes, Row]:
 
 
 def parse_rows(data: bytes, id_bytes: int) -> Rows:
-    try:
-        return {name: (mode, oid.decode()) for name, mode, oid in parse_tree(data, id_bytes)}
-    except ObjectFormatException as error:
-        raise malformed_tree(str(error)) from None
+    # Where no row begins, the last group takes all that is left.
+    found = re.findall(rb"(?s)([0-7]+) ([^\0]*)\0(.{%d})|(.+)" % id_bytes, data)
+    if found and (rest := found[-1][3]):
+        raise malformed_tree(f"no row begins at byte {len(data) - len(rest)}")
+    return {name: (int(mode, 8), raw_id.hex()) for mode, name, raw_id, _ in found}
 
 
 def malformed_tree(cause: str) -> DamagedStoreError:
