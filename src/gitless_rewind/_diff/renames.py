@@ -41,18 +41,18 @@ def find_renames(batch: Batch, deleted: Mapping[bytes, Entry], added: Mapping[by
 
 
 def _same_contents(batch: Batch, deleted: dict[bytes, Entry], added: dict[bytes, Entry]) -> list[Rename]:
-    """Among copies, prefers one with the same name in another folder. Empty files are never paired."""
+    """Among copies, prefers one with the same name in another folder, and then the first, as git does."""
     sources: dict[tuple[str, str], dict[bytes, list[bytes]]] = defaultdict(lambda: defaultdict(list))
-    for path, entry in deleted.items():
+    for path, entry in sorted(deleted.items(), reverse=True):
         sources[entry.kind, entry.oid][split(path)[1]].append(path)
     renames = []
-    for path, entry in added.items():
+    for path, entry in sorted(added.items()):
         paths_by_name = sources.get((entry.kind, entry.oid))
-        if not paths_by_name or not batch.size(entry.oid):
+        if not paths_by_name:
             continue
         name = split(path)[1]
         if name not in paths_by_name:
-            name = next(iter(paths_by_name))
+            name = next(reversed(paths_by_name))
         renames.append(Rename(paths_by_name[name].pop(), path, 100))
         if not paths_by_name[name]:
             del paths_by_name[name]
