@@ -14,6 +14,7 @@ from .._errors import DamagedStoreError, RewindError
 from .._model import Timeline, TurnCounts
 from .._queries.reserve_index import reserve_pages
 from .._queries.timeline import Presenter, readable_records
+from .._queries.turn_time import last_record
 from .._reserve.versions import Page
 from .._sessions.ownership import starting_point
 from .._sessions.records import TURN, Record, session_key
@@ -21,7 +22,7 @@ from .._sessions.visits import places_of
 from .._state.entries import has_content
 from .._transactions.view import View
 from .changes import own_sides
-from .work import last_record, turn_work
+from .work import turn_work
 
 # Effort is counted and not timed, so that the same history always gives the same list.
 # A path that changed at a checkpoint costs 1.

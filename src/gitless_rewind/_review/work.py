@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import takewhile
 
 from .._errors import InvalidInputError, NotFoundError
 from .._log.log import Log
@@ -12,13 +11,14 @@ from .._message import Message
 from .._queries import addresses
 from .._queries.changes import path_histories
 from .._queries.sessions import has_turns, latest_session, named_session, session_of
+from .._queries.turn_time import intervals_of_turn, last_record
 from .._restore.reverse_one import UNCERTAIN, Clash, is_present, reverse, runs_of
 from .._sessions.claims import Claim
 from .._sessions.lineage import Lineage
 from .._sessions.names import session_name
 from .._sessions.ownership import Interval, intervals_among, starting_point
 from .._sessions.path_history import PathChange, changes_to_reverse
-from .._sessions.records import END, PAGE_RECORDS, TURN, Record, Session
+from .._sessions.records import TURN, Record, Session
 from .._sessions.turns import last_turn
 from .._state.entries import Entry, has_content, is_unknown
 from .._state.view import Difference
@@ -70,15 +70,8 @@ def own_work(
 
 def turn_work(view: View, lineage: Lineage, turn: Record, paths: tuple[bytes, ...] = ()) -> OwnWork:
     """As it was when the turn ended, whatever has happened since."""
-    log = view.log
-    last = last_record(log, turn)
-    records = list(
-        takewhile(lambda record: not last or record.n <= last.n, log.records(starting_point(log, turn).n))
-    )
-    now = None if last else view.look(may_be_gone=True).state
-    intervals = intervals_among(log.head, records, view.running_turns(), now, every=True)
-    claim = Claim("revert", turn, lineage)
-    during = [one for one in intervals if one.comes_after(turn)]
+    last = last_record(view.log, turn)
+    claim, during = Claim("revert", turn, lineage), intervals_of_turn(view, turn, last)
     return _with_files(view, OwnWork(lineage.session, [turn], claim, during, last), paths)
 
 
@@ -145,22 +138,6 @@ def _add_file(
         return
     if any(map(has_content, sides)):
         work.tangled[path] = reason
-
-
-def last_record(log: Log, turn: Record) -> Record | None:
-    """The checkpoint by which all of the turn's work was seen. None while it is going on."""
-    session, last = log.readable_session(turn.session), turn
-    running = log.head.open.get(turn.session)
-    if running and running.start == turn.id:
-        return None
-    for page in (page for page in (session.pages if session else []) if page >= turn.n // PAGE_RECORDS):
-        for record in log.page(page):
-            if record.session == turn.session and record.n > turn.n and record.tree:
-                if record.kind == TURN:
-                    return last if last.kind == END else record
-                if record.start == turn.id:
-                    last = record
-    return last
 
 
 def _latest(log: Log) -> Session:
