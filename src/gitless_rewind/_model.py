@@ -121,6 +121,10 @@ class Checkpoint:
     """On the steps before and after a shell tool: the first 2,000 characters of its command."""
     counts: TurnCounts | None = None
     """Set for the turns of a timeline that were counted."""
+    action: str | None = None
+    """On a rescue: that of the restore which followed it. None if that was rolled back."""
+    target: str | None = None
+    """The checkpoint that this restore went back to, or whose turn or restore it reversed."""
 
 
 @dataclass(frozen=True)
@@ -512,6 +516,8 @@ class LogEntry:
     before: str | None
     """The checkpoint just before the change, unless a restore came in between."""
     in_reserve: bool
+    after: str | None = None
+    """The checkpoint that first showed it. None for a restore, and if none has yet."""
 
 
 @dataclass(frozen=True)

@@ -385,7 +385,7 @@ class Workspace:
         session: str | None = None,
     ) -> FileDiff:
         """One file's difference, up to 2,000 lines from `offset`. A renamed file also needs its `old_path`."""
-        from ._diff.pages import file_diff
+        from ._diff.pages import file_diff, not_in_diff
         from ._project.comparing import compared
 
         ends = self._ends(old, new, session)
@@ -396,10 +396,7 @@ class Workspace:
                 for change in diff.files:
                     if change.path == paths[0]:
                         return file_diff(batch, change, offset)
-            message = Message(
-                "file-does-not-differ", "No file {path} differs between these two.", path=paths[0]
-            )
-            raise NotFoundError(message, "Choose one from the diff.")
+            raise not_in_diff(paths[0])
 
         return self._read_anywhere(read)
 

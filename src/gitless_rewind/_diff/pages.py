@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
+from .._errors import NotFoundError
+from .._message import Message
 from .._model import DiffLine, FileChange, FileDiff
 from .._store.batch import Batch
 from .blobs import read_text
@@ -25,10 +27,23 @@ def file_diff(batch: Batch, change: FileChange, offset: int) -> FileDiff:
     for row in islice(_rows(batch, change), offset, None):
         if len(page) >= _PAGE_LINES or page_bytes > _PAGE_BYTES:
             return FileDiff(change, tuple(page), offset + len(page))
-        shown = row.text[:_LONGEST_LINE]
+        shown = _cut(row.text)
         page.append(DiffLine(row.kind, row.old, row.new, shown, len(shown) < len(row.text)))
         page_bytes += len(shown)
     return FileDiff(change, tuple(page), None)
+
+
+def not_in_diff(path: bytes) -> NotFoundError:
+    message = Message("file-does-not-differ", "No file {path} differs between these two.", path=path)
+    return NotFoundError(message, "Choose one from the diff.")
+
+
+def _cut(text: bytes) -> bytes:
+    """Between two characters. In UTF-8 each has up to three bytes after its first, of the form 10xxxxxx."""
+    end = _LONGEST_LINE
+    while _LONGEST_LINE - 3 < end < len(text) and text[end] >> 6 == 0b10:
+        end -= 1
+    return text[:end]
 
 
 def _rows(batch: Batch, change: FileChange) -> Iterator[Row]:

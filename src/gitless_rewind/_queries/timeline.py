@@ -55,6 +55,8 @@ class Presenter:
             bytes=record.size,
             skipped=skipped or (),
             condition=self._condition(record, skipped),
+            action=record.restored.action if record.restored else None,
+            target=(record.restored.target or None) if record.restored else None,
         )
 
     def _condition(self, record: Record, skipped: tuple[PathNote, ...] | None) -> str:

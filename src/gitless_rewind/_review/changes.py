@@ -26,14 +26,18 @@ def own_changes(
     view: View, checkpoint: str | None, session: str | None, whole: bool, paths: tuple[bytes, ...]
 ) -> Diff:
     work = own_work(view, checkpoint, session, whole=whole, paths=paths)
+    for place in dict.fromkeys(place for turn in work.turns for place in places_of(turn)):
+        template = "The session also worked in {folder}. Run this there to see that part."
+        view.listener.notice(Message("also-worked-in", template, folder=os.fsdecode(place)))
+    return diff_of_work(view, work, paths)
+
+
+def diff_of_work(view: View, work: OwnWork, paths: tuple[bytes, ...]) -> Diff:
     files, _ = file_changes(view.batch, work.files)
     reasons = work.uncovered | {
         path: UNCERTAIN if reason == UNCERTAIN else TANGLED for path, reason in work.tangled.items()
     }
     notes = tuple(PathNote(path, reason) for path, reason in sorted(reasons.items()))
-    for place in dict.fromkeys(place for turn in work.turns for place in places_of(turn)):
-        template = "The session also worked in {folder}. Run this there to see that part."
-        view.listener.notice(Message("also-worked-in", template, folder=os.fsdecode(place)))
     diff = Diff(work.claim.target.id, work.last.id if work.last else None, tuple(files), notes)
     with suppress(DamagedStoreError):  # `status` tells of that
         return with_sides(view, diff, _in_reserve(view, work), paths)

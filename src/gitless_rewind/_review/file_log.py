@@ -85,6 +85,7 @@ class _Describer:
             commands=tuple(dict.fromkeys(step.command for step in steps if step.command)),
             before=self._checkpoint_before(change),
             in_reserve=in_reserve,
+            after=closing.id if closing and not change.restoration else None,
         )
 
     def _step(self, work: Work, change: PathChange, closing: Record | None) -> Record | None:

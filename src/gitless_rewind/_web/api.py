@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from .._errors import (
@@ -18,11 +17,10 @@ from .._errors import (
 from .._message import Message
 from .._model import ConversationForker, as_json
 from .._workspace import Workspace
-from . import rewind_routes
-from .fields import Fields, count, field, from_body, from_query, paths_in
+from . import review_routes, rewind_routes
+from .fields import Fields, count, field, from_body, from_query
 
 LARGEST_BODY = 2**20
-_MOST_COUNTED_FILES = 10_000
 _STATUSES = {
     InvalidInputError: 400,
     AmbiguousError: 400,
@@ -46,8 +44,13 @@ class Api:
         reads = {
             "timeline": _timeline,
             "version": _version,
-            "summary": _summary,
-            "file-diff": _file_diff,
+            "sizes": review_routes.sizes,
+            "summary": review_routes.summary,
+            "file-diff": review_routes.file_diff,
+            "colours": review_routes.colours,
+            "image": review_routes.image,
+            "log": review_routes.log,
+            "deleted": review_routes.deleted,
             "rewind": rewind_routes.preview,
             "rewind-progress": rewind_routes.progress,
         }
@@ -94,36 +97,3 @@ def _timeline(workspace: Workspace, fields: Fields) -> object:
 
 def _version(workspace: Workspace, _: Fields) -> object:
     return {"version": workspace.version()}
-
-
-def _summary(workspace: Workspace, fields: Fields) -> object:
-    old, new, session = _ends(fields)
-    diff = workspace.diff(old, new, session=session)
-    if len(diff.files) <= _MOST_COUNTED_FILES:
-        diff = workspace.diff(old, new, session=session, count_lines=True)
-    totals = {name: sum(getattr(file, name) or 0 for file in diff.files) for name in ("added", "removed")}
-    listed = replace(diff, files=(), not_compared=()) if field(fields, "totals", bool, False) else diff
-    return as_json(listed) | {"totals": {"files": len(diff.files), **totals}}
-
-
-def _file_diff(workspace: Workspace, fields: Fields) -> object:
-    old, new, session = _ends(fields)
-    paths = paths_in(fields, "path")
-    if len(paths) != 1:
-        raise InvalidInputError(
-            Message("one-path-needed", "file-diff needs one path."), "Take it from /api/summary."
-        )
-    old_path = next(iter(paths_in(fields, "old_path")), None)
-    return workspace.file_diff(
-        old, new, paths[0], old_path=old_path, offset=count(fields, "offset"), session=session
-    )
-
-
-def _ends(fields: Fields) -> tuple[str, str | None, str | None]:
-    if not (old := field(fields, "from", str, "")):
-        raise InvalidInputError(
-            Message("field-missing", "`{field}` is missing.", field="from"),
-            "Give a checkpoint. Leave `to` out to compare with the workspace.",
-        )
-    new = field(fields, "to", str, None)
-    return old, None if new == "workspace" else new, field(fields, "session", str, None)

@@ -13,7 +13,7 @@ from .._errors import InvalidInputError
 from .._message import Message
 
 Fields = dict[str, Any]
-_LISTS = ("path", "skip", "also", "hunk")
+_LISTS = ("path", "row", "skip", "also", "hunk")
 
 
 def from_query(query: str) -> Fields:

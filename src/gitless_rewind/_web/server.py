@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import json
 import secrets
 import socket
@@ -15,19 +17,21 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from .._errors import RefusedError
 from .._message import Message
 from .api import LARGEST_BODY, Api, refusal
+from .images import IMAGE_HEADERS
 
 STATIC = Path(str(files(__package__) / "static"))
 # Not left to `mimetypes`, which on Windows believes the registry.
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_POLICY = "script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'"
+_OWN_FILES = "script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'"
+_NO_WAY_OUT = "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 _HEADERS = {
-    "Content-Security-Policy": f"default-src 'none'; {_POLICY}; frame-ancestors 'none'",
+    "Content-Security-Policy": f"default-src 'none'; {_OWN_FILES}; {_NO_WAY_OUT}",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -76,7 +80,8 @@ class Site:
 
     async def _guard(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
         response = self._refuse_or_admit(request) or await call_next(request)
-        response.headers.update(_HEADERS)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)  # an image and the locked page have stricter policies
         return response
 
     def _refuse_or_admit(self, request: Request) -> Response | None:
@@ -94,7 +99,7 @@ class Site:
             return None
         if path.startswith("/api/"):
             return _refuse(401, Message("not-signed-in", "You are not signed in."), _LOCKED_OUT)
-        return PlainTextResponse(_LOCKED_OUT, 401)
+        return _locked_page() if path == "/" else PlainTextResponse(_LOCKED_OUT, 401)
 
     def _is_foreign(self, request: Request) -> bool:
         host = request.headers.get("host", "").lower()
@@ -123,6 +128,8 @@ class Site:
         query = request.scope["query_string"].decode("utf-8", "surrogateescape")
         route = request.path_params["route"]
         status, document = await run_in_threadpool(self._api.answer, request.method, route, query, body)
+        if (route, status) == ("image", 200):
+            return Response(base64.b64decode(document["base64"]), 200, IMAGE_HEADERS, document["media_type"])
         return _json(status, document)
 
     def _asset(self, request: Request) -> Response:
@@ -130,6 +137,19 @@ class Site:
         if not path:
             return PlainTextResponse("There is no such page.", 404)
         return Response(path.read_bytes(), media_type=_TYPES[path.suffix])
+
+
+def _locked_page() -> Response:
+    """No asset is served without the cookie, so its one script is in the page, and allowed by its hash."""
+    script = (STATIC / "locked.js").read_text("utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = (
+        (STATIC / "locked.html")
+        .read_text("utf-8")
+        .replace("<!-- locked.js -->", f"<script>{script}</script>")
+    )
+    policy = f"default-src 'none'; script-src 'sha256-{digest}'; connect-src 'self'; {_NO_WAY_OUT}"
+    return HTMLResponse(page, 401, {"Content-Security-Policy": policy})
 
 
 def _matches(given: str | None, secret: str) -> bool:
