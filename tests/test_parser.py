@@ -10,8 +10,9 @@ from gitless_rewind import _entry
 from gitless_rewind._cli import declared, hook
 from gitless_rewind._cli.app import App
 from gitless_rewind._cli.main import rewind
-from gitless_rewind._commands.parser import SYNTAXES, NotUnderstoodError, Parsed, parse
+from gitless_rewind._commands.parser import NotUnderstoodError, Parsed, all_syntaxes, parse
 
+SYNTAXES = {syntax.name: syntax for syntax in all_syntaxes()}
 VALUES = [
     "x",
     "",
@@ -33,8 +34,8 @@ VALUES = [
 @pytest.fixture
 def parse_with_click(monkeypatch):
     commands = []
-    for module in (declared, hook):
-        monkeypatch.setattr(module, "run_command", lambda _, command: commands.append(command))
+    monkeypatch.setattr(declared, "run_command", lambda _, command: commands.append(command))
+    monkeypatch.setattr(hook, "run_hook", lambda command, _: commands.append(command))
 
     def parsed(arguments):
         app = App({}, "/", io.BytesIO(), io.BytesIO(), io.BytesIO())

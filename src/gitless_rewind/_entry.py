@@ -16,7 +16,7 @@ _END_BYTES = 64 * 1024
 
 
 def main() -> None:
-    """Try the resident process; else give a hook to a worker process; else run the command line here."""
+    """Try the resident process; else give a hook to a worker process; else run the command here."""
     arguments = sys.argv[1:]
     started = time.time()
     token = os.urandom(8).hex()
@@ -38,12 +38,41 @@ def main() -> None:
         try:
             from ._hosts.waiting import wait_for_worker
 
-            output = wait_for_worker(arguments, stdin or b"", token, started)
+            def work() -> None:
+                _run_here(command, arguments, stdin or b"", token, started, None)
+
+            output = wait_for_worker(work, arguments, stdin or b"", token, started)
         finally:
             _finish_hook(output)
+    _run_here(command, arguments, stdin, token, started, deadline)
+
+
+def _run_here(
+    command: str,
+    arguments: list[str],
+    stdin: bytes | None,
+    token: str,
+    started: float,
+    deadline: float | None,
+) -> None:
+    """Ends the process."""
+    import gc
+
+    gc.disable()  # modules stay for good, so looking for garbage among them is wasted
+    from ._cli.plain import Run, run_plainly
+
+    gc.freeze()
+    gc.enable()
+    run = Run(arguments, stdin, token, started, deadline)
+    if command in _RECORDING and not os.isatty(2):  # a terminal may get a progress bar, which is click's
+        status = run_plainly(run)
+        if status is not None:
+            _flush_and_finish(status)
     from ._cli.main import run_in_terminal
 
-    sys.exit(run_in_terminal(arguments, stdin, token, started, deadline))
+    status = run_in_terminal(run)
+    gc.freeze()  # spares the search for garbage when Python shuts down
+    sys.exit(status)
 
 
 def _read_input(is_hook: bool) -> bytes:
@@ -116,6 +145,15 @@ def _may_be_resident(command: str, arguments: list[str]) -> bool:
 def _finish_hook(stdout: bytes) -> None:
     _write(1, stdout)
     os._exit(0)
+
+
+def _flush_and_finish(status: int) -> None:
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        status = status or 1
+    os._exit(status)
 
 
 def _finish(status: int, stdout: bytes, stderr: bytes) -> None:

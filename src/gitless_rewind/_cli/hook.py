@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import click
 
 from .._commands.hook import HookCommand
-from .._daemon import control
-from .._debug import suppress
-from .._hosts.waiting import WORKER, is_waiter_gone
 from .app import App
-from .declared import run_command
+from .worker import run_hook
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -22,20 +17,7 @@ from .declared import run_command
 @click.pass_obj
 def hook(app: App, words: tuple[str, ...], reply: bool) -> None:
     """Record the event that a host sends on stdin. It always exits with 0."""
-    command = HookCommand(words[0] if words else "", reply)
-    if WORKER not in app.environ:
-        run_command(app, command)
-        return
-    app.is_gone = partial(is_waiter_gone, app.environ[WORKER])
-    root, output = command.handle(app)
-    with suppress(OSError):  # the process that started this worker waits for one line
-        app.say(output)
-        app.stdout.flush()
-    if root:
-        if app.settings.daemon:
-            control.start(app.settings.ledger, app.background_environ, root)
-        with app.opened(root) as workspace:
-            workspace.start_gc_if_due(app.background_environ)
+    run_hook(HookCommand(words[0] if words else "", reply), app)
 
 
 @click.command(hidden=True)

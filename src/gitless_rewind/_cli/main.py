@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import io
-import os
-import sys
-import time
 from importlib import import_module
-from typing import BinaryIO, TextIO
 
 import click
 
 from .. import __version__
-from .._commands.caller import ERROR, USAGE
-from .._debug import suppress
+from .._commands.caller import USAGE
 from .app import App
 from .options import json_option
 from .overview import with_whole_summary, write_groups
+from .plain import Run, with_caller
 
 # Each command's module is loaded only when that command runs.
 _MODULES = {
@@ -94,39 +89,14 @@ def run(app: App, arguments: list[str]) -> int:
         app.end_progress()
 
 
-def run_in_terminal(
-    arguments: list[str], stdin: bytes | None, token: str, started: float, deadline: float | None
-) -> int:
-    """`stdin` is input that was already read. `deadline` is set where a resident process failed to finish."""
-    cwd = ""
-    with suppress(OSError):
-        cwd = os.getcwd()
-    with open(os.devnull, "r+b") as null:
-        environ = dict(os.environ)
-        if deadline is not None:  # it may have hung with the store locked
-            environ["REWIND_LOCK_TIMEOUT"] = f"{max(deadline - time.time() - 0.5, 0.05):.2f}"
-        app = App(
-            environ,
-            cwd,
-            _bytes_of(sys.stdin, null) if stdin is None else io.BytesIO(stdin),
-            _bytes_of(sys.stdout, null),
-            _bytes_of(sys.stderr, null),
-            token=token,
-            started=started,
-        )
+def run_in_terminal(this_run: Run) -> int:
+    def explaining_mistakes(app: App) -> int:
         try:
-            return run(app, arguments)
+            return run(app, this_run.arguments)
         except click.ClickException as error:
             error.show()
             return USAGE
         except click.Abort:
-            app.tell("rewind: Stopped.")
-            return 130
-        except BrokenPipeError:
-            os.dup2(null.fileno(), sys.stdout.fileno())
-            return ERROR
+            raise KeyboardInterrupt from None
 
-
-def _bytes_of(stream: TextIO | None, null: BinaryIO) -> BinaryIO:
-    """Python gives None for a stream that was closed when it started."""
-    return stream.buffer if stream else null
+    return with_caller(App, this_run, explaining_mistakes)

@@ -1,16 +1,13 @@
-"""The resident process's parser. It is strict: whatever it does not know, it leaves to the command line."""
+"""The parser of the resident process and of hooks. It is strict: whatever it does not know, it leaves to click."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from . import record, restore
-from .hook import HookCommand
+from . import record
 from .syntax import LARGEST_NUMBER, Command, Option, Syntax
-
-SYNTAXES = {syntax.name: syntax for syntax in (*record.SYNTAXES, *restore.SYNTAXES)}
 
 
 class NotUnderstoodError(Exception):
@@ -38,16 +35,30 @@ def parse(arguments: Sequence[str]) -> Parsed:
         name += " " + _next(words)
     elif " " in name:
         raise NotUnderstoodError(name)
-    if name not in SYNTAXES:
-        raise NotUnderstoodError(name)
-    syntax = SYNTAXES[name]
+    syntax = _syntax_named(name)
     values, plain_words = _take_options(syntax, words)
     if values.pop("json", False):
         wants_json = True
     return Parsed(syntax.build(**values, **_positional(syntax, plain_words)), directory, wants_json)
 
 
-def _hook(words: deque[str]) -> HookCommand:
+def all_syntaxes() -> Iterator[Syntax]:
+    yield from record.SYNTAXES
+    from . import restore  # a checkpoint does not need it
+
+    yield from restore.SYNTAXES
+
+
+def _syntax_named(name: str) -> Syntax:
+    for syntax in all_syntaxes():
+        if syntax.name == name:
+            return syntax
+    raise NotUnderstoodError(name)
+
+
+def _hook(words: deque[str]) -> Command:
+    from .hook import HookCommand
+
     names = [word for word in words if word != "--reply"]
     if not names or any(word.startswith("-") for word in names):
         raise NotUnderstoodError("hook")

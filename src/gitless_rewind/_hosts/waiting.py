@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 import os
-import subprocess
-import threading
 import time
+from collections.abc import Callable
 
-from .._debug import suppress
 from .._errors import RewindError
 from .._failures import log_failure
 from .._message import Message, code_of
 from .._settings import Settings
 from .._system.places import ledger_folder
 from .._system.processes import is_alive, own_command, process_token
+from .._system.workers import Worker, first_line
 from . import NAMES
 
 WORKER = "_REWIND_HOOK_WORKER"
 
 
-def wait_for_worker(arguments: list[str], stdin: bytes, token: str, started: float) -> bytes:
-    """What the hook must print."""
+def wait_for_worker(
+    work: Callable[[], object], arguments: list[str], stdin: bytes, token: str, started: float
+) -> bytes:
+    """What the hook must print. The worker prints one line when the agent may go on, and may work on after that."""
     problem: str | RewindError
     settings = None
     try:
         settings = Settings.load()
         deadline = started + settings.hook_timeout
         orders = f"{started} {token} {process_token(os.getpid())}"
-        line = _first_line(arguments, stdin, orders, deadline) if time.time() < deadline else None
+        worker = Worker(work, [*own_command(""), *arguments], stdin, {WORKER: orders})
+        line = first_line(worker, deadline) if time.time() < deadline else None
         if line:
             return line if line.strip() else b""
         if line is None:
@@ -62,28 +64,3 @@ def _output_after(
     is_late = isinstance(problem, str) and code_of(problem) == "hook-timed-out"
     cause = "It took longer than hook_timeout." if is_late else str(problem)
     return output_after_failure(names[-1], stdin, os.environ, cause, with_notice=with_notice).encode()
-
-
-def _first_line(arguments: list[str], stdin: bytes, orders: str, deadline: float) -> bytes | None:
-    """The worker prints one line when the agent may go on. Empty if it ended without; None if it is late."""
-    worker = subprocess.Popen(
-        [*own_command(""), *arguments],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, WORKER: orders},
-        start_new_session=True,  # a first snapshot that runs late still serves the next one
-    )
-    lines = []
-
-    def send_and_wait() -> None:
-        if worker.stdin and worker.stdout:
-            with suppress(OSError), worker.stdin:
-                worker.stdin.write(stdin)
-            line = worker.stdout.readline()
-            lines.append(line if line.endswith(b"\n") else b"")
-
-    thread = threading.Thread(target=send_and_wait, daemon=True)
-    thread.start()
-    thread.join(deadline - time.time())
-    return lines[0] if lines else None

@@ -13,7 +13,6 @@ from .._log.log import NAMED, PURGED, Log, log_root
 from .._message import Message
 from .._model import Listener
 from .._reserve.reserve import Reserve
-from .._sessions.ownership import running_turns
 from .._state.entries import State
 from .._state.listing import with_top_tree
 from .._state.view import States
@@ -59,6 +58,8 @@ class View:
         return not os.path.lexists(self.store.root)
 
     def running_turns(self) -> frozenset[str]:
+        from .._sessions.ownership import running_turns  # a checkpoint does not need it
+
         head = self.log.head
         alive = [turn.process for turn in head.open.values() if is_alive(turn.process)]
         return running_turns(head, time.time(), alive)
