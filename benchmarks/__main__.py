@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
-from . import histories, hosts, merges, previews, reserve, review, snapshots, turns, upkeep, web
+from . import headline, histories, hosts, merges, previews, reserve, review, snapshots, turns, upkeep, web
 from .harness import Bench
 
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
+        headline.headline,
         snapshots.snapshots,
         snapshots.round_trips,
         snapshots.large_file,

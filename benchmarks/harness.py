@@ -45,8 +45,14 @@ class Bench:
         env = environ or self.environ()
         return subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True, **options).stdout
 
-    def rewind(self, root: Path, *arguments: str | Path, environ: Mapping[str, str] | None = None) -> Any:
-        return json.loads(self.run([REWIND, "-C", root, *arguments, "--json"], environ))
+    def rewind(
+        self,
+        root: Path,
+        *arguments: str | Path,
+        environ: Mapping[str, str] | None = None,
+        program: Path = REWIND,
+    ) -> Any:
+        return json.loads(self.run([program, "-C", root, *arguments, "--json"], environ))
 
     def measure(self, command: Command, environ: Mapping[str, str]) -> tuple[float, float, bytes]:
         """Seconds, peak MB of the process and its children together, and its output."""
@@ -83,9 +89,10 @@ class Bench:
         return {name: statistics.median(values[2:]) for name, values in times.items()}
 
     def judge(self, name: str, value: float, most: float, detail: str = "") -> None:
-        self.missed += [name] * (value > most)
+        if value > most:
+            self.missed.append(name)
         print(
-            f"{'MISSED' if value > most else 'ok':<7}{name}: {value:.2f} (at most {most:g})  {detail}",
+            f"{'MISSED' if value > most else 'ok':<7}{name}: {value:.3g} (at most {most:g})  {detail}",
             flush=True,
         )
 

@@ -10,7 +10,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from .harness import EDITED, REWIND, Bench
-from .turns import begin, git_set_ups, resident
+from .shadow_git import git_set_ups
+from .turns import begin, resident
 
 _CHECKPOINTS = 4
 """In a turn with one tool."""
@@ -63,9 +64,8 @@ def dsh_bundle(bench: Bench) -> None:
     with (
         _dsh(bench, root, "with", script) as with_bundle,
         _dsh(bench, root, "without", script) as without,
-        git_set_ups(bench, root) as peers,
+        git_set_ups(bench, root) as gits,
     ):
-        gits = {"add -A": peers[0].add_all, "plumbing": peers[1].plumbing, "fsmonitor": peers[2].monitored}
         times = bench.race({"with": with_bundle, "without": without} | gits)
     added = (times["with"] - times["without"]) / _CHECKPOINTS
     bench.ratio("dsh bundle on django, each checkpoint over git", added, min(map(times.get, gits)), 1)

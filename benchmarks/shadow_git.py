@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .harness import Bench
@@ -12,7 +14,9 @@ TUNED = {
     "feature.manyFiles": "true",
     "index.version": "4",
     "index.threads": "true",
+    "status.showUntrackedFiles": "all",  # without it, the untracked cache goes unused
 }
+MONITORED = TUNED | {"core.fsmonitor": "true"}
 
 
 class ShadowGit:
@@ -48,7 +52,7 @@ class ShadowGit:
         subprocess.run([*self._git, "check-ignore", "--no-index", "--stdin", "-z"], input=paths, **options)
         return self._update(paths)
 
-    def monitored(self) -> str:
+    def status(self) -> str:
         rows = self.run("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames").split(b"\0")
         return self._update(b"".join(row[3:] + b"\0" for row in rows if row[1:2] not in (b"", b" ")))
 
@@ -62,3 +66,26 @@ class ShadowGit:
 
     def _tree(self) -> str:
         return self.run("write-tree").decode().strip()
+
+
+@contextmanager
+def git_set_ups(
+    bench: Bench, root: Path, first: ShadowGit | None = None
+) -> Iterator[dict[str, Callable[[], str]]]:
+    """Each way in which git can take a snapshot, with a store of its own. `first` has taken one already."""
+    if not first:
+        first = ShadowGit(bench, root, "first", PACKED)
+        first.add_all()
+    first.commit()
+    watching = [first.copy(f"fsmonitor-{number}", MONITORED) for number in range(2)]
+    try:
+        yield {
+            "add -A": first.copy("add", TUNED).add_all,
+            "plumbing": first.copy("plumbing", TUNED).plumbing,
+            "status": first.copy("status", TUNED).status,
+            "add -A with fsmonitor": watching[0].add_all,
+            "status with fsmonitor": watching[1].status,
+        }
+    finally:
+        for peer in watching:
+            peer.run("fsmonitor--daemon", "stop")

@@ -12,22 +12,15 @@ from .shadow_git import PACKED, ShadowGit
 
 
 def snapshots(bench: Bench) -> None:
-    root = bench.inputs / "linux"
-    peers = {"loose": ShadowGit(bench, root, "loose", {}), "packed": ShadowGit(bench, root, "packed", PACKED)}
-    firsts = {}
-    for name, peer in peers.items():
+    """`headline` races only the packed one of git's two first snapshots. This shows that it is the faster."""
+    root, seconds = bench.inputs / "linux", {}
+    for name, config in (("loose", {}), ("packed", PACKED)):
         fingerprint(root)  # so that no one pays for a cold page cache
-        firsts[name] = timed(peer.add_all)
-    fingerprint(root)
-    os.sync()
-    seconds, megabytes, output = bench.measure([REWIND, "-C", root, "snap", "--json"], bench.environ())
-    assert {tree for _, tree in firsts.values()} == {json.loads(output)["tree"]}
-    bench.ratio("first snapshot of Linux, over git", seconds, min(time for time, _ in firsts.values()), 0.3)
+        seconds[name], tree = timed(ShadowGit(bench, root, name, config).add_all)
+    bench.ratio("git's first snapshot of Linux, packed over loose", seconds["packed"], seconds["loose"], 1)
+    _, megabytes, output = bench.measure([REWIND, "-C", root, "snap", "--json"], bench.environ())
+    assert json.loads(output)["tree"] == tree
     bench.judge("first snapshot of Linux, MB", megabytes, 400)
-    rivals = {name: peer.add_all for name, peer in peers.items()}
-    with bench.edits("linux") as edit:
-        times = bench.race(rivals | {"rewind": lambda: bench.rewind(root, "snap")["tree"]}, edit, agree=True)
-    bench.ratio("later snapshot of Linux, over git", times.pop("rewind"), min(times.values()), 2)
 
 
 def round_trips(bench: Bench) -> None:

@@ -1,4 +1,4 @@
-"""What a turn costs, with the resident process and without, beside git's three set-ups."""
+"""The resident process: how a turn grows with the tree, an undo beside git's, and its memory."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path
 from statistics import median
 
-from .harness import EDITED, Bench
-from .shadow_git import PACKED, TUNED, ShadowGit
+from .harness import EDITED, REWIND, Bench
+from .shadow_git import MONITORED, PACKED, ShadowGit
 
 _PROMPTS = map(str, count())
 
@@ -25,26 +25,9 @@ def resident(
         bench.rewind(root, "daemon", "stop", environ=environ)
 
 
-def begin(bench: Bench, root: Path, environ: dict[str, str] | None = None) -> str:
-    return bench.rewind(root, "turn", "begin", "--session", "bench", "-m", next(_PROMPTS), environ=environ)[
-        "tree"
-    ]
-
-
-@contextmanager
-def git_set_ups(bench: Bench, root: Path) -> Iterator[list[ShadowGit]]:
-    first = ShadowGit(bench, root, "add", PACKED)
-    first.add_all()
-    first.commit()
-    peers = [
-        first.copy("plain", {}),
-        first.copy("plumbing", TUNED),
-        first.copy("fsmonitor", TUNED | {"core.fsmonitor": "true"}),
-    ]
-    try:
-        yield peers
-    finally:
-        peers[2].run("fsmonitor--daemon", "stop")
+def begin(bench: Bench, root: Path, environ: dict[str, str] | None = None, program: Path = REWIND) -> str:
+    words = ["turn", "begin", "--session", "bench", "-m", next(_PROMPTS)]
+    return bench.rewind(root, *words, environ=environ, program=program)["tree"]
 
 
 def turns(bench: Bench) -> None:
@@ -54,39 +37,17 @@ def turns(bench: Bench) -> None:
         bench.edits("linux") as edit_linux,
         bench.edits("django") as edit_django,
     ):
-        for root, edit, most in ((django, edit_django, 0.7), (linux, edit_linux, 0.2)):
-            with git_set_ups(bench, root) as peers:
-                gits = {
-                    "add -A": peers[0].add_all,
-                    "plumbing": peers[1].plumbing,
-                    "fsmonitor": peers[2].monitored,
-                }
-                ours = {
-                    "resident": lambda root=root: begin(bench, root, environ),
-                    "plain": lambda root=root: begin(bench, root),
-                }
-                times = bench.race(gits | ours, edit, agree=True)
-                print(
-                    f"       {root.name}:",
-                    ", ".join(f"{name} {value * 1000:.0f} ms" for name, value in times.items()),
-                )
-                bench.ratio(
-                    f"resident turn on {root.name}, over git",
-                    times["resident"],
-                    min(map(times.get, gits)),
-                    most,
-                )
-                if root == linux:
-                    bench.ratio(
-                        "plain turn on linux, over git",
-                        times["plain"],
-                        min(times["add -A"], times["plumbing"]),
-                        2,
-                    )
-                    _undo(bench, environ, peers[2], edit)
         rivals = {root.name: lambda root=root: begin(bench, root, environ) for root in (linux, django)}
         times = bench.race(rivals, lambda: (edit_linux(), edit_django()))
         bench.ratio("resident turn, linux over django", times["linux"], times["django"], 1.3)
+        first = ShadowGit(bench, linux, "first", PACKED)
+        first.add_all()
+        first.commit()
+        git = first.copy("fsmonitor", MONITORED)
+        try:
+            _undo(bench, environ, git, edit_linux)
+        finally:
+            git.run("fsmonitor--daemon", "stop")
 
 
 def _undo(bench: Bench, environ: dict[str, str], git: ShadowGit, edit: Callable[[], None]) -> None:
@@ -102,10 +63,10 @@ def _undo(bench: Bench, environ: dict[str, str], git: ShadowGit, edit: Callable[
         started = time.perf_counter()
         bench.rewind(root, "undo", "--yes", environ=environ)
         ours.append(time.perf_counter() - started)
-        assert (contents(), git.monitored()) == (before, tree)
+        assert (contents(), git.status()) == (before, tree)
         edit()
         started = time.perf_counter()
-        git.monitored()
+        git.status()
         git.run("read-tree", "-u", "--reset", tree)
         theirs.append(time.perf_counter() - started)
         assert contents() == before
