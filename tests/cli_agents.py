@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from real_hosts import installed
-from support import PATIENCE_SECONDS, Terminal, need
+from support import PATIENCE_SECONDS, Terminal, need, wait_for
 
 from gitless_rewind._hosts import codex
 
@@ -49,6 +49,13 @@ class Agent:
             timeout=PATIENCE_SECONDS,
         )
 
+    def submit(self, terminal, line):
+        shown = terminal.screen().count(line)
+        terminal.press("-l", line)
+        wait_for(lambda: terminal.screen().count(line) > shown)
+        time.sleep(1)  # at least, or Enter counts as part of a paste
+        terminal.press("Enter")
+
     def settings(self, path, values):
         self.project.write(self.project.home / path, json.dumps(values))
 
@@ -90,11 +97,12 @@ class ClaudeCode(Agent):
             self.settings(".claude/settings.json", {"hooks": installed_hooks})
         return Terminal(self.project, f"{self.project.tmp}/bin/claude --permission-mode {mode} '{prompt}'")
 
-    def submit(self, terminal, line):
-        terminal.press("-l", line)
-        terminal.expect(line)
-        time.sleep(1)  # at least, or Enter counts as part of a paste
-        terminal.press("Enter")
+    def chat(self, prompt):
+        # With a default mode in its settings, it interrupts to offer another.
+        settings = json.loads((self.project.home / ".claude/settings.json").read_text())
+        del settings["permissions"]["defaultMode"]
+        self.settings(".claude/settings.json", settings)
+        return self.terminal(prompt, "acceptEdits")
 
     def arguments(self, prompt, session, is_new):
         return ["-p", *(["--session-id" if is_new else "--resume", session] if session else []), prompt]
@@ -123,6 +131,13 @@ class Codex(Agent):
         edit = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": approvals}
         codex._ask(folder, env, "config/batchWrite", {"edits": [edit]})
         return hooks
+
+    def chat(self, prompt):
+        path = self.project.home / ".codex/config.toml"
+        trust = f'[projects."{self.project.root}"]\ntrust_level = "trusted"\n'
+        no_offer = '[notice.model_migrations]\n"gpt-5.5" = "gpt-6-sol"\n'
+        path.write_text(f"{path.read_text()}\n{trust}{no_offer}")
+        return Terminal(self.project, f"{self.project.tmp}/bin/codex --no-alt-screen '{prompt}'")
 
     def only_itself(self):
         """So that doctor runs no host that this machine has on its PATH."""
@@ -176,6 +191,9 @@ class GeminiCli(Agent):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         }
         self.settings(".gemini/settings.json", values)
+
+    def chat(self, prompt):
+        return Terminal(self.project, f"{self.project.tmp}/bin/gemini --approval-mode yolo -i '{prompt}'")
 
     def arguments(self, prompt, session, is_new):
         return [

@@ -10,9 +10,11 @@ import sys
 
 import click
 
+from .._daemon import control
 from .._errors import NotFoundError, RefusedError
 from .._hosts import NAMES
 from .._hosts.base import FileEdit, Setup, host_named
+from .._hosts.doctor import is_any_installed
 from .._hosts.files import apply_edit
 from .._message import Message
 from .._text import printable
@@ -101,7 +103,17 @@ def _change(app: App, names: list[str], project: bool, dry_run: bool, *, install
             _print_edits(app, edits)
             outcome = _outcome(has_edits=bool(edits), dry_run=dry_run, install=install)
             app.say(f"{host.name}: rewind {outcome}. {next_step}".rstrip())
-    app.emit({"hosts": results}, lambda: None)
+    was_last = not install and not dry_run and not is_any_installed(setup_for(app, project=True))
+    if was_last:
+        control.stop(app.settings.ledger)
+    app.emit({"hosts": results}, lambda: _say_what_is_left(app) if was_last else None)
+
+
+def _say_what_is_left(app: App) -> None:
+    app.say("No other host has rewind, for you or for this project. The resident process is stopped.")
+    if os.path.isdir(app.settings.ledger):
+        app.say(f"The history stays, with its copies of ignored files, in {printable(app.settings.ledger)}")
+        app.say("Delete that folder to delete all of it. `rewind workspaces` lists it by project.")
 
 
 def _outcome(*, has_edits: bool, dry_run: bool, install: bool) -> str:

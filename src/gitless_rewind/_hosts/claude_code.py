@@ -11,11 +11,13 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from .._debug import suppress
 from .._model import Conversation, ForkPoint, SessionInfo
 from .._system.files import read_file, write_new
-from .base import Environ, HostEvent, Payload, Setup, paths_in, text, under_home, without_notes
+from .base import Environ, HostEvent, Payload, Reply, Setup, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost
 from .forking import host_refused, json_lines, not_in_transcript, require_cut_before_turn, unknown_format
+from .typed import parse_command
 
 _PATH_ARGUMENTS = {
     "Write": "file_path",
@@ -88,6 +90,13 @@ class ClaudeCode(CommandHookHost):
             return [replace(event, kind="close", message_id="")]
         return [_with_tasks(replace(event, is_interrupted=name == "Interrupt"), payload)]
 
+    def output(self, payload: Payload, reply: Reply) -> dict[str, Any] | None:
+        output = super().output(payload, reply)
+        if output and reply.answer:
+            # A prompt that is only blocked goes back into the editor, and the next would be typed after it.
+            output |= {"continue": False, "stopReason": reply.answer}
+        return output
+
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """By the Agent SDK if it is installed. It is too large to require, so otherwise the transcript is copied."""
         require_cut_before_turn(point)
@@ -116,10 +125,31 @@ def _prompt_event(event: HostEvent, payload: Payload) -> HostEvent:
         event,
         kind="continue" if prompt.startswith("<task-notification>") else "begin",
         prompt=prompt,
-        is_typed=not payload.get("agent_id"),
+        is_typed=not payload.get("agent_id") and not _is_scheduled_command(prompt, payload),
         details={"transcript": text(payload, "transcript_path")},
         info=SessionInfo(title=text(payload, "session_title")),
     )
+
+
+def _is_scheduled_command(prompt: str, payload: Payload) -> bool:
+    """The model can schedule a prompt, which then looks like a typed one. Only its tool call tells."""
+    if not parse_command(prompt):
+        return False
+    with suppress(OSError), open(text(payload, "transcript_path"), "rb") as transcript:
+        for line in transcript:
+            if (
+                b'"tool_use"' in line
+                and b"rewind" in line.lower()
+                and prompt.strip() in _prompts_of_tools(line)
+            ):
+                return True
+    return False
+
+
+def _prompts_of_tools(line: bytes) -> list[str]:
+    with suppress(ValueError, LookupError, TypeError):
+        return [text(block, "input", "prompt").strip() for block in json.loads(line)["message"]["content"]]
+    return []
 
 
 def _tool_event(event: HostEvent, name: str, payload: Payload) -> HostEvent:

@@ -27,6 +27,8 @@ class CommandHookHost(Host):
     """A pattern for the tools that start the hook. It may leave out only passive ones."""
     blocking_decision = "block"
     """What keeps a prompt from the model."""
+    hook_name = ""
+    """For a host that would otherwise show the user the whole command."""
     allows_comments = False
     off_switch: tuple[tuple[str, ...], bool] = ((), False)
     """The setting that turns all hooks off, and its value."""
@@ -81,6 +83,8 @@ class CommandHookHost(Host):
         if self.tool_matcher and ("Tool" in event or event == "PermissionRequest"):
             group["matcher"] = self.tool_matcher
         group["hooks"] = [{"type": "command", "command": command, "timeout": self.timeout(event, seconds)}]
+        if self.hook_name:
+            group["hooks"][0]["name"] = self.hook_name
         return group
 
     def _with_groups(self, old: str, wanted: dict[str, Any]) -> str:

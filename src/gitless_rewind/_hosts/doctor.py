@@ -169,6 +169,18 @@ def _check_installation(report: HostReport, host: Host, scope: str, place: Setup
     return replace(report, installed=scope, approved=host.approval(place) if report.program else None)
 
 
+def is_any_installed(setup: Setup) -> bool:
+    """For the user, or for the project. A settings file that cannot be read counts."""
+    for host in map(host_named, NAMES):
+        places = [replace(setup, project=None), *([setup] if host.has_project_settings else [])]
+        try:
+            if any(_would_change(host, place, install=False) for place in places):
+                return True
+        except (RewindError, OSError):
+            return True
+    return False
+
+
 def _would_change(host: Host, place: Setup, *, install: bool) -> bool:
     return any(edit.old != edit.new for edit in host.edits(place, install=install))
 

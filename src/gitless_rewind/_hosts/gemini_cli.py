@@ -46,6 +46,7 @@ class GeminiCli(CommandHookHost):
     )
     tool_matcher = f"^(?!(?:{'|'.join(passive_tools)})$)"
     blocking_decision = "deny"
+    hook_name = "rewind"
     allows_comments = True
     off_switch = (("hooksConfig", "enabled"), False)
 

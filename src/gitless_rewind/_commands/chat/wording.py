@@ -14,7 +14,7 @@ MOST_ROWS = 15
 IN_A_TERMINAL = "a terminal shows all"
 STALE = "Files have changed since that plan was shown, so it was not applied. This is the plan now."
 STILL_AT_WORK = (
-    "The agent is still at work, so nothing was changed. Stop it or let it finish, then try again."
+    "The agent was still at work, so nothing was changed. Type the command again once it has stopped."
 )
 NOTHING_TO_CONFIRM = "No plan is waiting for a yes. Type `rewind undo` to see one."
 INTERRUPTED = "rewind was interrupted. Type `rewind list` to see whether the restore took place."
