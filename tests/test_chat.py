@@ -207,6 +207,14 @@ def test_a_command_typed_while_the_agent_works_changes_nothing(project, chat):
     assert restores(project) == 0
 
 
+def test_what_was_saved_after_an_unreported_interruption_is_not_undone_unasked(project, chat):
+    chat.send("go on")
+    chat.hook("PreToolUse", tool_name="Bash", tool_use_id="cut-short")
+    project.write("mine.py")
+    assert "mine.py: uncertain" in chat.types("rewind undo --yes")
+    assert "mine.py" in project.paths()
+
+
 def test_a_command_that_arrives_twice_is_applied_once(project, chat):
     chat.does("echo x > second.py")
     answer = chat.types("rewind undo --yes")

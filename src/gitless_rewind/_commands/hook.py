@@ -84,7 +84,7 @@ def _answer(caller: Caller, hook: HookInput, event: HostEvent, home: str) -> str
 
     # Two hooks that got the same prompt agree on this. So do two processes that took on the same hook.
     delivery = event.message_id or text(hook.payload, "timestamp") or caller.token or str(caller.started)
-    return Chat(caller, event, home, delivery).answer(command)
+    return Chat(caller, hook.host.name, event, home, delivery).answer(command)
 
 
 def _news(caller: Caller, event: HostEvent, home: str) -> Reply:

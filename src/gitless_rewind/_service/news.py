@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .._model import PathNote, Restore
 from .._project import access
@@ -20,6 +20,8 @@ from .._transactions.view import View
 from .workspace import ServedWorkspace
 
 MANY_FILES = 20
+
+OpenTurn = Literal["none", "running", "abandoned"]
 
 
 class RestoredWork(NamedTuple):
@@ -94,16 +96,16 @@ def is_known(workspace: ServedWorkspace, session_id: str) -> bool:
     return workspace._engine.read(lambda view: view.log.readable_session(session_key(session_id))) is not None
 
 
-def is_in_turn(workspace: ServedWorkspace, session_id: str, message_id: str) -> bool:
-    """Whether a prompt with this id was typed while the agent was at work. Hosts give it the running turn's."""
+def open_turn(workspace: ServedWorkspace, session_id: str, message_id: str) -> OpenTurn:
+    """`running` if the prompt with this id was typed while the agent was at work. Hosts give it that turn's id."""
 
-    def read(view: View) -> bool:
+    def read(view: View) -> OpenTurn:
         session = view.log.readable_session(session_key(session_id))
-        running = view.log.head.open.get(session_key(session_id))
-        if not session or not running or running.has_ended:
-            return False
+        unended = view.log.head.open.get(session_key(session_id))
+        if not session or not unended or unended.has_ended:
+            return "none"
         turn = known_turn(view.log, session, message_id, None)
-        return turn is not None and turn.id == running.start
+        return "running" if turn and turn.id == unended.start else "abandoned"
 
     return workspace._engine.read(read)
 

@@ -12,6 +12,7 @@ from ..._debug import suppress
 from ..._errors import ConflictError, NotFoundError, RewindError, StalePlanError
 from ..._hosts.base import HostEvent
 from ..._hosts.chat_memory import SHOWN_PLAN, ChatMemory
+from ..._hosts.recording import Recording
 from ..._hosts.typed import TypedCommand
 from ..._model import Plan, Restore
 from ..._service import following, news
@@ -30,9 +31,10 @@ class _ShownPlan(msgspec.Struct):
 
 
 class Chat:
-    def __init__(self, caller: Caller, event: HostEvent, home: str, delivery: str) -> None:
+    def __init__(self, caller: Caller, host: str, event: HostEvent, home: str, delivery: str) -> None:
         """`home` is the session's own workspace. `delivery` tells this prompt from a later one with the same words."""
         self._caller = caller
+        self._host = host
         self._event = event
         self._home = home
         self._folder = event.cwd or event.folder
@@ -84,9 +86,13 @@ class Chat:
 
     def _restore(self, command: TypedCommand, digest: str | None) -> list[str]:
         """With `digest`, the user has seen that plan and said yes."""
+        with self._caller.opened(self._home) as workspace:
+            turn = news.open_turn(workspace, self._event.session, self._event.message_id)
+        if turn == "running":
+            return [wording.STILL_AT_WORK]
+        if turn == "abandoned":
+            self._end_turn()
         with self._caller.opened(self._root_for(command)) as workspace:
-            if news.is_in_turn(workspace, self._event.session, self._event.message_id):
-                return [wording.STILL_AT_WORK]
             request = self._request(command, workspace)
             workspace.recover()
             plan = workspace.preview(request)
@@ -101,6 +107,12 @@ class Chat:
                 except ConflictError as error:
                     plan = error.plan
             return lines + self._offer(command, request, plan, workspace)
+
+    def _end_turn(self) -> None:
+        """Some hosts report no interruption. What was saved since must not pass as the interrupted tool's work."""
+        caller = self._caller
+        end = replace(self._event, kind="end", message_id="", is_late=True)
+        Recording(caller.opened, caller.settings, self._host, end, caller.started, self._home).record()
 
     def _offer(
         self, command: TypedCommand, request: Restore, plan: Plan, workspace: ServedWorkspace
