@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from .._paths import split, with_parents
-from .._repository.supplying import make_theirs
+from .._repository.supplying import publish_as_theirs
 from .._repository.writing import make_folders
 from .._store.batch import Batch
 from .._store.packing import BLOB, TREE, PackWriter, deflate, object_id
@@ -48,8 +48,7 @@ class NewObjects:
         """Durably. Objects that the repository has are written again, since its gc may be about to prune them."""
         folder = os.path.join(self._target.objects_folder, "pack")
         make_folders(os.fsencode(folder))
-        writer = PackWriter(folder, self._target.algorithm)
-        try:
+        with PackWriter(folder, self._target.algorithm) as writer:
             for oid, source in blobs:
                 if isinstance(source, bytes):
                     writer.add(BLOB, oid, source)
@@ -57,13 +56,7 @@ class NewObjects:
                     writer.add_compressed(BLOB, oid, batch.size(source), deflate(batch.stream(source)))
             for oid, (kind, data) in self._made.items():
                 writer.add(kind, oid, data)
-            if finished := writer.finish():
-                make_theirs(finished.temporary)
-                make_theirs(finished.temporary + "_index")
-                finished.publish()
-        except BaseException:
-            writer.discard()
-            raise
+            publish_as_theirs(writer)
         flush_folder(folder)
 
     def _put_rows(self, rows: Mapping[bytes, Row]) -> str:

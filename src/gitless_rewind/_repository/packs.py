@@ -25,13 +25,9 @@ def new_pack(objects: Objects, *, replacing: Iterable[str] = ()) -> Iterator[Pac
     """One more pack in a folder of ours, durable when the block ends. The packs that it replaces then go."""
     make_folder(objects.pack_folder)
     remove_temporaries(objects.pack_folder)
-    writer = PackWriter(objects.pack_folder, objects.algorithm)
-    try:
+    with PackWriter(objects.pack_folder, objects.algorithm) as writer:
         yield writer
         finished = writer.finish()
-    except BaseException:
-        writer.discard()
-        raise
     if finished:
         finished.publish()
         flush_folder(objects.pack_folder)

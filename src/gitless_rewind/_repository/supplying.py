@@ -51,27 +51,26 @@ def _supply_file(source: str, target: str) -> None:
     if not os.path.exists(target):
         if not packs.link_file(source, target):
             packs.copy_file(source, target)
-        make_theirs(target)
+        _make_theirs(target)
 
 
 def _supply_pack(copies: History, oids: list[str], target: Objects) -> None:
-    writer = PackWriter(target.pack_folder, target.algorithm)
-    try:
+    with PackWriter(target.pack_folder, target.algorithm) as writer:
         for oid in oids:
             source = next((source for source in copies.sources if source.is_sound(oid)), None)
             if source is None:
                 raise MissingObjectError(oid)
             packs.copy_object(source, oid, writer)
-        finished = writer.finish()
-    except BaseException:
-        writer.discard()
-        raise
-    if finished:
-        make_theirs(finished.temporary)
-        make_theirs(finished.temporary + "_index")
+        publish_as_theirs(writer)
+
+
+def publish_as_theirs(writer: PackWriter) -> None:
+    if finished := writer.finish():
+        _make_theirs(finished.temporary)
+        _make_theirs(finished.temporary + "_index")
         finished.publish()
 
 
-def make_theirs(path: str) -> None:
+def _make_theirs(path: str) -> None:
     os.chmod(path, _READ_ONLY)
     hand_over(os.fsencode(path))

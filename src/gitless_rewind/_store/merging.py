@@ -24,9 +24,8 @@ def merge_small_packs(objects: Objects) -> None:
     )
     if len(small) <= _MOST_SMALL_PACKS:
         return
-    writer = PackWriter(objects.pack_folder, objects.algorithm)
     merged: list[str] = []
-    try:
+    with PackWriter(objects.pack_folder, objects.algorithm) as writer:
         for pack in small:
             if writer.size > _SMALL_PACK_BYTES or (len(merged) > 1 and pack.size > 2 * writer.size):
                 break
@@ -34,9 +33,6 @@ def merge_small_packs(objects: Objects) -> None:
                 _copy(pack, writer)
                 merged.append(pack.stem)
         finished = writer.finish()
-    except BaseException:
-        writer.discard()
-        raise
     if finished:
         finished.publish()
         flush_folder(objects.pack_folder)

@@ -101,6 +101,14 @@ class PackWriter:
         self._flushed = 0
         self.entries: dict[str, tuple[int, int]] = {}
 
+    def __enter__(self) -> PackWriter:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        """An error leaves no temporary file behind."""
+        if error_type:
+            self.discard()
+
     @property
     def size(self) -> int:
         return self._flushed + len(self._buffer)
