@@ -1,4 +1,4 @@
-// The API's JSON, as far as the JavaScript reads it. _model.py and _web/api.py define it.
+// The API's JSON, as far as the JavaScript reads it. _model/ and _web/api.py define it.
 
 type Params = Record<string, unknown>;
 

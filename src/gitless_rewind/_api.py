@@ -13,38 +13,17 @@ from ._errors import (
     StorageError,
 )
 from ._message import Message
-from ._model import (
-    Bisection,
-    BlameLine,
-    Branch,
-    Change,
-    Checkpoint,
-    Conflict,
-    Conversation,
-    ConversationForker,
-    DeletedPath,
-    Diff,
-    DiffLine,
-    Failure,
-    FileChange,
-    FileDiff,
-    ForkPoint,
-    Hunk,
-    Left,
-    Listener,
-    LogEntry,
-    Marker,
-    Offer,
-    PathNote,
-    Plan,
-    Restore,
-    SessionInfo,
-    SessionName,
-    Status,
-    Timeline,
-    TurnCounts,
-    as_json,
-)
+from ._model.checkpoints import Checkpoint, PathNote, TurnCounts
+from ._model.diffs import Diff, DiffLine, FileChange, FileDiff
+from ._model.documents import as_json
+from ._model.forks import Conversation, ConversationForker, ForkPoint
+from ._model.history import Bisection, BlameLine, DeletedPath, LogEntry
+from ._model.listener import Listener
+from ._model.plans import Change, Conflict, Hunk, Left, Offer, Plan
+from ._model.restores import Restore
+from ._model.sessions import SessionInfo, SessionName
+from ._model.status import Failure, Status
+from ._model.timelines import Branch, Marker, Timeline
 from ._settings import Settings
 from ._upkeep.results import Check, Collection, Problem, Pruned, Purge, StoreSummary, Transfer
 from ._upkeep.stores import list_stores, remove_orphan

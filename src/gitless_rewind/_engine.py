@@ -12,7 +12,7 @@ from ._capture.scanner import Scanner
 from ._debug import suppress
 from ._errors import RewindError, storage_error
 from ._log.log import LOG_REF
-from ._model import Listener
+from ._model.listener import Listener
 from ._reserve.reserve import Reserve
 from ._store.objects import MissingObjectError
 from ._store.store import Store

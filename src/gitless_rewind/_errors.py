@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ._message import Message, code_of, params_of
 
 if TYPE_CHECKING:
-    from ._model import Plan
+    from ._model.plans import Plan
 
 
 class RewindError(Exception):

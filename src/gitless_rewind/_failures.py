@@ -56,7 +56,7 @@ def logged_failures(ledger: str) -> Iterator[LoggedFailure]:
 
 
 def _described(problem: str | Exception) -> dict[str, object]:
-    from ._model import as_json  # slow to load, and a hook that succeeds does not need it
+    from ._model.documents import as_json  # slow to load, and a hook that succeeds does not need it
 
     if isinstance(problem, RewindError):
         message, code, params = str(problem), problem.code, problem.params

@@ -14,28 +14,14 @@ from ._errors import NotFoundError, RefusedError, StorageError
 from ._locate import AnyPath, inside, nearest_workspace, required_inside
 from ._log.log import LOG_REF
 from ._message import Message
-from ._model import (
-    Bisection,
-    BlameLine,
-    Checkpoint,
-    ConversationForker,
-    DeletedPath,
-    Diff,
-    FileDiff,
-    Listener,
-    LogEntry,
-    Plan,
-    Restore,
-    SessionInfo,
-    SessionName,
-    Status,
-    Timeline,
-)
+from ._model.checkpoints import Checkpoint
+from ._model.listener import Listener
+from ._model.sessions import SessionInfo, SessionName
 from ._places import others_in_project
 from ._project import access
 from ._queries.addresses import find_checkpoint
+from ._queries.presenter import Presenter
 from ._queries.sessions import latest_session, named_session
-from ._queries.timeline import Presenter, timeline
 from ._recording import inputs, missed
 from ._recording.recorder import TOO_LATE, Recorder, wall_clock_offset
 from ._reserve.danger import Shell
@@ -50,6 +36,13 @@ from ._transactions.view import View
 
 if TYPE_CHECKING:
     from ._commit.results import Commit
+    from ._model.diffs import Diff, FileDiff
+    from ._model.forks import ConversationForker
+    from ._model.history import Bisection, BlameLine, DeletedPath, LogEntry
+    from ._model.plans import Plan
+    from ._model.restores import Restore
+    from ._model.status import Status
+    from ._model.timelines import Timeline
     from ._project import comparing
     from ._upkeep.results import Check, Collection, Purge, Transfer
 
@@ -302,6 +295,7 @@ class Workspace:
         """
         from ._project.timelines import with_rest_of_project
         from ._queries.search import Search
+        from ._queries.timeline import timeline
 
         def read(view: View, name: str | None = None) -> Timeline:
             current = _session(view, name) or latest_session(view.log)
@@ -544,6 +538,7 @@ class Workspace:
         """
         from tempfile import TemporaryDirectory
 
+        from ._model.history import Bisection
         from ._queries.bisection import TurnSearch
         from ._restore.export import export, repoint_links
 
@@ -645,6 +640,8 @@ class Workspace:
 
     def _request(self, request: Restore | str) -> Restore:
         """With absolute paths, since they may be in several workspaces."""
+        from ._model.restores import Restore
+
         if isinstance(request, str):
             request = Restore(checkpoint=request)
         request.check()

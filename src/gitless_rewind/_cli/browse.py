@@ -11,7 +11,9 @@ from .._commands.render import change_row, local_time, print_notes, print_rows, 
 from .._daemon import control
 from .._debug import suppress
 from .._errors import InvalidInputError, NotFoundError
-from .._model import Checkpoint, Status, as_json
+from .._model.checkpoints import Checkpoint
+from .._model.documents import as_json
+from .._model.status import Status
 from .._state.entries import explain
 from .._text import byte_size, counted, decode, one_line, printable
 from . import daemon, diffs

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .._model import Diff, FileChange
+from .._model.diffs import Diff, FileChange
 from .._text import counted, printable
 
 if TYPE_CHECKING:

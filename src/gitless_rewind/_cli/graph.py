@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._model import Branch, Checkpoint, Timeline, TurnCounts
+from .._model.checkpoints import Checkpoint, TurnCounts
+from .._model.timelines import Branch, Timeline
 from .._text import counted, one_line
 from .app import App
 

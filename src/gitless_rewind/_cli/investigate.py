@@ -12,7 +12,8 @@ from .._commands.caller import DONE, ERROR
 from .._errors import InvalidInputError
 from .._locate import required_inside
 from .._message import Message
-from .._model import Bisection, BlameLine, Checkpoint
+from .._model.checkpoints import Checkpoint
+from .._model.history import Bisection, BlameLine
 from .._service.scratch import copy_into_scratch
 from .._text import one_line, printable
 from .app import App

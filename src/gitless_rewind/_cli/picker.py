@@ -18,7 +18,9 @@ from prompt_toolkit.widgets import HorizontalLine, TextArea
 from .._commands.caller import DONE
 from .._commands.restore import RestoreCommand
 from .._errors import RewindError
-from .._model import Checkpoint, Listener, Restore
+from .._model.checkpoints import Checkpoint
+from .._model.listener import Listener
+from .._model.restores import Restore
 from .._text import one_line, printable
 from .._workspace import Workspace
 from .app import App

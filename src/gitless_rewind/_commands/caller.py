@@ -16,7 +16,9 @@ from .._debug import suppress
 from .._errors import ConflictError, NotFoundError, RewindError, StalePlanError, storage_error
 from .._locate import nearest_workspace
 from .._message import Message
-from .._model import Listener, SessionName, as_json
+from .._model.documents import as_json
+from .._model.listener import Listener
+from .._model.sessions import SessionName
 from .._service.following import workspace_for_command
 from .._service.workspace import Opener, ServedWorkspace, open_workspace
 from .._settings import Settings, mistyped_variables

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from io import BytesIO
 
-from .._model import Hunk, Plan
+from .._model.plans import Hunk, Plan
 from .._text import printable
 from .caller import Caller
 

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .._model import DeletedPath, LogEntry, Restore
+from .._model.history import DeletedPath, LogEntry
+from .._model.restores import Restore
 from .._state.entries import explain
 from .._text import one_line, printable
 from .caller import DONE, Caller, UsageError

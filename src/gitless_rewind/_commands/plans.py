@@ -8,7 +8,10 @@ from dataclasses import replace
 from io import BytesIO
 
 from .._message import code_of
-from .._model import Change, Conflict, PathNote, Plan, Restore, SessionName
+from .._model.checkpoints import PathNote
+from .._model.plans import Change, Conflict, Plan
+from .._model.restores import Restore
+from .._model.sessions import SessionName
 from .._state.entries import BLOCKED, explain
 from .._text import counted, one_line, printable
 from .caller import Caller

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from .._errors import InvalidInputError
 from .._message import Message
-from .._model import Checkpoint
+from .._model.checkpoints import Checkpoint
 from .._service.requests import BeginTurn, EndTurn, RecordRequest, Snap, Step
 from .._state.entries import TOO_LARGE
 from .caller import DONE, INCOMPLETE, Caller, UsageError

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from .._model import Change, Checkpoint, PathNote
+from .._model.checkpoints import Checkpoint, PathNote
 from .._state.entries import explain
 from .._text import byte_size, counted, printable
+
+if TYPE_CHECKING:
+    from .._model.plans import Change
 
 MOST_ROWS = 40
 JSON_HAS_ALL = "--json lists all"

@@ -8,7 +8,8 @@ from contextlib import closing
 
 from .._errors import RefusedError
 from .._message import Message
-from .._model import Change, PathNote
+from .._model.checkpoints import PathNote
+from .._model.plans import Change
 from .._review.work import OwnWork, narrowed, own_work, session_work
 from .._sessions.names import session_name
 from .._sessions.path_history import PathChange

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from .._errors import RefusedError
 from .._message import Message
-from .._model import PathNote
+from .._model.checkpoints import PathNote
 from .._paths import join, parents
 from .._restore import reverse_one
 from .._review.work import OwnWork

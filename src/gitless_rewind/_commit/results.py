@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .._model import Change, PathNote
+from .._model.checkpoints import PathNote
+from .._model.plans import Change
 
 
 @dataclass(frozen=True, kw_only=True)

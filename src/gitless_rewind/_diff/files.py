@@ -6,7 +6,8 @@ import stat
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from .._model import FileChange, PathNote
+from .._model.checkpoints import PathNote
+from .._model.diffs import FileChange
 from .._state.entries import FILE, Entry, State, has_content, is_unknown
 from .._state.view import Difference, States
 from .._store.batch import Batch

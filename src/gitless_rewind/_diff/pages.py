@@ -7,7 +7,7 @@ from itertools import islice
 
 from .._errors import NotFoundError
 from .._message import Message
-from .._model import DiffLine, FileChange, FileDiff
+from .._model.diffs import DiffLine, FileChange, FileDiff
 from .._store.batch import Batch
 from .blobs import read_text
 from .files import with_line_counts

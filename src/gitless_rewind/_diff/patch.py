@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from isal import isal_zlib
 
-from .._model import FileChange
+from .._model.diffs import FileChange
 from .._store.batch import Batch
 from .._store.packing import BLOB, hasher
 from .blobs import read_text

@@ -11,7 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 from .._errors import InvalidInputError
 from .._message import Message
-from .._model import Conversation, ConversationForker, ForkPoint, SessionInfo
+from .._model.forks import Conversation, ConversationForker, ForkPoint
+from .._model.sessions import SessionInfo
 from .._settings import Settings
 from .._system.places import home_folder
 from . import NAMES

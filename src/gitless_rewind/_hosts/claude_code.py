@@ -12,7 +12,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from .._debug import suppress
-from .._model import Conversation, ForkPoint, SessionInfo
+from .._model.forks import Conversation, ForkPoint
+from .._model.sessions import SessionInfo
 from .._system.files import read_file, write_new
 from .base import Environ, HostEvent, Payload, Reply, Setup, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost

@@ -10,7 +10,8 @@ from typing import Any
 from .._debug import suppress
 from .._errors import RewindError
 from .._message import Message
-from .._model import Conversation, ForkPoint, SessionInfo
+from .._model.forks import Conversation, ForkPoint
+from .._model.sessions import SessionInfo
 from .._system.shell_paths import usual_dialect
 from .base import Environ, HostEvent, Payload, Setup, agents_folder, paths_in, text, under_home, without_notes
 from .command_hooks import CommandHookHost

@@ -11,7 +11,8 @@ from typing import Any
 
 from .._errors import InvalidInputError, RefusedError
 from .._message import Message
-from .._model import Conversation, ForkPoint, SessionInfo
+from .._model.forks import Conversation, ForkPoint
+from .._model.sessions import SessionInfo
 from .base import Environ, FileEdit, Host, HostEvent, Payload, Setup, text
 from .files import own_file, text_edit
 

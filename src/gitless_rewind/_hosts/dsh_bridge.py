@@ -18,7 +18,8 @@ from .._debug import debug, suppress
 from .._errors import NotFoundError, RefusedError, RewindError
 from .._failures import logged_failures
 from .._message import Message
-from .._model import Conversation, ConversationForker, ForkPoint, as_json
+from .._model.documents import as_json
+from .._model.forks import Conversation, ConversationForker, ForkPoint
 from .._places import workspace_for_agent
 from .._service.workspace import ServedWorkspace
 from .._settings import Settings

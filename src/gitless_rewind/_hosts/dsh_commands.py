@@ -7,7 +7,12 @@ from typing import Any
 from .._debug import suppress
 from .._errors import ConflictError, InvalidInputError, NotFoundError, RewindError
 from .._message import Message
-from .._model import Branch, ConversationForker, FileChange, Plan, Restore, Timeline, as_json
+from .._model.diffs import FileChange
+from .._model.documents import as_json
+from .._model.forks import ConversationForker
+from .._model.plans import Plan
+from .._model.restores import Restore
+from .._model.timelines import Branch, Timeline
 from .._state.entries import explain
 from .._text import counted, one_line, printable
 from .._workspace import Workspace

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import json
-import shutil
-import subprocess
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._errors import RefusedError
 from .._message import Message
-from .._model import ForkPoint
+from .._model.forks import ForkPoint
 from .._system.processes import end_group
 from .base import Environ
+
+if TYPE_CHECKING:
+    import subprocess
 
 _TIMEOUT_SECONDS = 60
 
@@ -70,6 +71,9 @@ def json_lines(data: bytes, path: str) -> list[dict[str, Any]]:
 @contextmanager
 def host_process(words: Sequence[str], folder: str, environ: Environ) -> Iterator[subprocess.Popen[bytes]]:
     """Run a host's program. It is ended, with its children, when the block ends or has taken too long."""
+    import shutil  # a hook loads this module, and does not need these
+    import subprocess
+
     if not (program := shutil.which(words[0], path=environ.get("PATH"))):
         raise cannot_fork(Message("fork-program-missing", "{program} is not on PATH", program=words[0]))
     with subprocess.Popen(

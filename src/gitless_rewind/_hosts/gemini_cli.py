@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .._debug import suppress
-from .._model import Conversation, ForkPoint
+from .._model.forks import Conversation, ForkPoint
 from .._system.files import read_file, write_new
 from .._system.processes import process_token
 from .._system.shell_paths import usual_dialect

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._message import Message
-from .._model import Conversation, ForkPoint
+from .._model.forks import Conversation, ForkPoint
 from .._system.places import home_folder
 from .._system.shell_paths import usual_dialect
 from .base import (

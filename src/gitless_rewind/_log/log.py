@@ -73,6 +73,12 @@ class Log:
         for number in range(first // PAGE_RECORDS, self._page_count()):
             yield from (record for record in self.page(number) if record.n >= first)
 
+    def readable_records(self, pages: Iterable[int]) -> Iterator[Record]:
+        """Passes over a damaged page."""
+        for number in pages:
+            with suppress(DamagedStoreError):
+                yield from self.page(number)
+
     def newest_first(self, pages: Iterable[int] | None = None) -> Iterator[Record]:
         every = range(self._page_count())
         for number in reversed(every if pages is None else sorted(pages)):

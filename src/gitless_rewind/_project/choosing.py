@@ -10,7 +10,7 @@ from .._debug import suppress
 from .._engine import Engine
 from .._errors import RewindError
 from .._locate import has_history, inside, nearest_workspace
-from .._model import Listener
+from .._model.listener import Listener
 from .._places import work_tree_of, workspace_for_agent
 from .._queries.sessions import has_turns, latest_session
 from .._sessions.records import session_key

@@ -10,7 +10,7 @@ from .._diff.files import changed_files
 from .._engine import Engine
 from .._errors import NotFoundError, RefusedError, RewindError
 from .._message import Message
-from .._model import Diff
+from .._model.diffs import Diff
 from .._queries.addresses import find_checkpoint, last_of_session
 from .._queries.comparing import compare
 from .._queries.sessions import named_session

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._engine import Engine
 from .._errors import NotFoundError
-from .._model import SessionName
+from .._model.sessions import SessionName
 from .._queries.sessions import named_session, session_by_host_or_title
 from .._sessions.names import session_name
 from . import access

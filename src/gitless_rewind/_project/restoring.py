@@ -7,7 +7,9 @@ from contextlib import ExitStack, closing
 
 from .._engine import Engine
 from .._locate import has_history
-from .._model import ConversationForker, Plan, Restore
+from .._model.forks import ConversationForker
+from .._model.plans import Plan
+from .._model.restores import Restore
 from .._restore.execute import carry_out
 from .._restore.intent import leading_workspace
 from .._restore.places import plan_everywhere

@@ -10,7 +10,8 @@ from dataclasses import replace
 from .._debug import suppress
 from .._engine import Engine
 from .._errors import RewindError
-from .._model import Checkpoint, Timeline
+from .._model.checkpoints import Checkpoint
+from .._model.timelines import Timeline
 from .._places import others_in_project
 from .._transactions.view import View
 from . import access

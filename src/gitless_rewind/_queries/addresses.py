@@ -13,7 +13,6 @@ from .._sessions.names import session_name
 from .._sessions.records import END, ID_LETTERS, MANUAL, RESCUE, STEP, TURN, Record, Session
 from .._text import one_line, well_formed
 from .sessions import SEE_LIST, has_turns, latest_session, name_with_key, named_session, session_of
-from .timeline import readable_records
 
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _MOST_NAMED = 8
@@ -134,7 +133,7 @@ def _latest(log: Log, session: Session | None, may_guess: bool) -> Record:
 def _by_whole_name(log: Log, text: str) -> Record | None:
     """An id, else the newest snapshot with this label. A label such as `ok` could also begin an id."""
     labelled = []
-    for record in readable_records(log, reversed(log.page_numbers())):
+    for record in log.readable_records(reversed(log.page_numbers())):
         if record.id == text.lower():
             return record
         if text and record.kind == MANUAL and not record.prompt and record.label.strip() == text:
@@ -143,7 +142,7 @@ def _by_whole_name(log: Log, text: str) -> Record | None:
 
 
 def _by_id(log: Log, prefix: str, session: Session | None) -> Record:
-    records = readable_records(log, reversed(log.page_numbers()))
+    records = log.readable_records(reversed(log.page_numbers()))
     found = [record for record in records if record.id.startswith(prefix)]
     if len(found) > 1 and (session := session or latest_session(log)):
         own = [record for record in found if record.session == session.key]

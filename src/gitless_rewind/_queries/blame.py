@@ -7,7 +7,7 @@ from .._diff.files import changed_files
 from .._diff.lines import split_lines
 from .._errors import InvalidInputError, NotFoundError
 from .._message import Message
-from .._model import BlameLine
+from .._model.history import BlameLine
 from .._sessions.path_history import PathChange, without_redone
 from .._sessions.records import TURN, Record
 from .._state.entries import Entry, State, explain, has_content

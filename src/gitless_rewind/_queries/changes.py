@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from .._model import Change
+from .._model.plans import Change
 from .._paths import split
 from .._sessions import ownership
 from .._sessions.claims import restoration_after

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._capture.scanner import Snapshot
 from .._diff.files import changed_files
-from .._model import Diff
+from .._model.diffs import Diff
 from .._sessions.records import Record
 from .._transactions.view import View
 from .reserve_diff import with_reserve

@@ -10,8 +10,8 @@ from .._message import Message
 from .._state.entries import NO_SPACE
 from .._text import counted
 from .._transactions.view import View
+from .presenter import Presenter
 from .sessions import name_with_key
-from .timeline import Presenter
 
 _CAUSES = {"disk-full": "the ledger's disk was full", "too-late": "a snapshot took longer than hook_timeout"}
 

@@ -11,7 +11,8 @@ from .._debug import suppress
 from .._diff.files import file_change
 from .._errors import DamagedStoreError
 from .._message import Message
-from .._model import Diff, PathNote
+from .._model.checkpoints import PathNote
+from .._model.diffs import Diff
 from .._paths import is_within
 from .._reserve.sighting import sight
 from .._reserve.versions import Change, Page, Version, is_outside, looks_same

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from .._errors import AmbiguousError, NotFoundError
 from .._log.log import Log
 from .._message import Message
-from .._model import DEFAULT_SESSIONS, SessionName
+from .._model.sessions import DEFAULT_SESSIONS, SessionName
 from .._sessions.checkpoints import ACTIVE_SECONDS
 from .._sessions.lineage import Lineage
 from .._sessions.names import session_name

@@ -10,13 +10,15 @@ from datetime import UTC, datetime
 from .._failures import logged_failures
 from .._log.log import PURGED
 from .._message import Message
-from .._model import Change, Failure, PathNote, Status
+from .._model.checkpoints import PathNote
+from .._model.plans import Change
+from .._model.status import Failure, Status
 from .._state.entries import SKIPPED, State, is_unknown
 from .._store.store import Store
 from .._transactions.view import View
 from .changes import listed_changes
 from .notices import recording_notices
-from .timeline import Presenter
+from .presenter import Presenter
 from .unprotected import reserve_notices
 
 _NOTICE_SECONDS = 7 * 86400

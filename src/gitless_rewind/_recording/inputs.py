@@ -9,7 +9,7 @@ from dataclasses import replace
 from .._errors import InvalidInputError
 from .._locate import AnyPath, inside
 from .._message import Message
-from .._model import SessionInfo
+from .._model.sessions import SessionInfo
 from .._reserve.danger import SHELLS, Danger, Shell
 from .._sessions.records import LONGEST_COMMAND
 from .._text import well_formed

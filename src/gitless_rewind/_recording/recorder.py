@@ -13,7 +13,7 @@ from .._errors import RefusedError, RewindError
 from .._locate import inside
 from .._log.log import NAMED
 from .._message import Message
-from .._model import SessionInfo
+from .._model.sessions import SessionInfo
 from .._reserve.danger import Danger
 from .._sessions import checkpoints, tools, turns, visits
 from .._sessions.events import Begin, End, Event, Step, Visit

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .._message import Message
-from .._model import Offer
+from .._model.plans import Offer
 from .._queries.changes import listed_changes
 from .._state.entries import State
 from .._state.view import Difference

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._diff.blobs import read_text
 from .._diff.lines import Hunk, hunks
 from .._log.log import Log
-from .._model import Conflict
+from .._model.plans import Conflict
 from .._queries.authorship import line_authors
 from .._sessions.claims import Claim
 from .._sessions.line_authors import Authors

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, replace
 
 from .._debug import suppress
-from .._model import Conflict
+from .._model.plans import Conflict
 from .._reserve.versions import is_outside
 from .._sessions.path_history import PathChange, standing_changes
 from .._sessions.records import WORKSPACE

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._capture.rules import Coverage
-from .._model import Conflict
+from .._model.plans import Conflict
 from .._paths import is_forbidden, join, split, way_down
 from .._sessions.records import WORKSPACE
 from .._state.entries import FOLDER, FORBIDDEN_NAME, LINK, Entry, State, is_folder, is_unknown

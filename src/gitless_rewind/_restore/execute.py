@@ -17,8 +17,10 @@ from .._debug import suppress
 from .._errors import ConflictError, RewindError, StalePlanError
 from .._log.log import log_root
 from .._message import Message
-from .._model import Conversation, ConversationForker, ForkPoint, Plan, Restore
-from .._queries.timeline import Presenter
+from .._model.forks import Conversation, ConversationForker, ForkPoint
+from .._model.plans import Plan
+from .._model.restores import Restore
+from .._queries.presenter import Presenter
 from .._sessions import stacks
 from .._sessions.checkpoints import touch
 from .._sessions.forks import start_fork

@@ -11,7 +11,7 @@ from .._diff.blobs import read_text
 from .._diff.files import file_changes
 from .._diff.patch import file_patch, section_lines
 from .._message import Message
-from .._model import Hunk
+from .._model.plans import Hunk
 from .._state.entries import FILE, Entry, has_content
 from .._state.view import Difference
 from .._store.batch import Batch

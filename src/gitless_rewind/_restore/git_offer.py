@@ -10,7 +10,7 @@ from .._capture.git_files import enclosing_git_folder
 from .._capture.git_refs import current_branch
 from .._errors import DamagedStoreError
 from .._message import Message
-from .._model import Change, Conflict, Offer
+from .._model.plans import Change, Conflict, Offer
 from .._paths import split, with_parents
 from .._sessions.records import MANUAL, WORKSPACE
 from .._state.entries import GIT

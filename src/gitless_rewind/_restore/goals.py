@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._model import Conflict
+from .._model.plans import Conflict
 from .._sessions.temporary_files import work_with_temporary
 from .._state.entries import Entry, State, is_unknown
 from .._state.view import States

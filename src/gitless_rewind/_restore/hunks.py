@@ -10,7 +10,8 @@ from functools import cached_property
 
 from .._errors import NotFoundError
 from .._message import Message, code_of
-from .._model import Change, Hunk, Restore
+from .._model.plans import Change, Hunk
+from .._model.restores import Restore
 from .._paths import parents, with_parents
 from .._queries.changes import listed_changes
 from .._state.entries import GIT, is_folder

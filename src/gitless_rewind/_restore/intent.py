@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from .._errors import AmbiguousError, InvalidInputError, NotFoundError, RefusedError
 from .._log.log import Log
 from .._message import Message
-from .._model import Restore
+from .._model.restores import Restore
 from .._queries import addresses
 from .._queries.sessions import has_turns, latest_session, named_session, session_of
 from .._sessions import stacks

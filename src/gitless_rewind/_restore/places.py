@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from .._locate import inside, required_inside
 from .._message import Message
-from .._model import Change, Conflict, Left, Offer, PathNote, Plan, Restore
+from .._model.checkpoints import PathNote
+from .._model.plans import Change, Conflict, Left, Offer, Plan
+from .._model.restores import Restore
 from .._paths import join
 from .._places import is_same_project
 from .._queries.sessions import name_with_id

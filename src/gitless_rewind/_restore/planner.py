@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from .._capture.scanner import Snapshot
 from .._errors import NotFoundError
 from .._message import Message
-from .._model import Conflict, PathNote, Plan
+from .._model.checkpoints import PathNote
+from .._model.plans import Conflict, Plan
 from .._paths import parents, with_parents
 from .._queries.changes import listed_changes
 from .._reserve import versions as reserve

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._model import Left
+from .._model.plans import Left
 from .._paths import is_within, split
 from .._sessions.ownership import starting_point
 from .._sessions.path_history import standing_changes

@@ -9,7 +9,7 @@ from .._capture.scanner import Snapshot
 from .._debug import suppress
 from .._errors import DamagedStoreError
 from .._message import Message
-from .._model import Left, Offer
+from .._model.plans import Left, Offer
 from .._paths import is_within, join, split, way_down, with_parents
 from .._queries.changes import Histories
 from .._reserve.made_by_tools import made_by_tools

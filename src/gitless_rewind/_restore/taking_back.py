@@ -7,7 +7,7 @@ from dataclasses import replace
 from .._errors import NotFoundError
 from .._log.log import Log
 from .._message import Message
-from .._model import Restore
+from .._model.restores import Restore
 from .._queries.sessions import SEE_LIST, named_session
 from .._sessions.records import RESCUE, Record, Session
 from .._sessions.revivals import Revival, rescue_that_made, revival_by_reversing

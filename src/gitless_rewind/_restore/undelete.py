@@ -10,7 +10,9 @@ from dataclasses import replace
 from .._errors import NotFoundError
 from .._locate import required_inside
 from .._message import Message
-from .._model import PathNote, Plan, Restore
+from .._model.checkpoints import PathNote
+from .._model.plans import Plan
+from .._model.restores import Restore
 from .._paths import is_within, parents, split, way_down
 from .._queries.changes import listed_changes
 from .._queries.sessions import latest_session, named_session

@@ -10,8 +10,8 @@ from .._capture.rules import Coverage
 from .._message import Message
 from .._paths import is_within, split
 from .._queries.notices import gap_message
+from .._queries.presenter import Presenter
 from .._queries.sessions import name_with_key
-from .._queries.timeline import Presenter
 from .._sessions.checkpoints import ACTIVE_SECONDS
 from .._sessions.path_history import PathChange
 from .._sessions.records import FOLDER_GONE, WORKSPACE, Record

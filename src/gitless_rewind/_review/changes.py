@@ -10,7 +10,8 @@ from .._debug import suppress
 from .._diff.files import file_changes
 from .._errors import DamagedStoreError
 from .._message import Message
-from .._model import Diff, PathNote
+from .._model.checkpoints import PathNote
+from .._model.diffs import Diff
 from .._queries.reserve_diff import Sides, files_differ, with_sides
 from .._queries.reserve_index import reserve_pages
 from .._reserve.versions import Page, is_outside

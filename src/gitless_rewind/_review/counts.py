@@ -11,9 +11,10 @@ from .._debug import suppress
 from .._diff.blobs import LARGEST_TEXT_BYTES
 from .._diff.files import file_changes, with_line_counts
 from .._errors import DamagedStoreError, RewindError
-from .._model import Timeline, TurnCounts
+from .._model.checkpoints import TurnCounts
+from .._model.timelines import Timeline
+from .._queries.presenter import Presenter
 from .._queries.reserve_index import reserve_pages
-from .._queries.timeline import Presenter, readable_records
 from .._queries.turn_time import last_record
 from .._reserve.versions import Page
 from .._sessions.ownership import starting_point
@@ -62,7 +63,7 @@ def _listed_turns(view: View, timeline: Timeline, most: float) -> list[Record]:
     numbers = {
         number for key in sessions if (session := view.log.readable_session(key)) for number in session.pages
     }
-    found = [record for record in readable_records(view.log, numbers) if record.id in wanted]
+    found = [record for record in view.log.readable_records(numbers) if record.id in wanted]
     return sorted(found, key=lambda record: -record.n)
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from .._errors import NotFoundError
 from .._message import Message
-from .._model import DeletedPath, LogEntry
+from .._model.history import DeletedPath, LogEntry
 from .._restore.deleted import deletions, without_implied_folders
 from .._restore.lifetimes import Lifetimes
 from .._sessions.path_history import PathChange

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._debug import suppress
 from .._diff.files import changed_files
 from .._errors import DamagedStoreError
-from .._model import Diff
+from .._model.diffs import Diff
 from .._queries.comparing import compare
 from .._queries.reserve_diff import Sides, files_differ, with_sides
 from .._queries.reserve_index import reserve_pages

@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 from .._diff.files import file_changes
 from .._errors import InvalidInputError, NotFoundError
 from .._message import Message
-from .._model import Checkpoint, Diff, FileChange
+from .._model.checkpoints import Checkpoint
+from .._model.diffs import Diff, FileChange
 from .._queries.addresses import find_checkpoint
-from .._queries.timeline import Presenter
+from .._queries.presenter import Presenter
 from .._sessions.records import RESCUE, TURN, Record
 from .._sessions.visits import home_of, places_of
 from .._transactions.view import View

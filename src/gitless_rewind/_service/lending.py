@@ -15,7 +15,9 @@ from .._debug import suppress
 from .._engine import Engine
 from .._errors import RefusedError, RewindError, StorageError
 from .._message import Message, code_of, params_of
-from .._model import Listener, Plan, Restore
+from .._model.listener import Listener
+from .._model.plans import Plan
+from .._model.restores import Restore
 from .._reserve.reserve import Reserve
 from .._settings import Settings
 from .._store.store import Store

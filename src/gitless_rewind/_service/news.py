@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from typing import Literal, NamedTuple
 
-from .._model import PathNote, Restore
+from .._model.checkpoints import PathNote
 from .._project import access
 from .._queries import restored_files
 from .._queries.restored_files import RestoredFile
@@ -81,6 +81,8 @@ def last_turn_losses(workspace: ServedWorkspace, session_id: str) -> TurnLosses 
     gone = sum(row.files for row in vanished)
     if gone < MANY_FILES and not any(row.may_lack_copy for row in vanished):
         return TurnLosses(start.id, gap, 0, [])
+    from .._model.restores import Restore  # most turns lose nothing
+
     plan = workspace.preview(
         Restore(
             action="revert", checkpoint=start.id, session=session_id, caller=session_id, also=("outside",)

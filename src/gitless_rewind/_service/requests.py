@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from .._model import Checkpoint, SessionInfo
+from .._model.checkpoints import Checkpoint
+from .._model.sessions import SessionInfo
 from .._workspace import Workspace
 
 

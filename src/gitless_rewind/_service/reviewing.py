@@ -12,7 +12,7 @@ from .._diff.pages import file_diff, not_in_diff
 from .._errors import NotFoundError
 from .._locate import required_inside
 from .._message import Message
-from .._model import Diff, FileChange, FileDiff
+from .._model.diffs import Diff, FileChange, FileDiff
 from .._places import others_in_project
 from .._project import access
 from .._project.comparing import compared, find_end

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from itertools import count
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,7 +14,9 @@ from .._debug import suppress
 from .._errors import NotFoundError, RefusedError, RewindError
 from .._failures import log_failure
 from .._message import Message
-from .._model import Checkpoint, Listener, Plan, Restore, SessionInfo
+from .._model.checkpoints import Checkpoint
+from .._model.listener import Listener
+from .._model.sessions import SessionInfo
 from .._project import access
 from .._recording import inputs
 from .._recording.recorder import Recorder
@@ -25,6 +27,10 @@ from .._transactions.view import View
 from .._upkeep.schedule import start_gc_if_due
 from .._workspace import Workspace
 from .requests import RecordRequest
+
+if TYPE_CHECKING:
+    from .._model.plans import Plan
+    from .._model.restores import Restore
 
 
 class Whereabouts(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from msgspec import Struct, field
 
-from .._model import SessionInfo
+from .._model.sessions import SessionInfo
 from .._state.entries import State
 from .records import Session, Tool
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._errors import InvalidInputError, RefusedError
 from .._message import Message
-from .._model import SessionInfo
+from .._model.sessions import SessionInfo
 from .checkpoints import session_named
 from .lineage import Lineage
 from .names import set_title

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import count
 
-from .._model import SessionName
+from .._model.sessions import SessionName
 from .lineage import Lineage
 from .records import Session
 from .session_log import SessionLog

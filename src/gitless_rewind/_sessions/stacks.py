@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._model import Restore
+from .._model.restores import Restore
 from .checkpoints import touch
 from .lineage import Lineage
 from .records import Record, Session

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from .._errors import NotFoundError
 from .._message import Message
-from .._model import SessionInfo
+from .._model.sessions import SessionInfo
 from .._text import one_line
 from . import background
 from .checkpoints import add, draft, session_named, set_label, touch

@@ -11,7 +11,7 @@ from .._capture.scanner import Request, Scanner, Snapshot
 from .._errors import NotFoundError, RefusedError
 from .._log.log import NAMED, PURGED, Log, log_root
 from .._message import Message
-from .._model import Listener
+from .._model.listener import Listener
 from .._reserve.reserve import Reserve
 from .._state.entries import State
 from .._state.listing import with_top_tree

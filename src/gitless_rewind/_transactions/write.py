@@ -10,7 +10,7 @@ from .._debug import debug, suppress
 from .._errors import DamagedStoreError
 from .._log import git_view
 from .._log.log import LOG_REF, Log
-from .._model import Listener
+from .._model.listener import Listener
 from .._reserve.reserve import Reserve
 from .._sessions.events import Observation
 from .._sessions.records import FOLDER_GONE, FORMAT, Record

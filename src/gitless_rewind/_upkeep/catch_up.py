@@ -11,7 +11,7 @@ from .._debug import suppress
 from .._engine import Engine
 from .._errors import RewindError
 from .._failures import log_failure
-from .._model import Listener
+from .._model.listener import Listener
 from .._reserve.updating import Update
 from .._settings import Settings
 from .._store.store import Store

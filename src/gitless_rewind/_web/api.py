@@ -15,7 +15,8 @@ from .._errors import (
     StorageError,
 )
 from .._message import Message
-from .._model import ConversationForker, as_json
+from .._model.documents import as_json
+from .._model.forks import ConversationForker
 from .._workspace import Workspace
 from . import review_routes, rewind_routes
 from .fields import Fields, count, field, from_body, from_query

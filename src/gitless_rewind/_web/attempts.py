@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from .._errors import RefusedError, RewindError
 from .._message import Message
-from .._model import Listener, Plan
+from .._model.listener import Listener
+from .._model.plans import Plan
 from .fields import Fields
 
 SERVER_ID = secrets.token_hex(8)

@@ -9,7 +9,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
 from pygments.util import ClassNotFound
 
-from .._model import DiffLine, FileDiff
+from .._model.diffs import DiffLine, FileDiff
 from .._text import decode
 
 Piece = tuple[str, str]

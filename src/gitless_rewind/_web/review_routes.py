@@ -10,7 +10,8 @@ from typing import TypeVar
 from .._debug import suppress
 from .._errors import InvalidInputError, NotFoundError, RewindError
 from .._message import Message
-from .._model import FileChange, as_json
+from .._model.diffs import FileChange
+from .._model.documents import as_json
 from .._service.reviewing import WORKSPACE, Overview, Sides, Subject, in_place, overview, with_file
 from .._workspace import Workspace
 from .fields import Fields, count, field, paths_in

@@ -6,7 +6,10 @@ from dataclasses import replace
 
 from .._errors import InvalidInputError
 from .._message import Message
-from .._model import ConversationForker, Plan, Restore, as_json
+from .._model.documents import as_json
+from .._model.forks import ConversationForker
+from .._model.plans import Plan
+from .._model.restores import Restore
 from .._paths import with_parents
 from .._workspace import Workspace
 from .attempts import SERVER_ID, Attempt, attempt_with

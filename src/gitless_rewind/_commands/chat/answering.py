@@ -14,7 +14,8 @@ from ..._hosts.base import HostEvent
 from ..._hosts.chat_memory import SHOWN_PLAN, ChatMemory
 from ..._hosts.recording import Recording
 from ..._hosts.typed import TypedCommand
-from ..._model import Plan, Restore
+from ..._model.plans import Plan
+from ..._model.restores import Restore
 from ..._service import following, news
 from ..._service.workspace import ServedWorkspace
 from ..caller import Caller

@@ -6,7 +6,9 @@ import os
 from itertools import islice
 
 from ..._hosts.typed import TypedCommand
-from ..._model import Checkpoint, FileChange, Restore
+from ..._model.checkpoints import Checkpoint
+from ..._model.diffs import FileChange
+from ..._model.restores import Restore
 from ..._service.workspace import ServedWorkspace
 from ..._state.entries import explain
 from ..._text import counted, one_line, printable

@@ -6,7 +6,8 @@ import shlex
 
 from ..._errors import RewindError
 from ..._hosts.typed import TypedCommand
-from ..._model import Plan, Restore
+from ..._model.plans import Plan
+from ..._model.restores import Restore
 from ..._text import counted, one_line, printable
 from ..plans import facts_to_weigh, how_to_finish, plan_details
 

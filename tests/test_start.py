@@ -1,0 +1,72 @@
+"""What a checkpoint loads. With no resident process, loading code is most of its time."""
+
+import json
+import time
+
+import pytest
+
+SLOW_LIBRARIES = [
+    "click",
+    "dulwich",
+    "logging",
+    "pathspec",
+    "shutil",
+    "socket",
+    "subprocess",
+    "tempfile",
+    "tomllib",
+    "tree_sitter",
+]
+NOT_FOR_RECORDING = [
+    "_cli.main",
+    "_commands.chat",
+    "_commands.restore",
+    "_commit",
+    "_diff",
+    "_restore",
+    "_review",
+    "_upkeep.gc",
+    "_web",
+    "_model.diffs",
+    "_model.history",
+    "_model.plans",
+    "_model.restores",
+    "_model.status",
+    "_model.timelines",
+]
+
+
+def unneeded_modules(project, *arguments, **options):
+    project.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    lines = project.cli(*arguments, **options).stderr.decode().splitlines()
+    loaded = {line.rpartition("|")[2].strip() for line in lines}
+    assert "gitless_rewind._capture.scanner" in loaded
+    return loaded & {*SLOW_LIBRARIES, *(f"gitless_rewind.{name}" for name in NOT_FOR_RECORDING)}
+
+
+@pytest.fixture
+def project(project):
+    """The first checkpoint makes the store, and so needs more."""
+    project.write("file", "one")
+    project.ws.begin_turn("A")
+    project.write("file", "two")
+    return project
+
+
+@pytest.mark.parametrize("command", ["snap --json", "turn begin --session A -m go", "turn end --session A"])
+def test_a_recording_command_loads_only_what_it_needs(project, command):
+    assert unneeded_modules(project, *command.split()) == set()
+    assert len(project.ws.timeline().records) == 2
+
+
+def test_a_hooks_worker_loads_only_what_it_needs(project):
+    project.env["_REWIND_HOOK_WORKER"] = f"{time.time()} token"  # a real worker's stderr goes nowhere
+    event = {
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": "S",
+        "cwd": str(project.root),
+        "prompt": "go",
+    }
+    stdin = json.dumps(event).encode()
+    assert unneeded_modules(project, "hook", "claude-code", "--reply", stdin=stdin) == set()
+    assert project.ws.checkpoint("latest", session="S").label == "go"
