@@ -5,35 +5,11 @@ import time
 
 import pytest
 
-SLOW_LIBRARIES = [
-    "click",
-    "dulwich",
-    "logging",
-    "pathspec",
-    "shutil",
-    "socket",
-    "subprocess",
-    "tempfile",
-    "tomllib",
-    "tree_sitter",
-]
-NOT_FOR_RECORDING = [
-    "_cli.main",
-    "_commands.chat",
-    "_commands.restore",
-    "_commit",
-    "_diff",
-    "_restore",
-    "_review",
-    "_upkeep.gc",
-    "_web",
-    "_model.diffs",
-    "_model.history",
-    "_model.plans",
-    "_model.restores",
-    "_model.status",
-    "_model.timelines",
-]
+SLOW_LIBRARIES = "click dulwich logging pathspec shutil socket subprocess tempfile tomllib tree_sitter"
+NOT_FOR_RECORDING = (
+    "_cli.main _commands.chat _commands.restore _commit _diff _restore _review _upkeep.gc _web "
+    "_model.diffs _model.history _model.plans _model.restores _model.status _model.timelines"
+)
 
 
 def unneeded_modules(project, *arguments, **options):
@@ -41,7 +17,10 @@ def unneeded_modules(project, *arguments, **options):
     lines = project.cli(*arguments, **options).stderr.decode().splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert "gitless_rewind._capture.scanner" in loaded
-    return loaded & {*SLOW_LIBRARIES, *(f"gitless_rewind.{name}" for name in NOT_FOR_RECORDING)}
+    return loaded & {
+        *SLOW_LIBRARIES.split(),
+        *(f"gitless_rewind.{name}" for name in NOT_FOR_RECORDING.split()),
+    }
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ from .._debug import suppress
 from .._errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError, RefusedError
 from .._hosts.base import host_forker
 from .._message import Message, code_of
+from .._model import OFFER_KINDS
 from .._model.plans import Plan
-from .._model.restores import OFFER_KINDS, Restore
+from .._model.restores import Restore
 from .._system import processes
 from .._text import one_line, printable
 from .caller import CONFLICT, DONE, ERROR, Caller, UsageError

@@ -6,7 +6,7 @@ import re
 from collections import deque
 from typing import NamedTuple
 
-from .._model.restores import OFFER_KINDS
+from .._model import OFFER_KINDS
 from .base import HostEvent
 
 _LONGEST_COMMAND = 4000

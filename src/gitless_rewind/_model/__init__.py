@@ -2,3 +2,5 @@
 
 A dataclass takes a millisecond to define, so each command imports only the modules that it needs.
 """
+
+OFFER_KINDS = ("background", "outside", "git", "all")

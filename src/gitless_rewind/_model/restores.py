@@ -7,8 +7,7 @@ from typing import Literal
 
 from .._errors import InvalidInputError
 from .._message import Message
-
-OFFER_KINDS = ("background", "outside", "git", "all")
+from . import OFFER_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
