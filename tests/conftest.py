@@ -7,6 +7,7 @@ what the quick tier leaves out. A test is in the full tier if it has `@pytest.ma
 import re
 from pathlib import Path
 
+import abilities
 import pytest
 import support
 
@@ -116,6 +117,14 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     support.is_quick_test = not is_full(item)
+
+
+@pytest.fixture(autouse=True)
+def skip_for_what_is_lacking(request, tmp_path_factory):
+    for mark in request.node.iter_markers("needs"):
+        for ability in mark.args:
+            if not abilities.has(ability, tmp_path_factory.getbasetemp()):
+                pytest.skip(f"needs {ability}")
 
 
 @pytest.fixture

@@ -221,7 +221,7 @@ class Project:
                     if stat.S_ISLNK(mode)
                     else None
                 )
-                found[str(path.relative_to(top))] = (oct(mode), content)
+                found[path.relative_to(top).as_posix()] = (oct(mode), content)
         return found
 
     def paths(self):

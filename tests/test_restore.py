@@ -17,6 +17,7 @@ from gitless_rewind import (
 )
 
 
+@pytest.mark.needs("permission bits")
 def test_the_plan_names_each_change(project):
     for name in ("edited", "gone/inner", "mode"):
         project.write(name)
@@ -40,6 +41,7 @@ def test_the_plan_names_each_change(project):
     assert notes(project.ws.restore(checkpoint.id, plan=plan.plan).changes) == expected
 
 
+@pytest.mark.needs("punctuation in names")
 def test_paths_are_literal_and_limit_the_restore(project):
     for name in ("*", "a", "dir/one", "dir/two", "dirt"):
         project.write(name, "old")
@@ -92,7 +94,7 @@ def test_a_deleted_file_with_no_copy_is_reported(project):
     assert notes(project.restore(checkpoint).unrestorable) == {".env": "ignored"}
 
 
-@pytest.mark.parametrize("obstacle", ["pipe", "repository"])
+@pytest.mark.parametrize("obstacle", [pytest.param("pipe", marks=pytest.mark.needs("FIFOs")), "repository"])
 def test_not_even_force_removes_what_cannot_be_saved(project, obstacle):
     project.write("thing", "a file")
     project.write("other", "old")
@@ -108,6 +110,7 @@ def test_not_even_force_removes_what_cannot_be_saved(project, obstacle):
     assert (project.root / "thing").is_fifo() or (project.root / "thing/.git/HEAD").exists()
 
 
+@pytest.mark.needs("hard links")
 def test_a_hard_link_from_outside_keeps_its_bytes(project):
     path = project.write("f", "old")
     checkpoint = project.snap()
@@ -117,6 +120,7 @@ def test_a_hard_link_from_outside_keeps_its_bytes(project):
     assert (project.read("f"), (project.tmp / "outside").read_text()) == ("old", "new")
 
 
+@pytest.mark.needs("permission bits")
 def test_read_only_folders_are_restored_and_stay_read_only(project):
     folder = project.write("locked/f", "old", 0o444).parent
     folder.chmod(0o555)
@@ -179,13 +183,14 @@ def wrecked_project(project):
 
 def test_a_file_saved_during_the_restore_survives_and_the_rest_rolls_back(project):
     checkpoint = wrecked_project(project)
-    expected = project.state() | {"z": ("0o100644", b"saved just now")}
+    expected = project.state() | {"z": (project.state()["z"][0], b"saved just now")}
     meddler = Meddler(lambda: project.write("z", "saved just now"), 0.55)
     with pytest.raises(StalePlanError, match="z changed"):
         Workspace(project.root, Settings.load(project.env), meddler).restore(checkpoint.id)
     assert project.state() == expected
 
 
+@pytest.mark.needs("links")
 def test_a_folder_swapped_for_a_link_during_the_restore_is_not_followed(project):
     checkpoint, outside = wrecked_project(project), project.tmp / "outside"
 
@@ -198,6 +203,7 @@ def test_a_folder_swapped_for_a_link_during_the_restore_is_not_followed(project)
     assert (outside / "inner").read_text() == "new"
 
 
+@pytest.mark.needs("fork")
 def test_after_a_kill_the_next_writer_rolls_back_and_spares_later_work(project):
     checkpoint = wrecked_project(project)
     wrecked = project.state()
@@ -211,7 +217,7 @@ def test_after_a_kill_the_next_writer_rolls_back_and_spares_later_work(project):
     assert "interrupted" in project.out("status")
     project.write("a", "written days later")
     assert "rolled back" in project.cli("snap").stderr.decode()
-    assert project.state() == wrecked | {"a": ("0o100644", b"written days later")}
+    assert project.state() == wrecked | {"a": (wrecked["a"][0], b"written days later")}
     assert "rolled back" in project.out("status")
 
 

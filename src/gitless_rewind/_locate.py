@@ -6,15 +6,16 @@ import os
 
 from ._errors import InvalidInputError
 from ._message import Message
-from ._store.store import refs_at, store_name, store_path
-from ._system.places import comparable
+from ._store.naming import store_name, store_path
+from ._store.store import refs_at
+from ._system.spelling import is_same_place
 
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
 def has_history(ledger: str, root: str) -> bool:
     """True also if the history is damaged, or in a form that we cannot read."""
-    return refs_at(store_path(ledger, store_name(root))).were_ever_written()
+    return refs_at(store_path(ledger, store_name(ledger, root))).were_ever_written()
 
 
 def nearest_workspace(start: str, ledger: str) -> str:
@@ -65,6 +66,6 @@ def required_inside(root: str, path: AnyPath) -> bytes:
 def _below(root: str, full: str) -> bytes | None:
     top = root.rstrip(os.sep).split(os.sep)
     names = full.rstrip(os.sep).split(os.sep)
-    if list(map(comparable, names[: len(top)])) != list(map(comparable, top)):
+    if not is_same_place(os.sep.join(names[: len(top)]), os.sep.join(top)):
         return None
     return os.fsencode("/".join(names[len(top) :]))

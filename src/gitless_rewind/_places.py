@@ -9,7 +9,7 @@ from ._capture.user_git import GitFolder, enclosing_git_folder, read_repository
 from ._debug import suppress
 from ._locate import has_history, inside
 from ._settings import Settings
-from ._store.store import store_name
+from ._store.naming import path_digest
 from ._system.files import list_folder, read_file, write_new
 
 _SECONDS_TOO_LARGE = 86400
@@ -98,4 +98,4 @@ def _is_too_large(top: str, settings: Settings) -> bool:
 
 def _too_large_note(top: str, settings: Settings) -> str:
     limits = f"{settings.max_files}-{settings.max_total_bytes}"
-    return os.path.join(settings.ledger, "too-large", f"{store_name(top)}-{limits}")
+    return os.path.join(settings.ledger, "too-large", f"{path_digest(top)}-{limits}")

@@ -28,6 +28,8 @@ _CAUSES = {
     "replaced": "replaced since by {who}",
     "in-use": "this database is in use by {programs}; close it first",
     "moved-on": "git has moved on since the session left it",
+    "name-taken": "this disk takes it for another name, which has to stay",
+    "file-in-use": "it is open in another program",
     "in-the-way": "a file is now where this folder must go",
     "not-empty": "this folder holds other files, and a file must take its place",
 }

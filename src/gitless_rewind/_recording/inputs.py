@@ -12,6 +12,7 @@ from .._message import Message
 from .._model.sessions import SessionInfo
 from .._reserve.danger import SHELLS, Danger, Shell
 from .._sessions.records import LONGEST_COMMAND
+from .._system.spelling import as_listed
 from .._text import well_formed
 
 _LONGEST_TEXT = 16 * 2**20
@@ -58,7 +59,7 @@ def tool_paths(root: str, paths: Iterable[AnyPath]) -> tuple[list[bytes], list[b
     outside: set[bytes] = set()
     for path in paths:
         target = inside(root, path, follow_links=True)
-        named.update(filter(None, (inside(root, path), target)))
+        named.update(as_listed(root, one) for one in {inside(root, path), target} if one)
         if target is None:
             outside.add(os.fsencode(os.path.realpath(os.path.join(root, os.fsdecode(path)))))
     return sorted(named), sorted(outside)

@@ -11,14 +11,18 @@ from typing import Protocol
 from .._debug import suppress
 from .._errors import StalePlanError, StorageError
 from .._message import Message
-from .._paths import split
+from .._paths import join, split
 from .._state.entries import LINK, Entry, has_content, is_folder
 from .._state.view import Difference
 from .._system import files
-from .._system.files import is_disk_fault
+from .._system.files import NEW_FOLDER_MODE, is_disk_fault
+from .._system.links import NO_LINK_ERRORS, make_link
+from .._system.names import UNFIT_NAME_ERRORS
+from .._system.open_files import is_held_open
+from .._system.spelling import folded_bytes
+from . import obstacles
 from .guard import NO_FOLDER, Guard, is_same
 
-NEW_FOLDER_MODE = 0o700
 _MOST_SINGLE_FLUSHES = 500
 _NOT_EMPTY = (errno.ENOTEMPTY, errno.EEXIST)
 
@@ -67,6 +71,9 @@ class Applier:
         for path, before, after in self._edits:
             if is_folder(after) and not is_folder(before):
                 self._homes[path] = self._home_of(path)
+        self._new_folders = {folded_bytes(path): path for path in self._homes if guard.has_twin(path)}
+        self._to_respell: set[bytes] = set()
+        """New folders that are there under another spelling, with uncovered files in them."""
         self._staged: dict[bytes, tuple[bytes, bytes]] = {}
         self._done = 0
         self.passed_over: set[bytes] = set()
@@ -109,9 +116,11 @@ class Applier:
             except OSError as error:
                 if error.errno in (*NO_FOLDER, *_NOT_EMPTY):
                     raise _changed(path) from error
+                if isinstance(error, PermissionError) and is_held_open(join(self._guard.root, path)):
+                    raise obstacles.in_use(path) from error
                 error.filename = path
                 raise
-        except (StalePlanError, OSError) as error:
+        except (StalePlanError, obstacles.ObstacleError, OSError) as error:
             if not self._is_lenient or is_disk_fault(error):
                 raise
             self.passed_over.add(path)
@@ -129,7 +138,7 @@ class Applier:
         owner = folder.lstat(split(path)[1]) if has_content(before) else folder.status()
         self._staged[path] = (home, name)
         if after.kind == LINK:
-            os.symlink(self._contents.read(after.oid), folder.at(name), dir_fd=folder.fd)
+            self._link(path, self._contents.read(after.oid), folder, name)
             folder.hand_over(name, owner)
             return
         fd = os.open(folder.at(name), files.CREATE_FLAGS, 0o600, dir_fd=folder.fd)
@@ -145,6 +154,18 @@ class Applier:
         finally:
             os.close(fd)
 
+    def _link(self, path: bytes, target: bytes, folder: files.OpenFolder, name: bytes) -> None:
+        leads_to = os.path.normpath(os.path.join(split(path)[0], target)).replace(os.sep.encode(), b"/")
+        to_folder = files.WINDOWS and (
+            leads_to in self._homes or os.path.isdir(os.path.join(self._guard.root, leads_to))
+        )
+        try:
+            make_link(target, folder.at(name), folder.fd, to_folder=to_folder)
+        except OSError as error:
+            if error.errno in NO_LINK_ERRORS:
+                raise obstacles.link_not_made(path, error.strerror or "") from error
+            raise
+
     def _remove(self, edit: Difference) -> None:
         path, before, after = edit
         if before and (not after or is_folder(before) != is_folder(after)):
@@ -152,26 +173,56 @@ class Applier:
             self._expect(path, before)
             folder, name = self._guard.place(path)
             if is_folder(before):
-                os.rmdir(folder.at(name), dir_fd=folder.fd)
+                self._remove_folder(path, folder, name)
                 self._guard.unlocked.pop(path, None)
             else:
                 folder.remove_file(name)
+
+    def _remove_folder(self, path: bytes, folder: files.OpenFolder, name: bytes) -> None:
+        try:
+            folder.remove_folder(name)
+        except OSError as error:
+            twin = self._new_folders.get(folded_bytes(path))
+            if error.errno not in _NOT_EMPTY or not twin or not os.path.lexists(join(self._guard.root, twin)):
+                raise
+            self._to_respell.add(twin)
 
     def _create(self, edit: Difference) -> None:
         path, before, after = edit
         if not after or (is_folder(before) and is_folder(after)):
             return
         self._guard.writable(split(path)[0])
-        self._expect(path, before if is_folder(before) == is_folder(after) else None)
-        if is_folder(after):
+        if path in self._to_respell:
             folder, name = self._guard.place(path)
+            if other := self._guard.other_spelling(path):
+                folder.respell(split(other)[1], name)
+            return
+        replaced = before if is_folder(before) == is_folder(after) else None
+        if not replaced and self._guard.has_twin(path) and (other := self._guard.other_spelling(path)):
+            raise obstacles.names_clash(path, other)
+        self._expect(path, replaced)
+        try:
+            self._put(path, after)
+        except OSError as error:
+            if not replaced and self._is_name_refused(path, error):
+                raise obstacles.name_not_held(path) from error
+            raise
+
+    def _put(self, path: bytes, entry: Entry) -> None:
+        folder, name = self._guard.place(path)
+        if is_folder(entry):
             os.mkdir(folder.at(name), NEW_FOLDER_MODE, dir_fd=folder.fd)
             folder.hand_over(name, folder.status())
         else:
             home, temporary = self._staged[path]
-            folder, name = self._guard.place(path)
             folder.move_in(self._guard.above(home), temporary, name)
             del self._staged[path]
+
+    def _is_name_refused(self, path: bytes, error: OSError) -> bool:
+        if error.errno != errno.ENOENT:
+            return error.errno in UNFIT_NAME_ERRORS
+        needed = [split(path)[0], *([join(*self._staged[path])] if path in self._staged else [])]
+        return all(os.path.lexists(files.long_path(join(self._guard.root, one))) for one in needed)
 
     def _verify(self, edit: Difference) -> None:
         # Modes are not compared, since some file systems keep none. A file's place may have gone to

@@ -41,7 +41,7 @@ def background_offer(
     paths = wider.conflicts.keys() - goals.conflicts.keys()
     paths |= wider.unrestorable.keys() - goals.unrestorable.keys()
     # What no restore would delete, such as a server's ignored log, is nothing to offer.
-    settle(view.states, intent, wider, now, now)
+    settle(view.reserve.root, view.states, intent, wider, now, now)
     further = [change for change in further if change.after or change.path in wider.entries]
     paths |= {change.path for change in listed_changes(further)}
     if paths:

@@ -6,25 +6,45 @@ from .._capture.rules import Coverage
 from .._model.plans import Conflict
 from .._paths import is_forbidden, join, split, way_down
 from .._sessions.records import WORKSPACE
-from .._state.entries import FOLDER, FORBIDDEN_NAME, LINK, Entry, State, is_folder, is_unknown
+from .._state.entries import (
+    FOLDER,
+    FORBIDDEN_NAME,
+    LINK,
+    NO_LINKS,
+    UNFIT_NAME,
+    UNREADABLE,
+    Entry,
+    State,
+    is_folder,
+    is_unknown,
+)
 from .._state.view import Difference, States
-from .._system.names import is_safe_name
+from .._system.links import may_make_links
+from .._system.names import is_portable_path, is_safe_name
+from .._system.open_files import is_held_open
 from .goals import Goals
 from .intent import Intent
+from .spellings import settle_spellings
 
 IN_THE_WAY = "in-the-way"
 NOT_EMPTY = "not-empty"
+FILE_IN_USE = "file-in-use"
 
 
-def settle(states: States, intent: Intent, goals: Goals, seen: State, now: State) -> list[Difference]:
+def settle(
+    root: bytes, states: States, intent: Intent, goals: Goals, seen: State, now: State
+) -> list[Difference]:
     """`seen` is the workspace by today's rules; `now` also has the uncovered paths that the restore needs."""
     may_overrule = intent.request.force or intent.scope == WORKSPACE
-    _drop_unwritable(states, goals, now)
+    _drop_unfit(goals)
+    _drop_unwritable(root, states, goals, now)
     _provide_parents(states, intent, goals, now, may_overrule)
     if may_overrule:
         _empty_replaced_folders(states, intent, goals, now)
     _spare_uncovered(states, intent, goals, seen, now)
+    to_go = {path for path, wanted in goals.entries.items() if not wanted}
     _spare_full_folders(states, goals, now, may_overrule)
+    settle_spellings(root, states, goals, now, to_go)
     changes = []
     for path, wanted in sorted(goals.entries.items()):
         found = states.entry(now, path)
@@ -33,7 +53,17 @@ def settle(states: States, intent: Intent, goals: Goals, seen: State, now: State
     return changes
 
 
-def _drop_unwritable(states: States, goals: Goals, now: State) -> None:
+def _drop_unfit(goals: Goals) -> None:
+    """Give up on what this system lets no one write. The rest of the restore need not fail with it."""
+    links = [path for path, wanted in goals.entries.items() if wanted and wanted.kind == LINK]
+    reasons = dict.fromkeys(links, NO_LINKS) if links and not may_make_links() else {}
+    reasons |= {path: UNFIT_NAME for path in goals.entries if not is_portable_path(path)}
+    for path, reason in reasons.items():
+        notes = goals.unrestorable if goals.entries.pop(path) else goals.kept
+        notes[path] = reason
+
+
+def _drop_unwritable(root: bytes, states: States, goals: Goals, now: State) -> None:
     """Give up on names that must not be written, and on paths where something unknown is."""
     is_safe = {b"": True}
     for path, wanted in list(goals.entries.items()):
@@ -48,7 +78,8 @@ def _drop_unwritable(states: States, goals: Goals, now: State) -> None:
             del goals.entries[path]
         elif found and is_unknown(found):
             # No copy of it can be taken, so not even --force replaces it.
-            goals.conflicts[path] = Conflict(path, found.reason, can_force=False)
+            is_held = found.reason == UNREADABLE and is_held_open(join(root, path))
+            goals.conflicts[path] = Conflict(path, FILE_IN_USE if is_held else found.reason, can_force=False)
             del goals.entries[path]
 
 

@@ -29,6 +29,7 @@ from .._sessions.records import TURN, Record
 from .._text import counted, one_line, well_formed
 from .._transactions.write import Write
 from .database_units import IN_USE
+from .edits import FILE_IN_USE
 from .intent import Intent
 from .journal import Links, open_journal
 from .places import WholePlan
@@ -148,6 +149,8 @@ def _check_allowed(plan: Plan, request: Restore, digest: str | None) -> None:
             hint = "Move aside what is in the way or make it readable, or use --skip-conflicts."
         if any(conflict.reason == IN_USE for conflict in plan.conflicts):
             hint = "Close the program that has the database open, or use --skip-conflicts."
+        if any(conflict.reason == FILE_IN_USE for conflict in plan.conflicts):
+            hint = "Close the program that has the file open, or use --skip-conflicts."
         count = len(plan.conflicts)
         template = "{conflicts}, so nothing was changed."
         raise ConflictError(

@@ -32,7 +32,8 @@ def export(view: View, state: State, folder: str) -> None:
     edits = [edit for edit in view.states.differences(State(), state) if not is_unknown(edit.after)]
     os.makedirs(folder, exist_ok=True)
     store, progress = view.store, partial(view.listener.progress, "Exporting")
-    with Guard(os.fsencode(real), store.settings.ledger, store.objects.algorithm) as guard:
+    paths = [edit.path for edit in edits]
+    with Guard(os.fsencode(real), store.settings.ledger, store.objects.algorithm, edited=paths) as guard:
         Applier(guard, view.batch, edits, "export", progress, is_durable=False).run()
 
 

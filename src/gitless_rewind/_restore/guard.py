@@ -5,16 +5,18 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 
 from .._debug import suppress
 from .._errors import RefusedError
 from .._message import Message
-from .._paths import join, split
+from .._paths import join, split, with_parents
 from .._state.entries import FILE, FOLDER, LINK, SPECIAL, Entry, unknown
 from .._store.packing import BLOB, CHUNK_BYTES, hasher, object_id
 from .._system.files import READ_FLAGS, OpenFolder, allow_open_files, is_real_folder, is_same_mode
-from .._system.names import is_safe_name
+from .._system.names import UNFIT_NAME_ERRORS, is_safe_name
+from .._system.spelling import folded_bytes, listed_name
 
 _DEEP = 64
 NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -31,11 +33,15 @@ class Guard:
         by_looks: Collection[bytes] = (),
         *,
         may_enter_git: bool = False,
+        edited: Iterable[bytes] = (),
     ) -> None:
         """The files at `by_looks` may be huge, so they are told apart by size and mtime, and never read."""
+        self.root = root
         self._by_looks = by_looks
         self._may_enter_git = may_enter_git
         self._algorithm = algorithm
+        self._twins = _with_twins(with_parents(edited))
+        """Paths that the volume may take for another edited one. Each exists only if it is listed so."""
         self._ledger = os.stat(ledger)
         self._path = b""
         """Of the folder that was opened last. `_open` holds it and each folder above it."""
@@ -68,7 +74,7 @@ class Guard:
         try:
             self.folder(path)
         except OSError as error:
-            if error.errno not in NO_FOLDER:
+            if error.errno not in (*NO_FOLDER, *UNFIT_NAME_ERRORS):
                 raise
             return False
         return True
@@ -94,9 +100,11 @@ class Guard:
             folder, name = self.place(path)
             status = folder.lstat(name)
         except OSError as error:
-            if error.errno in NO_FOLDER:
+            if error.errno in (*NO_FOLDER, *UNFIT_NAME_ERRORS):
                 return None
             raise
+        if path in self._twins and _listed_name(folder, name) != name:
+            return None
         if is_real_folder(status):
             return Entry(FOLDER, self.unlocked.get(path, stat.S_IMODE(status.st_mode)))
         if stat.S_ISLNK(status.st_mode):
@@ -114,6 +122,15 @@ class Guard:
                 digest.update(chunk)
         return Entry(FILE, stat.S_IMODE(status.st_mode), digest.hexdigest())
 
+    def other_spelling(self, path: bytes) -> bytes | None:
+        """The path of what holds this name, if the folder lists that under another."""
+        folder, name = self.place(path)
+        listed = _listed_name(folder, name)
+        return join(split(path)[0], listed) if listed and listed != name else None
+
+    def has_twin(self, path: bytes) -> bool:
+        return path in self._twins
+
     def _enter(self, path: bytes, name: bytes) -> OpenFolder:
         if not self._may_write(name):
             raise _refusal(path)
@@ -121,6 +138,8 @@ class Guard:
         if not self._may_enter_git:
             with suppress(OSError):
                 protected.append(parent.lstat(b".git"))
+        if join(self._path, name) in self._twins and _listed_name(parent, name) != name:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
         child = OpenFolder(name, parent)
         # A list of names cannot know every alias that a file system has.
         if any(os.path.samestat(child.status(), other) for other in protected):
@@ -137,6 +156,16 @@ class Guard:
     def __exit__(self, *_: object) -> None:
         for folder in self._open:
             folder.close()
+
+
+def _with_twins(paths: Collection[bytes]) -> set[bytes]:
+    counts = Counter(map(folded_bytes, paths))
+    return {path for path in paths if counts[folded_bytes(path)] > 1}
+
+
+def _listed_name(folder: OpenFolder, name: bytes) -> bytes | None:
+    listed = listed_name(os.fsdecode(folder.path), os.fsdecode(name))
+    return os.fsencode(listed) if listed else None
 
 
 def id_by_looks(path: bytes, size: int, mtime_ns: int) -> str:

@@ -74,9 +74,12 @@ def _keep_only_merges(write: Write, edits: list[Difference]) -> None:
     needed = {edit.after.oid: edit.path for edit in edits if edit.after and edit.after.oid}
     batch.unsaved = {oid: value for oid, value in batch.unsaved.items() if oid in needed}
     batch.in_workspace = {}
+    rescued = {
+        edit.before.oid for edit in edits if edit.before
+    }  # a file that moves may not be stored until then
     for number, (oid, path) in enumerate(needed.items()):
         write.listener.progress("Checking", number, len(needed))
-        if oid not in batch.unsaved and not batch.objects.is_sound(oid):
+        if oid not in batch.unsaved and oid not in rescued and not batch.objects.is_sound(oid):
             template = "The stored copy of {path} is missing or corrupt, so nothing was changed."
             raise DamagedStoreError(Message("copy-damaged", template, path=path))
 

@@ -80,7 +80,8 @@ def plan_one(view: View, intent: Intent) -> Draft:
     offers = list(background_offer(view, intent, reversal, goals, now)) if reversal else []
     from_reserve = ReservePlan(view, intent, seen, reversal.histories if reversal else {}, goals, now)
     DatabaseUnits(view, intent, reversal, goals, from_reserve.goals, now).keep_whole()
-    edits = settle(view.states, intent, goals, seen.state, from_reserve.state_afterwards(goals, now))
+    afterwards = from_reserve.state_afterwards(goals, now)
+    edits = settle(view.reserve.root, view.states, intent, goals, seen.state, afterwards)
     from_reserve.settle(goals, edits)
     git = GitOffer(view, intent, from_reserve.stretches)
     git.add_to(goals)

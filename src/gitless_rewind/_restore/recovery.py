@@ -21,11 +21,11 @@ from .._state.entries import Entry, has_content, is_folder, is_unknown
 from .._state.view import Difference
 from .._store.batch import Batch
 from .._store.store import Store
-from .._system.files import is_disk_fault
+from .._system.files import NEW_FOLDER_MODE, is_disk_fault
 from .._text import counted
 from .._transactions.view import View
 from .._transactions.write import Write
-from .apply import NEW_FOLDER_MODE, staging_prefix
+from .apply import staging_prefix
 from .guard import Guard, is_same
 from .reserve_journal import journal_changes
 from .sites import Site, sites

@@ -46,6 +46,7 @@ class Site:
             store.objects.algorithm,
             self.uncovered,
             may_enter_git=not is_workspace,
+            edited=(edit.path for edit in self.edits),
         )
 
     def applier(

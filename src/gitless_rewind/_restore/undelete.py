@@ -174,7 +174,14 @@ class _Undeletion:
         if goals.entries:  # today's rules may hide them
             now = self._view.look(forced=frozenset(goals.entries), look_again=False, may_be_gone=True).state
         # In this scope nothing that is in the way gets replaced.
-        edits = settle(self._view.states, replace(self._intent, scope=SESSION), goals, self._seen.state, now)
+        edits = settle(
+            self._view.reserve.root,
+            self._view.states,
+            replace(self._intent, scope=SESSION),
+            goals,
+            self._seen.state,
+            now,
+        )
         self._unrestorable |= goals.unrestorable | dict.fromkeys(goals.conflicts, entries.BLOCKED)
         self._unrestorable |= {edit.path: entries.BLOCKED for edit in edits if edit.before}
         edits = [edit for edit in edits if not edit.before]

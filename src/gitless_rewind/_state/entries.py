@@ -36,6 +36,9 @@ RESTLESS = "restless"
 NOT_FOLLOWED = "not-followed"
 EXPIRED = "expired"
 BLOCKED = "blocked"
+# Why a restore cannot write a path on this system.
+UNFIT_NAME = "unfit-name"
+NO_LINKS = "no-links"
 # Why a diff only names a file.
 IN_RESERVE = "in-reserve"
 WITHOUT_DATABASE = "without-database"
@@ -63,6 +66,8 @@ EXPLANATIONS = {
     CHANGING: "changing while it was read",
     SPECIAL: "a socket, pipe or device",
     FORBIDDEN_NAME: "a name that git forbids",
+    UNFIT_NAME: "a name that Windows does not allow",
+    NO_LINKS: "a symbolic link, which Windows lets you make only in Developer Mode or as an administrator",
     OUTSIDE: "written outside every workspace",
     LOST: "lost from the store",
     NO_SPACE: "too large for the space left on the ledger's disk",

@@ -11,13 +11,13 @@ from .._debug import suppress
 from .._errors import DamagedStoreError, StorageError
 from .._message import Message
 from .._settings import Settings
-from .._system import places
 from .._system.files import flush_folder, list_folder, read_file, write_all, write_new
 from .._system.lock import exclusive
 from .by_kind import ids_of_kind
 from .commits import commit_parent
 from .damaged_packs import mend_index
 from .layout import readable_algorithm
+from .naming import store_name, store_path
 from .objects import Objects
 from .pack import Pack
 from .packing import COMMIT, TEMPORARY_PREFIX, temporary_path
@@ -31,14 +31,6 @@ _CONTENT_CHECKS = (
 # Keeps a workspace's own attributes from changing what `git archive` gives.
 _NO_CONVERSION = b"* -text -eol -ident -filter -working-tree-encoding -export-ignore -export-subst\n"
 _ABANDONED = "abandoned"
-
-
-def store_name(root: str) -> str:
-    return hashlib.sha256(os.fsencode(places.comparable(root))).hexdigest()[:32]
-
-
-def store_path(ledger: str, name: str) -> str:
-    return os.path.join(ledger, "stores", name + ".git")
 
 
 def lock_path(ledger: str, name: str, purpose: str) -> str:
@@ -63,7 +55,7 @@ class Store:
     def __init__(self, settings: Settings, root: str, path: str = "") -> None:
         self.settings = settings
         self.root = root
-        self.name = store_name(root)
+        self.name = store_name(settings.ledger, root)
         self.path = path or store_path(settings.ledger, self.name)
         self.local = os.path.join(self.path, "rewind")
         """Files for this machine alone. All can be deleted."""

@@ -7,7 +7,11 @@ import os
 import stat
 import struct
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from typing import AnyStr, TypeVar
+
+T = TypeVar("T")
 
 WINDOWS = sys.platform == "win32"
 HAS_FOLDER_HANDLES = os.open in os.supports_dir_fd
@@ -19,10 +23,14 @@ _FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | _NO_FOLLOW
 READ_FLAGS = os.O_RDONLY | _BINARY | _NO_FOLLOW | getattr(os, "O_NONBLOCK", 0)
 CREATE_FLAGS = os.O_RDWR | os.O_CREAT | os.O_EXCL | _BINARY
 
+NEW_FOLDER_MODE = 0o777 if WINDOWS else 0o700
+"""For a folder that gets its own mode later. On Windows 0o700 sets an ACL that no chmod takes away."""
+
 STAMP = struct.Struct("<IQQdq")
 _INODE_MASK = 2**64 - 1
 _CLOCK_TICK_NS = 25_000_000
 _COARSE_TICK_NS = 3_000_000_000
+_SECONDS_FOR_OTHER_READERS = 3.0
 _WINDOWS_DEVICES = {b"con", b"prn", b"aux", b"nul"} | {
     b"%s%d" % (port, number) for port in (b"com", b"lpt") for number in range(1, 10)
 }
@@ -81,6 +89,38 @@ def is_same_mode(first: int, second: int) -> bool:
     return not (first ^ second) & (stat.S_IWUSR if WINDOWS else 0o7777)
 
 
+def long_path(path: AnyStr) -> AnyStr:
+    """An absolute path in the form that Windows takes at any length, and without changing a name in it."""
+    if not WINDOWS:
+        return path
+    text = os.fsdecode(path).replace("/", "\\")
+    drive, rest = os.path.splitdrive(text)
+    if not drive or drive.startswith(("\\\\?", "\\\\.")):
+        extended = text
+    else:
+        prefix = "\\\\?\\UNC" + drive[1:] if drive.startswith("\\\\") else "\\\\?\\" + drive
+        extended = prefix + "\\" + "\\".join(filter(None, rest.split("\\")))
+    return extended if isinstance(path, str) else os.fsencode(extended)
+
+
+def _patiently(act: Callable[[], T]) -> T:
+    """Windows refuses to touch a file that a reader or a virus scanner has open, which is seldom for long."""
+    deadline = time.monotonic() + _SECONDS_FOR_OTHER_READERS if WINDOWS else 0
+    pause = 0.001
+    while True:
+        try:
+            return act()
+        except PermissionError:
+            if not WINDOWS or time.monotonic() > deadline:
+                raise
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.05)
+
+
+def replace(source: str | bytes, target: str | bytes) -> None:
+    _patiently(lambda: os.replace(source, target))
+
+
 class OpenFolder:
     """A folder held open, so that swapping it for a link cannot redirect what is done inside it.
 
@@ -88,7 +128,7 @@ class OpenFolder:
     """
 
     def __init__(self, path: bytes, parent: OpenFolder | None = None) -> None:
-        self.path: bytes = parent.path + b"/" + path if parent else path
+        self.path: bytes = long_path(parent.path + b"/" + path if parent else path)
         self.fd: int | None = None
         if HAS_FOLDER_HANDLES:
             self.fd = os.open(path, _FOLDER, dir_fd=parent.fd if parent else None)
@@ -96,7 +136,7 @@ class OpenFolder:
             raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), self.path)
 
     def at(self, name: bytes) -> bytes:
-        return name if self.fd is not None else self.path + b"/" + name
+        return name if self.fd is not None else os.path.join(self.path, name)
 
     def status(self) -> os.stat_result:
         return os.lstat(self.path) if self.fd is None else os.fstat(self.fd)
@@ -115,20 +155,42 @@ class OpenFolder:
         os.chmod(self.path if self.fd is None else self.fd, mode)
 
     def remove_file(self, name: bytes) -> None:
-        self._allow_removal(name)
-        os.unlink(self.at(name), dir_fd=self.fd)
+        self._displace(name, lambda: os.unlink(self.at(name), dir_fd=self.fd))
+
+    def remove_folder(self, name: bytes) -> None:
+        self._displace(name, lambda: os.rmdir(self.at(name), dir_fd=self.fd))
 
     def move_in(self, source: OpenFolder, source_name: bytes, name: bytes) -> None:
-        self._allow_removal(name)
-        os.replace(source.at(source_name), self.at(name), src_dir_fd=source.fd, dst_dir_fd=self.fd)
+        old, new = source.at(source_name), self.at(name)
+        self._displace(name, lambda: os.replace(old, new, src_dir_fd=source.fd, dst_dir_fd=self.fd))
 
-    def _allow_removal(self, name: bytes) -> None:
-        # Windows will not delete or replace a read-only file.
-        if WINDOWS and os.path.isfile(self.at(name)) and not os.path.islink(self.at(name)):
-            os.chmod(self.at(name), stat.S_IWRITE)
+    def respell(self, old: bytes, new: bytes) -> None:
+        _patiently(lambda: os.rename(self.at(old), self.at(new), src_dir_fd=self.fd, dst_dir_fd=self.fd))
+
+    def _displace(self, name: bytes, act: Callable[[], None]) -> None:
+        """Windows will not delete or replace what is read-only."""
+        path = self.at(name)
+        if (
+            not WINDOWS
+            or not os.path.lexists(path)
+            or os.path.islink(path)
+            or os.lstat(path).st_mode & stat.S_IWRITE
+        ):
+            _patiently(act)
+            return
+        os.chmod(path, stat.S_IWRITE)
+        try:
+            _patiently(act)
+        except OSError:
+            os.chmod(path, stat.S_IREAD)
+            raise
 
     def set_mode(self, name: bytes, fd: int, mode: int) -> None:
-        os.chmod(self.at(name) if WINDOWS else fd, mode)
+        try:
+            os.chmod(self.at(name) if WINDOWS else fd, mode)
+        except OSError as error:
+            if error.errno not in (errno.EPERM, errno.ENOSYS, errno.ENOTSUP):  # FAT keeps no modes
+                raise
 
     def hand_over(self, name: bytes, owner: os.stat_result) -> None:
         """Keep a restore run by root, as in a container, from taking a user's files away from them."""
@@ -177,13 +239,17 @@ def write_new(path: str, data: bytes, *, durable: bool = True) -> None:
         os.close(fd)
 
 
-def read_file(path: str | bytes) -> bytes | None:
+def read_file(path: str | bytes, *, may_wait: bool = True) -> bytes | None:
     """A file's bytes, or None where there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
             return file.readall()
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except PermissionError:
+        if not WINDOWS or not may_wait or os.path.isdir(path):
+            raise
+    return _patiently(lambda: read_file(path, may_wait=False))  # a writer may be replacing it just now
 
 
 def list_folder(path: str) -> list[str]:

@@ -1,7 +1,16 @@
 """Which names may be written on this platform."""
 
+import errno
+
 from .._paths import is_forbidden
-from .files import is_portable_name
+from .files import WINDOWS, is_portable_name
+
+UNFIT_NAME_ERRORS = (errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG)
+"""How volumes refuse a name. Some say instead that there is no such file."""
+
+
+def is_portable_path(path: bytes) -> bool:
+    return not WINDOWS or all(map(is_portable_name, path.split(b"/")))
 
 
 def is_safe_name(name: bytes) -> bool:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 
 from .._debug import debug, suppress
+from .files import long_path
 
 UNNAMED_PROGRAM = "another program"
 
@@ -25,6 +26,13 @@ def programs_using(paths: Iterable[str | bytes]) -> list[str] | None:
     if sys.platform == "linux":
         return _ask_proc(existing)
     return _ask_lsof(existing)
+
+
+def is_held_open(path: bytes) -> bool:
+    """Whether a program keeps others from this file or folder by having it open. Only Windows lets it."""
+    if sys.platform == "win32":
+        return bool(_ask_by_sharing([os.fsdecode(long_path(path))]))
+    return False
 
 
 def is_open_here(path: bytes) -> bool:
@@ -110,10 +118,13 @@ if sys.platform == "win32":
         import _winapi
 
         sharing_violation = 32
+        also_folders = 0x02000000
         answer: list[str] | None = []
         for path in paths:
             try:
-                handle = _winapi.CreateFile(path, _winapi.GENERIC_READ, 0, 0, _winapi.OPEN_EXISTING, 0, 0)
+                handle = _winapi.CreateFile(
+                    path, _winapi.GENERIC_READ, 0, 0, _winapi.OPEN_EXISTING, also_folders, 0
+                )
             except OSError as error:
                 if error.winerror == sharing_violation:
                     return [UNNAMED_PROGRAM]

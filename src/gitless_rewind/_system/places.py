@@ -28,12 +28,3 @@ def ledger_folder(environ: Mapping[str, str]) -> str:
         data = environ.get("XDG_DATA_HOME", "")
         data = data if os.path.isabs(data) else os.path.join(home, ".local", "share")
     return os.path.join(data, "gitless-rewind")
-
-
-def comparable(real_path: str) -> str:
-    """One spelling for all the ways in which the platform lets a folder be named."""
-    if sys.platform in ("darwin", "win32"):
-        import unicodedata
-
-        return unicodedata.normalize("NFC", real_path).casefold()
-    return real_path

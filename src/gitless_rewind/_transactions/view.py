@@ -9,6 +9,7 @@ from functools import partial
 from .._capture.cache import Cache
 from .._capture.scanner import Request, Scanner, Snapshot
 from .._errors import NotFoundError, RefusedError
+from .._locate import inside
 from .._log.log import NAMED, PURGED, Log, log_root
 from .._message import Message
 from .._model.listener import Listener
@@ -18,7 +19,6 @@ from .._state.listing import with_top_tree
 from .._state.view import States
 from .._store.batch import Batch
 from .._store.store import Store
-from .._system.places import comparable
 from .._system.processes import is_alive
 
 
@@ -98,7 +98,4 @@ class View:
 
 
 def _is_inside(inner: str, outer: str) -> bool:
-    def as_prefix(path: str) -> str:
-        return os.path.join(comparable(os.path.realpath(path)), "")
-
-    return as_prefix(inner).startswith(as_prefix(outer))
+    return inside(os.path.realpath(outer), os.path.realpath(inner), follow_links=True) is not None

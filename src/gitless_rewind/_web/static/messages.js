@@ -17,6 +17,8 @@ const REASONS = {
   unreadable: ["unreadable", "无法读取"],
   changing: ["changing while read", "读取时仍在变化"],
   special: ["a socket, pipe or device", "套接字、管道或设备"],
+  "unfit-name": ["a name that Windows does not allow", "Windows 不允许的名称"],
+  "no-links": ["a symbolic link, which needs Developer Mode", "符号链接，需要开发者模式"],
   "forbidden-name": ["a name that git forbids", "git 禁止的名称"],
   outside: ["written outside every workspace", "写在所有工作区之外"],
   lost: ["lost from the store", "已从存储中丢失"],

@@ -63,6 +63,8 @@ const TEXTS = {
   replaced: ["replaced since", "之后被替换"],
   uncertain: ["uncertain whose change it is", "无法确定是谁的改动"],
   "in-the-way": ["a file is in the way", "被文件占用"],
+  "name-taken": ["this disk takes it for another name", "此磁盘将其视为另一个名称"],
+  "file-in-use": ["open in another program", "已在其他程序中打开"],
   "not-empty": ["the folder holds other files", "文件夹中还有其他文件"],
 };
 
