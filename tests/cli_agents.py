@@ -10,6 +10,15 @@ from support import PATIENCE_SECONDS, Terminal, need, wait_for
 from gitless_rewind._hosts import codex
 
 
+def submit(terminal, line):
+    """Types a line and sends it. A host may take an early Enter for part of a paste, so that waits."""
+    shown = terminal.expect(without=("esc to cancel", "esc interrupt"))  # the last turn is over
+    terminal.press("-l", line)
+    wait_for(lambda: terminal.screen().count(line) > shown.count(line))
+    time.sleep(1)  # at least
+    terminal.press("Enter")
+
+
 class Agent:
     def __init__(self, project, model):
         self.project, self.model = project, model
@@ -252,3 +261,70 @@ class Opencode1(Agent):
 
 class Opencode2(Opencode1):
     package, flags, path_key, shell_tool = "opencode-2", ("--standalone", "--auto"), "path", "shell"
+
+
+class CopilotCli(Agent):
+    name = package = "copilot-cli"
+    program = "copilot"
+
+    def configure(self):
+        self.project.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "m",
+        }
+        self.settings(".copilot/config.json", {"trustedFolders": [str(self.project.root)]})
+
+    def terminal(self, prompt):
+        return Terminal(self.project, f"{self.project.tmp}/bin/copilot --allow-all -i '{prompt}'")
+
+    def arguments(self, prompt, session, is_new):
+        return ["--allow-all", *(["--resume", session] if session else []), "-p", prompt]
+
+    def write(self, name):
+        return "create", {"path": str(self.project.root / name), "file_text": "x\n"}
+
+    def shell(self, command, **arguments):
+        return "bash", {"command": command, "description": "a command", **arguments}
+
+
+class QwenCode(Agent):
+    name = package = "qwen-code"
+    program = "qwen"
+
+    def configure(self):
+        (self.project.tmp / "bin/node").symlink_to(installed("node"))
+        self.project.env |= {
+            "OPENAI_BASE_URL": f"{self.model.url}/v1",
+            "OPENAI_API_KEY": "dummy",
+            "OPENAI_MODEL": "m",
+        }
+        values = {
+            "security": {"auth": {"selectedType": "openai"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False},
+            # Each of these asks the model something of its own after a turn.
+            "memory": {"enableManagedAutoMemory": False},
+            "ui": {"enableFollowupSuggestions": False},
+        }
+        self.settings(".qwen/settings.json", values)
+
+    def terminal(self, prompt):
+        return Terminal(self.project, f"{self.project.tmp}/bin/qwen --yolo -i '{prompt}'")
+
+    def arguments(self, prompt, session, is_new):
+        return [
+            "--yolo",
+            *(["--session-id" if is_new else "--resume", session] if session else []),
+            "-p",
+            prompt,
+        ]
+
+    def write(self, name):
+        return "write_file", {"file_path": str(self.project.root / name), "content": "x\n"}
+
+    def shell(self, command, **arguments):
+        return "run_shell_command", {"command": command, **arguments}

@@ -15,6 +15,7 @@ import support
 FULL_FILES = [
     # Real hosts, a browser, a mounted volume
     "test_cli_agents.py",
+    "test_copilot_and_qwen.py",
     "test_dsh.py",
     "test_full_disk.py",
     "test_web_dialog.py",

@@ -23,6 +23,9 @@ PACKAGES = {
         "node_modules/@anthropic-ai/claude-code-linux-x64/claude",
     ),
     "codex": ("@openai/codex@0.177.3", "node_modules/.bin/codex"),
+    "copilot-cli": ("@github/copilot@1.0.102", "node_modules/@github/copilot-linux-x64/copilot"),
+    "qwen-code": ("@qwen-code/qwen-code@0.24.4", "node_modules/.bin/qwen"),
+    "node": ("nodejs=22.22.3", "bin/node"),  # from conda-forge, for Qwen Code: Debian's is too old
     "gemini-cli": ("@google/gemini-cli@0.72.0", "node_modules/.bin/gemini"),
     "opencode-1": ("opencode-ai@1.19.5", "node_modules/opencode-linux-x64/bin/opencode"),
     "opencode-2": ("@opencode/cli@2.2.5", "node_modules/@opencode/cli-linux-x64/bin/opencode"),
@@ -42,6 +45,9 @@ def installed(name):
             if "==" in package:
                 subprocess.run([sys.executable, "-m", "venv", folder], check=True)
                 subprocess.run([folder / "bin/pip", "install", "--quiet", package], check=True)
+            elif "=" in package:
+                flags = ["--quiet", "--yes", "--prefix", folder, "--channel", "conda-forge"]
+                subprocess.run([need("micromamba"), "create", *flags, package], check=True)
             else:
                 flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", folder]
                 subprocess.run([need("npm"), "install", *flags, package], check=True)

@@ -44,7 +44,7 @@ class ScriptedModel:
     def next_step(self, body):
         """A tool's name and arguments, or None for a closing word. A step may be a function, called now."""
         talk = json.dumps(body.get("messages") or body.get("input") or body.get("contents"))
-        tags = list(re.finditer(r"\[(T\w+)\]", talk))
+        tags = list(re.finditer(r"\[(T(?!itle)\w+)\]", talk))  # Qwen Code's own prompt has [Title]
         if not body.get("tools") or not tags:
             return None
         self.talk = talk

@@ -228,7 +228,7 @@ def test_editors_and_copilot_that_load_claude_codes_settings_leave_no_trace(proj
         host.raw(json.dumps(payload | {"cwd": str(project.root)}).encode())
     assert (project.store.exists(), project.ws.status().last_failure) == (False, None)
     report = project.json("doctor", prefix=["env", f"PATH={project.tmp}"])
-    assert [row["last_event"] for row in report["hosts"]] == [None] * 5
+    assert [row["last_event"] for row in report["hosts"]] == [None] * 7
 
 
 def test_nonsense_is_logged_and_unknown_events_are_passed_over(project):

@@ -29,7 +29,7 @@ def command_rows(text):
 
 def help_facts(text):
     usage = text.partition("\n\n")[0].partition("[OPTIONS]")[2]
-    facts = argument_facts(usage)
+    facts = argument_facts(re.sub(r"-\n\s+", "-", usage))  # a long line may be wrapped at a hyphen
     for row in rows(text, "Options"):
         facts += option_facts(row)
     return sorted(facts)

@@ -98,6 +98,6 @@ def _news(caller: Caller, event: HostEvent, home: str) -> Reply:
         if event.kind == "end":
             return Reply(notice=telling.notice_for_user(workspace, event.session))
         # A subagent's prompt must not use up the note. Nor must one that has gone on without us.
-        is_main = event.is_typed or event.kind == "continue"
+        is_main = event.is_typed or event.takes_note or event.kind == "continue"
         is_awaited = time.time() < caller.started + caller.settings.hook_timeout and not caller.is_gone()
         return Reply(note=telling.note_for_model(workspace, event.session) if is_main and is_awaited else "")

@@ -27,7 +27,9 @@ _OWN_SESSION_VARIABLES = (
     "CLAUDE_CODE_SESSION_ID",
     "CODEX_THREAD_ID",
     "CODEX_SESSION_ID",
+    "COPILOT_AGENT_SESSION_ID",
     "OPENCODE_SESSION_ID",
+    "QWEN_CODE_SESSION_ID",
     RUNNING_SESSION,
 )
 """Each is set in an agent's own shell."""

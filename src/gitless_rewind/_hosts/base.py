@@ -39,6 +39,8 @@ class HostEvent:
     prompt: str = ""
     is_typed: bool = False
     """Whether the user typed the prompt. Only such a prompt can be a command of ours."""
+    takes_note: bool = False
+    """Whether a prompt that cannot be a command goes to the session's own model, and so may carry a note."""
     message_id: str = ""
     number: int = 0
     tool: str = ""

@@ -6,13 +6,17 @@ import os
 
 from .base import Environ, Payload, text
 
-_SESSION_VARIABLES = {"CLAUDE_CODE_SESSION_ID": "claude-code", "GEMINI_SESSION_ID": "gemini-cli"}
+_SESSION_VARIABLES = {
+    "CLAUDE_CODE_SESSION_ID": "claude-code",
+    "QWEN_CODE_SESSION_ID": "qwen-code",
+    "GEMINI_SESSION_ID": "gemini-cli",
+}
 # The first that a payload has decides.
 _TELLING_FIELDS = {
     "cursor_version": "cursor",
     "conversation_id": "cursor",
     "turn_id": "codex",
-    "timestamp": "gemini-cli",  # Copilot CLI, VS Code and Qwen Code too, but they do not load Gemini's settings
+    "timestamp": "gemini-cli",  # VS Code too, but it does not load Gemini's settings
     "prompt_id": "claude-code",
 }
 
@@ -24,6 +28,9 @@ def sender_of(payload: Payload, environ: Environ) -> str | None:
         # The variable alone proves nothing: an agent started in another's shell inherits it.
         if session and session == environ.get(variable):
             return sender
+    # Copilot CLI gives this to its hooks and not to its shell, so no other agent inherits it.
+    if "COPILOT_PROJECT_DIR" in environ:
+        return "copilot-cli"
     for name, sender in _TELLING_FIELDS.items():
         if name in payload:
             return sender

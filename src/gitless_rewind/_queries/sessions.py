@@ -17,7 +17,7 @@ from .._sessions.records import Record, Session, session_key
 from .._text import one_line, well_formed
 
 SEE_LIST = "See `rewind list --project`."
-HOST_NAMES = ("claude-code", "codex", "dsh", "gemini-cli", "opencode")
+HOST_NAMES = ("claude-code", "codex", "copilot-cli", "dsh", "gemini-cli", "opencode", "qwen-code")
 _SHORTEST_PREFIX = 4
 _SHORTEST_PART_OF_TITLE = 3
 _LEAST_LEFT_OUT = 16
