@@ -103,10 +103,14 @@ interface Answers {
   sync: object;
 }
 
-/** Only in dsh: the fork that the page should open after a rewind. */
+/** Only in dsh: the session that the page should open after a rewind, or after one is taken back. */
 interface Handover {
+  id?: string;
   session?: string;
   prompt?: string | null;
-  /** The session to archive once the fork is open. */
-  original?: string | false;
+}
+
+/** Only in dsh: what a session's header offers. */
+interface WayBack {
+  offer: "undo" | "reopen" | null;
 }

@@ -9,12 +9,21 @@ interface ViewModules {
   view: typeof import("../src/gitless_rewind/_web/static/view.js");
 }
 
-type SlotComponent = import("react").FunctionComponent<{ sessionId: string }>;
+/** What a dialog is opened on. */
+type DialogSubject = { checkpoint: string; canFork: true; mustFork: true } | { action: "unfork" };
+
+interface DshCommandNode {
+  name: string;
+  args: string | null;
+  /** Null while it runs. */
+  outcome: { kind: string; text?: string } | null;
+}
 
 interface DshClient {
   /** `start` returns what to run when the plugin is unloaded. */
   effect(start: () => () => void): void;
   get(service: "uiWorkspace"): { openSession?(session: string): unknown } | undefined;
+  get(service: "workspaces"): { list: { getSnapshot(): { archivedSessionIds?: string[] } } } | undefined;
   sessions: {
     list: { getSnapshot(): { byId: Record<string, object | undefined> } };
     open(session: string): unknown;
@@ -23,7 +32,10 @@ interface DshClient {
   conversation: { input: { for(scope: object): { setDraft(text: Handover["prompt"]): void } } };
   slots: {
     inject(name: string, register: () => unknown): void;
-    register(slot: { name: string; id: string; order: number }, component: SlotComponent): unknown;
+    register(
+      slot: { name: string; id: string; order: number },
+      component: import("react").FunctionComponent<never>,
+    ): unknown;
   };
 }
 

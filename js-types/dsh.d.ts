@@ -23,16 +23,40 @@ interface DshMessage {
   content?: { type: string; text?: string }[];
 }
 
+interface DshModel {
+  provider: string;
+  model: string;
+  reasoningEffort?: string;
+}
+
+/** The events that record the user's choices, with their data. */
+interface DshChoices {
+  "permission/preset": { preset: string };
+  "sandbox/mode": { mode: string };
+  "approval/policy": { policy: string };
+  "plan/mode": { active: boolean };
+  "model/selection": DshModel;
+  "agent-preset/selected": { agentPreset: string };
+}
+
+interface DshRequestHeader {
+  config: DshModel;
+  adapterDefaults?: { reasoningEffort?: boolean };
+}
+
 /** dsh has more types of event, which the bundle passes over. */
 type DshEvent =
   | { type: "turn/start"; seq: number; data: { turn: number } }
   | { type: "turn/end"; seq: number; data?: { reason?: { kind: string } } }
-  | { type: "user/message"; seq: number; data: DshMessage };
+  | { type: "user/message"; seq: number; data: DshMessage }
+  | { type: "request/header"; seq: number; data: { header: DshRequestHeader } }
+  | { [Type in keyof DshChoices]: { type: Type; seq: number; data: DshChoices[Type] } }[keyof DshChoices];
 
 interface DshSession {
   header: DshHeader;
   inheritedEventCount: number;
   snapshotEvents(): DshEvent[];
+  append<Type extends keyof DshChoices>(type: Type, data: DshChoices[Type]): void;
 }
 
 interface DshAgent {
@@ -64,6 +88,7 @@ interface DshToolResult {
 interface DshCommandCall {
   agent: DshAgent;
   rawInput: string;
+  signal: AbortSignal;
 }
 
 interface DshObservation extends Disposable {
@@ -97,10 +122,22 @@ interface DshServices {
       agentPreset?: string;
     }): Promise<{ sessionId: string }>;
     fork(options: { sessionId: string; atSeq: number }): Promise<{ sessionId: string }>;
+    rename(options: { sessionId: string; title: string }): Promise<unknown>;
+    resolveAgent(session: string): Promise<{ agent?: DshAgent; error?: Error }>;
+    selectModel(options: DshModel & { sessionId: string }): Promise<unknown>;
+    /** Not part of dsh's public interface. */
+    agents?: { selectForNextRequest?(agent: DshAgent, model: DshModel): void };
   };
-  workspaceController: { archiveSession(options: { sessionId: string }): Promise<unknown> };
-  workspaceRegistry: { list(): { id: string; path: string; sessionIds: string[] }[] };
+  workspaceController: {
+    archiveSession(options: { sessionId: string }): Promise<unknown>;
+    unarchiveSession?(options: { sessionId: string }): Promise<unknown>;
+  };
+  workspaceRegistry: {
+    archivedSessionIds?: string[];
+    list(): { id: string; path: string; sessionIds: string[] }[];
+  };
   commands: {
+    execute(agent: DshAgent, line: string, attachments: [], signal: AbortSignal): Promise<unknown>;
     register(command: {
       name: string;
       description: string;
@@ -111,8 +148,12 @@ interface DshServices {
 }
 
 interface DshHandlers {
-  "agent/pre-step"(step: DshStep, next: () => Promise<{ kind: string } | undefined>): unknown;
+  "agent/pre-step"(
+    step: DshStep,
+    next: () => Promise<{ kind: string; messages?: DshMessage[] } | undefined>,
+  ): unknown;
   "agent/turn-stopping"(event: { agent: DshAgent }): unknown;
+  "domain/changed"(change: { domain: string; value?: { archivedSessionIds?: string[] } }): void;
   "session/event"(session: DshSession, event: DshEvent): void;
   "tools/execute"(call: DshToolCall, next: () => Promise<DshToolResult>): unknown;
 }
@@ -146,6 +187,15 @@ interface HookEvent {
   [field: string]: unknown;
 }
 
+interface HookReply {
+  /** For the model, with the prompt. */
+  note?: string;
+  /** For the user, at a turn's end. */
+  notice?: string;
+  /** Whether the program could not do its work. */
+  hasFailed?: boolean;
+}
+
 /** From `rewind bridge`: where to fork a conversation. */
 interface ForkPoint {
   session: string;
@@ -165,5 +215,9 @@ interface BridgeAnswer {
     error?: Refusal;
     kind?: string;
     text?: string;
+    /** A command's result, as the session that opens shows it. */
+    report?: string;
+    media_type?: string;
+    base64?: string;
   };
 }

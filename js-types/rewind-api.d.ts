@@ -62,6 +62,7 @@ interface Plan {
   prompt: string | null;
   open_command: string[];
   open_folder?: string | null;
+  sessions: { id: string; title: string | null }[];
   /** The session that the restore archives. */
   archived: string | null;
   /** The conversation that goes on once a rewind that forked is taken back. */

@@ -17,6 +17,7 @@ FULL_FILES = [
     "test_cli_agents.py",
     "test_copilot_and_qwen.py",
     "test_dsh.py",
+    "test_dsh_rewinds.py",
     "test_full_disk.py",
     "test_web_dialog.py",
     "test_web_page.py",

@@ -117,6 +117,9 @@ class Dsh:
             row for row in self.call("session/list", _request={})["items"] if row["sessionId"] == session
         )
 
+    def title(self, session):
+        return self.summary(session)["projections"]["values"]["title"]
+
     def wait_until_idle(self, session):
         wait_for(lambda: not self.summary(session)["running"])
 

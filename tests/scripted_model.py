@@ -14,7 +14,7 @@ RESULT = re.compile(r'"type": "(?:tool_result|\w+_output)"|"role": "tool"|"funct
 
 class ScriptedModel:
     def __init__(self):
-        self.script, self.requests, self.talk = {}, [], ""
+        self.script, self.requests, self.talk, self.name = {}, [], "", ""
         model = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -47,7 +47,7 @@ class ScriptedModel:
         tags = list(re.finditer(r"\[(T(?!itle)\w+)\]", talk))  # Qwen Code's own prompt has [Title]
         if not body.get("tools") or not tags:
             return None
-        self.talk = talk
+        self.talk, self.name = talk, body.get("model")
         self.requests.append(list(dict.fromkeys(tag[1] for tag in tags)))
         steps = self.script.get(tags[-1][1], [])[len(RESULT.findall(talk, tags[-1].end())) :]
         return (steps[0]() if callable(steps[0]) else steps[0]) if steps else None

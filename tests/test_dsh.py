@@ -1,6 +1,5 @@
 """The bundle, in real dsh."""
 
-import contextlib
 import os
 import re
 import subprocess
@@ -8,13 +7,12 @@ import threading
 
 import httpx
 import pytest
-from browser import new_page
+from dsh_chat import chat, confirm, open_dialog, rewind, seq_of
 from dsh_server import Dsh, shell, write
 from playwright.sync_api import expect
 from real_hosts import installed
 from support import PATIENCE_SECONDS, REWIND, notes, wait_for
 
-BUTTON = "Rewind to before this message"
 HANG = f"sleep {2 * PATIENCE_SECONDS}"  # longer than any test waits
 
 
@@ -30,44 +28,6 @@ def dsh(project, bare_dsh):
     project.cli("install", "dsh")
     bare_dsh.start()
     return bare_dsh
-
-
-@contextlib.contextmanager
-def chat(dsh, **options):
-    """The page, on the latest session."""
-    with new_page(**options) as page:
-        page.add_init_script("Object.defineProperty(navigator, 'onLine', {get: () => true})")
-        page.goto(dsh.address)
-        page.get_by_role("dialog").get_by_role("button").last.click()
-        page.get_by_text("Finished.").first.click()
-        try:
-            yield page
-        except BaseException:
-            page.screenshot(path=dsh.project.tmp / "failure.png")
-            raise
-
-
-def open_dialog(page, tag):
-    row = page.locator('[data-chat-flow-kind="user"]', has_text=f"[{tag}]")
-    row.hover()
-    row.get_by_role("button", name=BUTTON).click()
-    return page.locator(".rewind-view dialog")
-
-
-def confirm(page, dialog, tag):
-    dialog.get_by_role("button", name="Rewind", exact=True).click()
-    expect(page.locator('[contenteditable="true"]')).to_have_text(f"[{tag}] please")
-    expect(dialog).to_have_count(0)
-
-
-def seq_of(dsh, session, tag):
-    return re.search(rf"seq (\d+) .*\[{tag}\]", dsh.command(session, "/rewind list"))[1]
-
-
-def rewind(dsh, session, tag):
-    answer = dsh.command(session, f"/rewind {seq_of(dsh, session, tag)}")
-    assert "Rewound" in answer
-    return re.search(r"new session is (\S+)\.", answer)[1]
 
 
 def test_the_button_rewinds_files_and_conversation(project, dsh):

@@ -38,6 +38,7 @@ class Dsh(Host):
             session=text(payload, "session", required=True),
             cwd=text(payload, "cwd"),
             prompt=text(payload, "prompt"),
+            takes_note=True,  # dsh has real commands, and the bundle reports no subagent's prompt
             message_id=text(payload, "messageId"),
             number=payload.get("turn", 0),
             tool=text(payload, "tool"),
@@ -74,6 +75,7 @@ class Dsh(Host):
                 "program": setup.program,
                 "ledger": setup.settings.ledger,
                 "timeoutSeconds": setup.settings.hook_timeout + _SPARE_SECONDS,
+                "notes": setup.settings.notes,
             }
             files[copy / "installed.json"] = json.dumps(installed).encode()
         row = json.dumps({"insert": [{"id": "rewind", "name": str(copy / "index.js")}]}) if install else ""

@@ -69,7 +69,9 @@ class Bridge:
         fork_with = self._forker(request["id"], settings)
         for event in lineage_events(started_in, request.get("lineage", [])):
             Recording(lambda root: ServedWorkspace(root, settings), settings, "dsh", event, 0).record()
-        with Workspace(folder, settings) as workspace:
+        with ServedWorkspace(folder, settings) as workspace:
+            if request.get("open"):
+                workspace.note_unarchived(request["open"])
             idle = request.get("idle")
             if idle and workspace.is_running(
                 idle

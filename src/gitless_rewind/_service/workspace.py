@@ -122,6 +122,18 @@ class ServedWorkspace(Workspace):
         finally:
             self._engine.check_restore = before
 
+    def note_unarchived(self, session: str) -> None:
+        """The host has this conversation open, though a rewind may have archived it."""
+        key = session_key(inputs.session_id(session))
+        known = self._engine.read(lambda view: view.log.readable_session(key))
+        if not known or not known.archived:
+            return
+        with access.writing(self._engine) as write:
+            if known := write.log.session(key):
+                known.archived = False
+                write.log.put_session(known)
+                write.commit()
+
     def ignored_in_store(self) -> list[bytes]:
         """What a push would carry though git ignores it, or did."""
         from .._queries.ignored_in_store import ignored_in_store  # a snapshot does not need it

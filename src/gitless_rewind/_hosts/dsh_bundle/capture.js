@@ -1,5 +1,6 @@
 // Reporting turns and tools. Nothing here may throw: dsh would drop the user's message.
 /** @import { Program } from "./program.js" */
+import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { lineageOf, textOf } from "./sessions.js";
 
@@ -24,7 +25,8 @@ const SHELL_TOOLS = new Set(["bash", "pwsh"]);
  * @typedef {object} Owner A session that the user talks to. Its subagents' work counts as its own.
  * @property {string} session
  * @property {string} folder
- * @property {Promise<void>} queue Resolves once all of its events so far have been sent.
+ * @property {Promise<HookReply>} queue Resolves once all of its events so far have been sent.
+ * @property {string} [notice] For the user, once the turn has ended.
  * @property {boolean} [isInTurn]
  * @property {boolean} [hasSentLineage]
  * @property {boolean} [hasFailed] Whether the program failed on the last event.
@@ -39,6 +41,9 @@ const SHELL_TOOLS = new Set(["bash", "pwsh"]);
  */
 
 export class Capture {
+  /** @type {((session: string, text: string) => Promise<void>) | undefined} Only the web profile has a chat. */
+  showNotice;
+
   #ctx;
   #program;
   /** @type {Map<string | undefined, Owner>} By the id of each session and subagent. */
@@ -59,15 +64,20 @@ export class Capture {
       async (step, next) => {
         const decision = await next();
         // dsh rejects a prompt to an archived session.
-        if (step.step === 1 && decision?.kind !== "reject") await this.#reportBegin(step);
-        return decision;
+        if (step.step !== 1 || decision?.kind === "reject") return decision;
+        const { note } = await this.#reportBegin(step);
+        return note && decision?.messages
+          ? { ...decision, messages: [...decision.messages, noteMessage(note)] }
+          : decision;
       },
       { prepend: true },
     );
-    this.#ctx.on("agent/turn-stopping", ({ agent }) => this.#reportEnd(agent.session, false));
+    this.#ctx.on("agent/turn-stopping", async ({ agent }) => {
+      await this.#reportEnd(agent.session, false);
+    });
     // A cancelled turn has no stopping event.
     this.#ctx.on("session/event", (session, event) => {
-      if (event.type === "turn/end") this.#reportEnd(session, event.data?.reason?.kind === "aborted");
+      if (event.type === "turn/end") this.#afterTurn(session, event.data?.reason?.kind === "aborted");
     });
     this.#ctx.on("tools/execute", async (call, next) => {
       if (!call.agent || isPassive(call.name)) return next();
@@ -124,6 +134,22 @@ export class Capture {
   }
 
   /**
+   * The notice waits until now, or dsh would fold it away with the turn's tools.
+   * @param {DshSession} session
+   * @param {boolean} isInterrupted
+   */
+  async #afterTurn(session, isInterrupted) {
+    await this.#reportEnd(session, isInterrupted);
+    const owner = this.#owners.get(session.header.id);
+    if (!owner?.notice || owner.session !== session.header.id) return;
+    const { notice } = owner;
+    owner.notice = undefined;
+    await this.showNotice?.(owner.session, notice).catch(() => {
+      // `rewind status` and the rewind dialog say the same.
+    });
+  }
+
+  /**
    * @param {"before" | "after"} kind
    * @param {DshSession} session
    * @param {DshToolCall} call
@@ -166,15 +192,16 @@ export class Capture {
    * One event at a time, so that a queued turn begins after the last one's end.
    * @param {DshSession} session
    * @param {Describe} describe
+   * @returns {Promise<HookReply>}
    */
   async #report(session, describe) {
     try {
       const owner = this.#ownerOf(session);
       const isSubagent = owner.session !== session.header.id;
       owner.queue = owner.queue.then(() => this.#send(owner, isSubagent, describe));
-      await owner.queue;
+      return await owner.queue;
     } catch {
-      // A missed event is better than a dropped message.
+      return {}; // A missed event is better than a dropped message.
     }
   }
 
@@ -183,17 +210,20 @@ export class Capture {
    * @param {Owner} owner
    * @param {boolean} isSubagent
    * @param {Describe} describe
+   * @returns {Promise<HookReply>}
    */
   async #send(owner, isSubagent, describe) {
     try {
       const event = await describe(owner, isSubagent);
-      if (!event || !owner.folder) return;
+      if (!event || !owner.folder) return {};
       // After a failure no tool is held up. The program is tried again when a turn begins or ends.
-      if (owner.hasFailed && !event.turn && event.kind !== "end") return;
-      const worked = await this.#program.hook({ session: owner.session, folder: owner.folder, ...event });
-      owner.hasFailed = !worked;
+      if (owner.hasFailed && !event.turn && event.kind !== "end") return {};
+      const reply = await this.#program.hook({ session: owner.session, folder: owner.folder, ...event });
+      owner.hasFailed = reply.hasFailed;
+      owner.notice ??= reply.notice;
+      return reply;
     } catch {
-      // A missed event is better than a dropped message.
+      return {}; // A missed event is better than a dropped message.
     }
   }
 
@@ -204,7 +234,7 @@ export class Capture {
   #ownerOf({ header }) {
     let owner = this.#owners.get(header.id);
     if (!owner && header.origin === "subagent") owner = this.#ownerOfParent(header);
-    owner ??= { session: header.id, folder: header.cwd, queue: Promise.resolve() };
+    owner ??= { session: header.id, folder: header.cwd, queue: Promise.resolve({}) };
     this.#owners.set(header.id, owner);
     return owner;
   }
@@ -216,6 +246,15 @@ export class Capture {
     const parent = this.#ctx.get("agents")?.get(parentSession)?.session;
     return parent ? this.#ownerOf(parent) : undefined;
   }
+}
+
+/**
+ * Context, as dsh's own plugins add it: the model reads it, and it is not taken for the user's words.
+ * @param {string} text
+ */
+function noteMessage(text) {
+  const source = { kind: "rewind", form: "notice", summary: "Files were restored with rewind" };
+  return { id: randomUUID(), role: "user", content: [{ type: "text", text }], source };
 }
 
 /**

@@ -1,9 +1,9 @@
-// The browser half: a button on each message, and a tab. Both use the view that `rewind ui` serves.
+// The browser half: a button on each message, one in a fork's header, and a tab. All use the view that `rewind ui` serves.
 // dsh runs this as a plain script, so everything stays inside the factory.
 window.__ModuleLoader__.load({
   id: "gitless-rewind",
   factory(require) {
-    const { createElement, useEffect, useRef } = require("react");
+    const { createElement, useEffect, useRef, useState } = require("react");
 
     const API_BASE = "/api/rewind";
     const POLL_MS = 1000;
@@ -16,10 +16,21 @@ window.__ModuleLoader__.load({
       --rewind-back: var(--dsw-alias-bg-base);
       --rewind-text: var(--dsw-alias-label-primary);
       --rewind-dim: var(--dsw-alias-label-secondary);
-    }`;
+    }
+    .rewind-way-back {
+      padding: 3px 10px; border: 1px solid var(--dsw-alias-border-l3); border-radius: 8px; background: none;
+      color: var(--dsw-alias-label-secondary); font: inherit; font-size: 13px; cursor: pointer;
+    }
+    .rewind-way-back:hover { background: var(--dsw-alias-interactive-bg-hover); }
+    .rewind-result {
+      max-height: 22em; overflow: auto; padding: 2px 12px; border-left: 2px solid var(--dsw-alias-border-l3);
+      color: var(--dsw-alias-label-secondary); font-size: 13px; line-height: 1.6;
+      white-space: pre-wrap; overflow-wrap: anywhere;
+    }
+    .rewind-result[data-kind="error"] { border-color: var(--dsw-alias-state-error-primary); }`;
 
-    /** The forks that the page has already moved to. */
-    const openedForks = new Set();
+    /** The ids of the handovers that the page has already followed. */
+    const followed = new Set();
     let isOpeningDialog = false;
 
     /**
@@ -57,36 +68,37 @@ window.__ModuleLoader__.load({
     }
 
     /**
-     * After a rewind, by the button or by /rewind: opens the fork with the prompt in its input box.
-     * Resolves to whether there is a fork.
+     * After a rewind, opens the fork with the prompt in its input box. After one is taken back, opens the original.
+     * Resolves to whether there is a session to open.
      * @param {DshClient} ctx
      * @param {string} sessionId
      */
     async function handOver(ctx, sessionId) {
       const response = await call("GET", "handover", sessionId);
       /** @type {Handover} */
-      const { session: fork, prompt } = await response.json();
-      if (!fork) return false;
-      if (openedForks.has(fork)) return true;
-      openedForks.add(fork);
+      const { id, session, prompt } = await response.json();
+      if (!session) return false;
+      if (followed.has(id)) return true;
+      followed.add(id);
 
-      await waitUntilListed(ctx, fork);
+      await waitUntilListed(ctx, session);
       const workspace = ctx.get("uiWorkspace");
-      if (workspace?.openSession) await workspace.openSession(fork);
-      else await ctx.sessions.open(fork);
-      ctx.conversation.input.for(ctx.sessions.scope(fork)).setDraft(prompt);
+      if (workspace?.openSession) await workspace.openSession(session);
+      else await ctx.sessions.open(session);
+      if (prompt) ctx.conversation.input.for(ctx.sessions.scope(session)).setDraft(prompt);
       await call("POST", "handover", sessionId);
       return true;
     }
 
     /**
-     * Waits for dsh's page to hear of a new session, for ten seconds at most.
+     * Waits for dsh's page to hear of a new or unarchived session, for ten seconds at most.
      * @param {DshClient} ctx
      * @param {string} sessionId
      */
     async function waitUntilListed(ctx, sessionId) {
       for (let tries = 0; tries < 200; tries++) {
-        if (ctx.sessions.list.getSnapshot().byId[sessionId]) return;
+        const archived = ctx.get("workspaces")?.list.getSnapshot().archivedSessionIds ?? [];
+        if (ctx.sessions.list.getSnapshot().byId[sessionId] && !archived.includes(sessionId)) return;
         await new Promise((resolve) => setTimeout(resolve, 50));
       }
     }
@@ -94,9 +106,9 @@ window.__ModuleLoader__.load({
     /**
      * @param {DshClient} ctx
      * @param {string} sessionId
-     * @param {string} messageId
+     * @param {DialogSubject} subject
      */
-    async function openDialog(ctx, sessionId, messageId) {
+    async function showDialog(ctx, sessionId, subject) {
       const [{ openRewind }, { createApi }, { translator }, { oneLine }] = await Promise.all([
         loadModule("dialog"),
         loadModule("api"),
@@ -130,10 +142,8 @@ window.__ModuleLoader__.load({
         api: { get: getOncePrepared, post: api.post },
         t: translator(language),
         theme,
-        checkpoint: `msg:${messageId}`,
         session: sessionId,
-        canFork: true,
-        mustFork: true,
+        ...subject,
         nameOf: (session) => oneLine(branches.find((branch) => branch.session === session)?.title ?? session),
         onDone: () => handOver(ctx, sessionId),
       });
@@ -142,17 +152,65 @@ window.__ModuleLoader__.load({
     /**
      * @param {DshClient} ctx
      * @param {string} sessionId
-     * @param {Element} message
+     * @param {DialogSubject} subject
      */
-    async function onRewindClick(ctx, sessionId, message) {
+    async function openDialog(ctx, sessionId, subject) {
       if (isOpeningDialog) return;
       isOpeningDialog = true;
       try {
-        const anchor = message.getAttribute("data-chat-anchor-key") ?? "";
-        await openDialog(ctx, sessionId, anchor.replace(/^\d+:input-message/, ""));
+        await showDialog(ctx, sessionId, subject);
       } finally {
         isOpeningDialog = false;
       }
+    }
+
+    /**
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     * @param {Element} message
+     */
+    function onRewindClick(ctx, sessionId, message) {
+      const anchor = message.getAttribute("data-chat-anchor-key") ?? "";
+      const checkpoint = `msg:${anchor.replace(/^\d+:input-message/, "")}`;
+      return openDialog(ctx, sessionId, { checkpoint, canFork: true, mustFork: true });
+    }
+
+    /**
+     * In the header of a session that a rewind opened.
+     * @param {{ ctx: DshClient, sessionId: string }} props
+     */
+    function WayBackButton({ ctx, sessionId }) {
+      const [offer, setOffer] = useState(/** @type {WayBack["offer"]} */ (null));
+      useEffect(() => {
+        call("GET", "way-back", sessionId)
+          .then((response) => response.json())
+          .then((/** @type {WayBack} */ answer) => setOffer(answer.offer))
+          .catch(() => setOffer(null));
+      }, [sessionId]);
+      if (!offer) return null;
+
+      const isUndo = offer === "undo";
+      const label = isUndo
+        ? say("Undo this rewind", "撤销这次回退")
+        : say("Reopen the original", "重新打开原对话");
+      const onClick = () =>
+        isUndo ? openDialog(ctx, sessionId, { action: "unfork" }) : call("POST", "way-back", sessionId);
+      return createElement("button", { type: "button", className: "rewind-way-back", onClick }, label);
+    }
+
+    /**
+     * dsh's own row would show only the first line of /rewind's or /diff's result, and hide its warnings.
+     * @param {{ node: DshCommandNode }} props
+     */
+    function CommandResult({ node }) {
+      const { kind = "running", text = "…" } = node.outcome ?? {};
+      const command = createElement("strong", null, `/${node.name}${node.args ?? ""}\n`);
+      return createElement(
+        "div",
+        { className: "rewind-result", "data-kind": kind, tabIndex: 0 },
+        command,
+        text,
+      );
     }
 
     /**
@@ -231,8 +289,8 @@ window.__ModuleLoader__.load({
 
     /**
      * @param {DshClient} ctx
-     * @param {{ name: string, label?: () => string }} slot
-     * @param {SlotComponent} component
+     * @param {{ name: string, key?: string, label?: () => string }} slot
+     * @param {import("react").FunctionComponent<never>} component
      */
     function fillSlot(ctx, slot, component) {
       ctx.slots.inject(slot.name, () => ctx.slots.register({ id: "rewind", order: 50, ...slot }, component));
@@ -248,7 +306,7 @@ window.__ModuleLoader__.load({
       /** @param {{ sessionId: string }} props */
       function Buttons({ sessionId }) {
         useEffect(() => watchSession(ctx, sessionId), [sessionId]);
-        return null;
+        return createElement(WayBackButton, { ctx, sessionId, key: sessionId });
       }
 
       /** @param {{ sessionId: string }} props */
@@ -264,6 +322,9 @@ window.__ModuleLoader__.load({
 
       fillSlot(ctx, { name: "conversation.session.header.actions" }, Buttons);
       fillSlot(ctx, { name: "conversation.view", label: () => say("Timeline", "时间线") }, TimelineTab);
+      for (const key of ["rewind", "diff"]) {
+        fillSlot(ctx, { name: "conversation.chat.commandview", key }, CommandResult);
+      }
     }
 
     return { inject: ["slots", "sessions", "conversation"], apply };

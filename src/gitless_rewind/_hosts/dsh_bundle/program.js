@@ -26,6 +26,7 @@ export class Program {
   #environment;
   #ledger;
   #timeoutMs;
+  #givesNotices;
   /** @type {ChildProcess | null} The process that stays. _hosts/dsh_bridge.py describes what it speaks. */
   #bridge = null;
   /** @type {Map<number, Caller>} By the request's id. */
@@ -39,16 +40,23 @@ export class Program {
     this.#environment = environmentFor(config);
     this.#ledger = this.#environment.REWIND_LEDGER ?? installed.ledger;
     this.#timeoutMs = (config.timeoutSeconds ?? installed.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+    this.#givesNotices = installed.notes ?? true;
   }
 
   /**
-   * Reports an event. Resolves to whether the program worked, and never rejects.
+   * Reports an event. Never rejects.
    * @param {HookEvent & { session: string, folder: string }} event
+   * @returns {Promise<HookReply>}
    */
   async hook(event) {
-    const problem = await this.#runHook(event).catch((error) => `could not be run (${messageOf(error)})`);
-    if (problem) this.logFailure(event.folder, `${this.#command} ${problem}.`);
-    return !problem;
+    try {
+      return replyIn(await this.#runHook(event));
+    } catch (error) {
+      const cause = `${this.#command} ${messageOf(error)}.`;
+      this.logFailure(event.folder, cause);
+      const notice = `rewind: This turn may not be fully recorded. ${cause} Run \`rewind doctor\` in a terminal.`;
+      return event.kind === "end" && this.#givesNotices ? { hasFailed: true, notice } : { hasFailed: true };
+    }
   }
 
   /**
@@ -94,37 +102,39 @@ export class Program {
     this.#bridge?.stdin?.end();
   }
 
-  /**
-   * @param {string[]} words
-   * @param {"pipe" | "ignore"} output
-   */
-  #start(words, output) {
+  /** @param {string[]} words */
+  #start(words) {
     return spawn(this.#command, words, {
       env: this.#environment,
       cwd: homedir(),
-      stdio: ["pipe", output, "ignore"],
+      stdio: ["pipe", "pipe", "ignore"],
       windowsHide: true,
     });
   }
 
   /**
    * @param {HookEvent} event
-   * @returns {Promise<string | null>} what went wrong, if anything
+   * @returns {Promise<string>} its output
    */
   #runHook(event) {
-    return new Promise((resolve) => {
-      const child = this.#start(["hook", "dsh"], "ignore");
+    return new Promise((resolve, reject) => {
+      const child = this.#start(["hook", "dsh", "--reply"]);
       const timer = setTimeout(() => {
         child.kill("SIGKILL");
-        resolve("did not answer in time");
+        reject(new Error("did not answer in time"));
       }, this.#timeoutMs);
+      let output = "";
+      child.stdout.setEncoding("utf8").on("data", (text) => {
+        output += text;
+      });
       child.on("error", (/** @type {NodeJS.ErrnoException} */ error) => {
         clearTimeout(timer);
-        resolve(`could not be run (${error.code})`);
+        reject(new Error(`could not be run (${error.code})`));
       });
-      child.on("exit", (status) => {
+      child.on("close", (status) => {
         clearTimeout(timer);
-        resolve(status === 0 ? null : `failed with status ${status}`);
+        if (status === 0) resolve(output);
+        else reject(new Error(`failed with status ${status}`));
       });
       child.stdin?.on("error", () => {
         // It has stopped reading. Its exit status will say why.
@@ -134,7 +144,7 @@ export class Program {
   }
 
   #startBridge() {
-    const child = this.#start(["bridge"], "pipe");
+    const child = this.#start(["bridge"]);
     const startTimer = setTimeout(() => {
       child.kill("SIGKILL");
       onLost();
@@ -184,6 +194,20 @@ export class Program {
   }
 }
 
+/**
+ * Anything but a line of JSON, such as a wrapper's greeting, is no reply.
+ * @param {string} output
+ * @returns {HookReply}
+ */
+function replyIn(output) {
+  try {
+    const { note, notice } = JSON.parse(output.trim().split("\n").at(-1) ?? "");
+    return { note, notice };
+  } catch {
+    return {};
+  }
+}
+
 /** @param {object} value */
 function jsonLine(value) {
   return `${JSON.stringify(value)}\n`;
@@ -191,7 +215,7 @@ function jsonLine(value) {
 
 /**
  * What `rewind install dsh` wrote beside its copy of the bundle.
- * @returns {{ program?: string, ledger?: string, timeoutSeconds?: number }}
+ * @returns {{ program?: string, ledger?: string, timeoutSeconds?: number, notes?: boolean }}
  */
 function readInstalled() {
   const path = join(BUNDLE, "installed.json");

@@ -95,3 +95,15 @@ function endLastTurn(messages, turn, end) {
   const first = messages.findLastIndex((message) => message.turn !== turn) + 1;
   for (const message of messages.slice(first)) message.end = end;
 }
+
+/**
+ * @param {DshContext} ctx
+ * @param {string} id
+ */
+export async function titleOf(ctx, id) {
+  try {
+    return (await ctx.get("sessionQuery")?.readTitle(id))?.title;
+  } catch {
+    return undefined;
+  }
+}

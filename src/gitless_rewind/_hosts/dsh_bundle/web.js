@@ -3,10 +3,11 @@
 /** @import { Program } from "./program.js" */
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { ChatRows } from "./chat-rows.js";
 import { CodedError, messageOf, refusal } from "./errors.js";
 import { BUNDLE } from "./program.js";
 import { Rewinder } from "./rewinder.js";
-import { messagesIn, readSession } from "./sessions.js";
+import { messagesIn, readSession, titleOf } from "./sessions.js";
 
 // In the copy that `rewind install` made, or else in the Python package.
 const VIEW = [join(BUNDLE, "view"), join(BUNDLE, "../../_web/static")].find(existsSync);
@@ -17,15 +18,30 @@ const ROUTES = {
   version: ["GET"],
   summary: ["GET"],
   "file-diff": ["GET"],
+  sizes: ["GET"],
+  colours: ["GET"],
+  image: ["GET"],
+  log: ["GET"],
+  deleted: ["GET"],
   rewind: ["GET", "POST"],
+  "rewind-progress": ["GET"],
   sync: ["POST"],
+  "way-back": ["GET", "POST"],
   handover: ["GET", "POST"],
+};
+// An image may be an SVG with a script. Opened by its address, it is saved and never run.
+const IMAGE_HEADERS = {
+  "content-security-policy": "sandbox; default-src 'none'",
+  "content-disposition": "attachment",
+  "x-content-type-options": "nosniff",
+  "cross-origin-resource-policy": "same-origin",
+  "cache-control": "no-store",
 };
 const COMMANDS = [
   {
     name: "rewind",
     description: "Go back to before one of your messages, files included",
-    input: { hint: "list | <seq|messageId> [rewind|list-files|dry-run]" },
+    input: { hint: "list | undo | <turn:N|seq:N|messageId> [rewind|list-files|dry-run]" },
   },
   {
     name: "diff",
@@ -42,7 +58,11 @@ const RESTORING_INPUT = /^\s*(?!list\s*$)\S+(\s+rewind)?\s*$/i;
  * @param {Capture} capture
  */
 export function serveWeb(ctx, program, capture) {
-  const handlers = new Handlers(ctx, program, new Rewinder(ctx, program, capture));
+  const rows = new ChatRows(ctx);
+  capture.showNotice = (session, text) => rows.show(session, text.replace(/^rewind: /, ""));
+  const rewinder = new Rewinder(ctx, program, capture, rows);
+  rewinder.watchArchive();
+  const handlers = new Handlers(ctx, program, rewinder);
   for (const [route, methods] of Object.entries(ROUTES)) {
     register(ctx, route, methods, (request) => handlers.route(route, request).catch(refusedRequest));
   }
@@ -51,10 +71,19 @@ export function serveWeb(ctx, program, capture) {
     for (const command of COMMANDS) {
       commands.register({
         ...command,
-        handler: (call) => handlers.command(command.name, call).catch(failedCommand),
+        handler: async (call) => {
+          const text = rows.textFor(call);
+          return text ? { kind: "success", text } : handlers.command(command.name, call).catch(failedCommand);
+        },
       });
     }
   });
+}
+
+/** @param {BridgeAnswer["document"]} image */
+function imageResponse({ media_type = "", base64 = "" }) {
+  const headers = { ...IMAGE_HEADERS, "content-type": media_type };
+  return new Response(Buffer.from(base64, "base64"), { headers });
 }
 
 /** @param {unknown} error */
@@ -115,10 +144,20 @@ class Handlers {
    */
   async route(route, request) {
     const { method } = request;
-    const url = new URL(request.url);
-    const id = url.searchParams.get("dsh") ?? "";
+    const id = new URL(request.url).searchParams.get("dsh") ?? "";
     if (route === "handover") return this.#handover(id, method);
+    if (route === "way-back") return this.#wayBack(id, method);
+    return this.#passOn(route, id, request);
+  }
 
+  /**
+   * A route that the program answers.
+   * @param {string} route
+   * @param {string} id
+   * @param {Request} request
+   */
+  async #passOn(route, id, request) {
+    const { method } = request;
     const body = method === "POST" ? await request.text() : "";
     if (body.length > LARGEST_BODY) {
       const error = new CodedError("body-too-large", "The body is larger than 1 MiB.");
@@ -126,11 +165,11 @@ class Handlers {
     }
     const folder = await this.#rewinder.folderOf(id);
     const news = route === "sync" ? await this.#rewinder.newsOf(id) : {};
-    const call = { route, method, body, query: url.search.slice(1), folder, ...news };
+    const call = { route, method, body, query: new URL(request.url).search.slice(1), folder, ...news };
     const restores = route === "rewind" && method === "POST";
     const { status, document } = await this.#ask(id, call, restores);
-    if (method === "POST") this.#rewinder.finishHandoverSoon(id);
     if (route === "timeline") await this.#useDshTitles(document.branches ?? []);
+    if (route === "image" && status === 200) return imageResponse(document);
     return Response.json(document, { status });
   }
 
@@ -146,7 +185,6 @@ class Handlers {
     const request = { route: "command", name, session: id, folder: cwd, input: rawInput, ...news, messages };
     const restores = name === "rewind" && RESTORING_INPUT.test(rawInput);
     const { document } = await this.#ask(id, request, restores);
-    this.#rewinder.finishHandoverSoon(id);
     return { kind: document.kind ?? "error", text: document.text ?? document.error?.message };
   }
 
@@ -160,27 +198,29 @@ class Handlers {
   }
 
   /**
-   * The page asks with GET which fork to open, and says with POST that it has.
+   * The page asks with GET which session to open, and says with POST that it has.
    * @param {string} id
    * @param {string} method
    */
   async #handover(id, method) {
-    if (method === "GET") return Response.json(this.#rewinder.handoverOf(id));
-    await this.#rewinder.finishHandover(id);
+    if (method === "GET") return Response.json(this.#rewinder.handovers.of(id));
+    await this.#rewinder.handovers.finish(id);
     return Response.json({});
+  }
+
+  /**
+   * @param {string} id
+   * @param {string} method
+   */
+  async #wayBack(id, method) {
+    if (method === "POST") await this.#rewinder.reopenOriginalOf(id);
+    return Response.json(await this.#rewinder.wayBackOf(id));
   }
 
   /** @param {Branch[]} branches */
   async #useDshTitles(branches) {
-    const query = this.#ctx.get("sessionQuery");
-    if (!query) return;
     for (const branch of branches.filter(({ host }) => host === "dsh").slice(-MOST_TITLES)) {
-      try {
-        const { title } = await query.readTitle(branch.session);
-        if (title) branch.title = title;
-      } catch {
-        // The branch keeps rewind's own title.
-      }
+      branch.title = (await titleOf(this.#ctx, branch.session)) || branch.title;
     }
   }
 }

@@ -1,0 +1,155 @@
+"""In real dsh: what a fork keeps, the way back from it, and what the model and the user are told."""
+
+import re
+
+import pytest
+from dsh_chat import chat, rewind, seq_of
+from dsh_server import Dsh, shell, write
+from playwright.sync_api import expect
+from support import wait_for
+
+NOTE = "The user restored files with rewind"
+FLASH, PRO = "deepseek-flash", "deepseek-v4-pro"
+
+
+@pytest.fixture
+def dsh(project):
+    made = Dsh(project)
+    try:
+        project.cli("install", "dsh")
+        made.start()
+        yield made
+    finally:
+        made.close()
+
+
+def choose_model(dsh, session, model):
+    request = {"sessionId": session, "provider": "deepseek-official", "model": model}
+    dsh.call("session/selectModel", request=request)
+
+
+def access_of(dsh, session):
+    return re.search(r"current preset (\S+)", dsh.command(session, "/permission"))[1]
+
+
+def archived_in_ledger(project):
+    return {row.session for row in project.ws.timeline(project=True).branches if row.archived}
+
+
+def newest_fork(project):
+    return next(row.session for row in project.ws.timeline(project=True).branches if row.current)
+
+
+def test_a_fork_has_its_messages_model_and_no_more_access_than_the_user_last_chose(project, dsh):
+    session, other = dsh.new_session(), dsh.new_session()
+    dsh.command(session, "/permission read-only")
+    dsh.turn(session, "T1")  # with the default model
+    dsh.command(session, "/permission workspace-write")
+    dsh.turn(session, "T2")
+    dsh.command(session, "/permission read-only")
+    choose_model(dsh, session, PRO)
+    dsh.turn(session, "T3")
+    dsh.command(session, "/permission danger-full-access")
+    choose_model(dsh, session, FLASH)
+    dsh.turn(session, "T4")
+    dsh.command(session, "/permission workspace-write")
+    choose_model(dsh, other, PRO)  # and so the default
+
+    forks = {tag: rewind(dsh, session, tag) for tag in ("T3", "T4", "T2", "T1")}
+    assert [dsh.title(fork)[:7] for fork in forks.values()] == ["fork: F", "fork 2:", "fork 3:", "fork 4:"]
+    dsh.turn(dsh.new_session(), "TNEW")
+    assert dsh.model.name == PRO
+    dsh.start()
+    assert {tag: access_of(dsh, fork) for tag, fork in forks.items()} == {
+        "T1": "read-only",
+        "T2": "workspace-write",
+        "T3": "read-only",
+        "T4": "workspace-write",
+    }
+    for tag, model in {"T1": FLASH, "T3": PRO, "T4": FLASH}.items():
+        dsh.turn(forks[tag], f"{tag}AGAIN", write(tag))
+        assert dsh.model.name == model
+    assert project.paths() == {"T4"}
+
+    dsh.command(forks["T4"], "/permission read-only")
+    dsh.command(forks["T4"], "/plan")
+    fork = rewind(dsh, forks["T4"], "T2")
+    assert access_of(dsh, fork) == "read-only"
+    assert dsh.summary(fork)["projections"]["values"]["plan"]["active"]
+
+
+def test_commands_are_exact_and_their_results_follow_the_user(project, dsh):
+    session = dsh.new_session()
+    dsh.turn(session, "T1", write("T1"))
+    number = int(seq_of(dsh, session, "T1"))
+    for turn in range(2, number):
+        dsh.turn(session, f"T{turn}")
+    dsh.turn(session, "TLAST", write("last"))
+    project.write("by-hand", "mine\n")
+    before = project.state()
+
+    answer = dsh.command(session, f"/rewind {number}")
+    assert f"/rewind turn:{number} for '[TLAST]" in answer
+    assert f"/rewind seq:{number} for '[T1]" in answer
+    assert "send /rewind turn:2" in dsh.command(session, "/rewind 2")
+    assert "before turn 1 " in dsh.command(session, f"/rewind seq:{number} dry-run")
+    assert "No rewind made" in dsh.command(session, "/rewind undo")
+    assert (project.state(), len(project.ws.timeline(project=True).branches)) == (before, 1)
+
+    with chat(dsh) as page:
+        result = page.locator(".rewind-result").last
+        expect(result).to_contain_text("No rewind made")
+        dsh.command(session, f"/rewind turn:{number}")
+        fork = newest_fork(project)
+        expect(page.locator('[contenteditable="true"]')).to_have_text("[TLAST] please")
+        expect(result).to_contain_text("The original conversation is archived")
+        expect(result).to_contain_text("left by-hand")
+        assert project.paths() == {"T1", "by-hand"}
+
+        ids = re.findall(r"branch (\w+)", dsh.command(fork, "/diff --project"))
+        assert "added last" in dsh.command(fork, f"/diff {ids[1]} {ids[0]}")
+        assert "deleted last" in dsh.command(fork, f"/diff {ids[0]}")
+
+        dsh.command(fork, "/rewind undo")
+        expect(result).to_contain_text("The rewind is undone.\ncreate last")
+        expect(page.locator('[data-chat-flow-kind="user"]').last).to_contain_text("[TLAST]")
+        assert project.state() == before
+
+        # The files come back in a terminal, and then the conversation in dsh.
+        dsh.command(session, f"/rewind turn:{number}")
+        wait_for(lambda: dsh.is_archived(session))
+        project.cli("redo", "--yes")
+        page.reload()
+        page.get_by_role("button", name="Reopen the original").click()
+        expect(page.locator('[data-chat-flow-kind="user"]').last).to_contain_text("[TLAST]")
+        wait_for(lambda: not dsh.is_archived(session))
+
+    rewind(dsh, session, "TLAST")
+    wait_for(lambda: dsh.is_archived(session))
+    assert session in archived_in_ledger(project)
+    dsh.call("workspace/unarchiveSession", request={"sessionId": session})
+    wait_for(lambda: session not in archived_in_ledger(project))
+
+
+def test_the_model_is_told_of_a_restore_once_and_the_user_of_a_costly_turn(project, dsh):
+    for number in range(25):
+        project.write(f"old/{number}")
+    session, bystander = dsh.new_session(), dsh.new_session()
+    dsh.turn(bystander, "TB", write("theirs"))
+    dsh.turn(session, "T1", write("mine"))
+    project.undo(session)
+    dsh.turn(bystander, "TB2")
+    assert NOTE not in dsh.model.talk
+
+    dsh.turn(session, "T2", shell("rm -r old"))
+    talk = dsh.model.talk
+    assert talk.count(NOTE) == 1
+    assert r"Deleted: \"mine\"" in talk[talk.index("[T2]") :]
+    with chat(dsh) as page:
+        expect(page.locator(".rewind-result")).to_contain_text(["This turn deleted 25 files."])
+        expect(page.locator('[data-chat-flow-kind="user"]')).to_have_count(2)
+    dsh.start()
+    dsh.turn(session, "T3")
+    assert dsh.model.talk.count(NOTE) == 1
+    assert "deleted 25 files" not in dsh.model.talk
+    assert "3 messages" in dsh.command(session, "/rewind list")
