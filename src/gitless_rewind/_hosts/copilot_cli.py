@@ -8,7 +8,7 @@ import zlib
 from dataclasses import replace
 from typing import Any
 
-from .._model import Conversation, ForkPoint
+from .._model.forks import Conversation, ForkPoint
 from .._system.shell_paths import usual_dialect
 from .base import (
     Environ,

@@ -10,7 +10,7 @@ import uuid
 from dataclasses import replace
 
 from .._debug import suppress
-from .._model import Conversation, ForkPoint
+from .._model.forks import Conversation, ForkPoint
 from .._system.files import read_file, write_new
 from .._system.places import home_folder
 from .._system.shell_paths import usual_dialect

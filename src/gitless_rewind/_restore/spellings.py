@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection
 from functools import cache
 
-from .._model import Conflict
+from .._model.plans import Conflict
 from .._paths import is_within, join, split
 from .._state.entries import State, is_folder, is_unknown
 from .._state.view import States
