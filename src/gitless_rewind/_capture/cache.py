@@ -1,7 +1,5 @@
 """What the last snapshot found in each folder. It can be deleted at any time."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

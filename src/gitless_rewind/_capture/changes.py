@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from typing import NamedTuple, Protocol
 
-from .._system.cores import core_count, in_parallel
-from .._system.files import OpenFolder, stamp
+from .._system.cores import can_fork, core_count, in_parallel
+from .._system.files import STAMP
+from .._system.stamps import THREADS_SPEED_UP_STAMPS, Helpers, changed_among
 from .cache import Cache, Folder
 
-_FILES_PER_WORKER = 8_000
+_CALLS_PER_WORKER = 5_000
+_MOST_HELPERS = 3
 
 
 class Suspects(NamedTuple):
@@ -52,24 +54,16 @@ class EveryStamp:
         pass
 
 
-def changed_folders(root: bytes, folders: Mapping[bytes, Folder]) -> set[bytes]:
-    rows = list(folders.items())
-    files = folders[b""].files if b"" in folders else 0
-    shares = max(1, min(core_count(), files // _FILES_PER_WORKER))
-    return set().union(*in_parallel(lambda share: changed_among(root, rows[share::shares]), shares))
-
-
-def changed_among(root: bytes, rows: Iterable[tuple[bytes, Folder]]) -> set[bytes]:
-    changed = set()
-    for path, known in rows:
-        try:
-            with OpenFolder(root + b"/" + path if path else root) as folder:
-                # A folder's own stamp moves when its names change, but not when a file's contents do.
-                if (
-                    stamp(folder.status()) != known.stamp
-                    or folder.stamps(known.watched_names()) != known.stamps
-                ):
-                    changed.add(path)
-        except OSError:  # gone or unreadable, which listing it will tell
-            changed.add(path)
-    return changed
+def changed_folders(
+    root: bytes, folders: Mapping[bytes, Folder], helpers: Helpers | None = None
+) -> set[bytes]:
+    """Many are spread over the cores, where that pays."""
+    rows = [(path, known.stamp, known.names, known.stamps) for path, known in folders.items()]
+    calls = len(rows) + sum([len(stamps) for _, _, _, stamps in rows]) // STAMP.size
+    count = max(1, min(core_count(), calls // _CALLS_PER_WORKER))
+    if can_fork() or THREADS_SPEED_UP_STAMPS:
+        return set().union(*in_parallel(lambda share: changed_among(root, rows[share::count]), count))
+    if helpers:
+        count = min(count, _MOST_HELPERS + 1)
+        return helpers.changed_among(root, [rows[share::count] for share in range(count)])
+    return changed_among(root, rows)

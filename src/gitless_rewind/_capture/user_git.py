@@ -1,7 +1,5 @@
 """What the user's own git set-up says about coverage. It is only ever read."""
 
-from __future__ import annotations
-
 import os
 
 import msgspec

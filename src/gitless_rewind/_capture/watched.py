@@ -6,9 +6,10 @@ from collections.abc import Set
 
 from .._debug import debug
 from .._message import Message
+from .._system.stamps import Helpers
 from .._system.watching import Changes, NoWatcherError, Watcher
 from .cache import Cache
-from .changes import Suspects, changed_among, changed_folders
+from .changes import Suspects, changed_folders
 
 
 class WatchedChanges:
@@ -18,6 +19,7 @@ class WatchedChanges:
         self._root = root
         self.watcher: Watcher | None = None
         self.full_scans = 0
+        self._helpers = Helpers()
         self._why_no_watcher = Message("not-scanned-yet", "it has not looked yet")
         self._watched: Cache | None = None
         """The cache that the watcher was started for. Its events say nothing about another."""
@@ -36,7 +38,8 @@ class WatchedChanges:
         self._start_watching(cache)
         self.full_scans += 1
         debug("checking every stamp in %r: %s", self._root, self.why_scanning() or "the watcher is new")
-        return Suspects(changed_folders(self._root, cache.folders))
+        # With no watcher this happens at every checkpoint, which is worth keeping processes for.
+        return Suspects(changed_folders(self._root, cache.folders, None if self.watcher else self._helpers))
 
     def before_listing(self, folder: bytes) -> None:
         if self.watcher:
@@ -72,6 +75,10 @@ class WatchedChanges:
             watcher.drain()
 
     def close(self) -> None:
+        self._helpers.close()
+        self._stop_watching()
+
+    def _stop_watching(self) -> None:
         if self.watcher:
             self.watcher.close()
             self.watcher = None
@@ -84,13 +91,13 @@ class WatchedChanges:
             folders |= changed_folders(self._root, cache.folders)
         else:
             doubtful = (self._unreliable | unwatched) - folders - known
-            rows = [(path, cache.folders[path]) for path in doubtful if path in cache.folders]
-            folders |= changed_among(self._root, rows)
+            if records := {path: cache.folders[path] for path in doubtful if path in cache.folders}:
+                folders |= changed_folders(self._root, records)
         # A write through a memory map may have left the stamp as it was.
         return Suspects(folders, files=changes.written)
 
     def _start_watching(self, cache: Cache) -> None:
-        self.close()
+        self._stop_watching()
         self._watched = cache
         self._unreliable = set()
         try:

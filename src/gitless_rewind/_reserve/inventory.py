@@ -1,7 +1,5 @@
 """The latest version of each path that the reserve follows: all its pages, laid over each other."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from msgspec import Struct

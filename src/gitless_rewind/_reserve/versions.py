@@ -1,7 +1,5 @@
 """What the reserve knows of a path. Field names are part of the format."""
 
-from __future__ import annotations
-
 import os
 import stat
 

@@ -1,7 +1,5 @@
 """The log's rows: see "The log" in docs/format.md. Field names and these words are part of the format."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 

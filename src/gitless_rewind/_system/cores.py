@@ -18,12 +18,16 @@ def core_count() -> int:
     return min(usable or 1, _MOST_WORKERS)
 
 
+def can_fork() -> bool:
+    """A fork escapes the interpreter lock and starts in a millisecond, but is unsafe beside threads."""
+    return sys.platform != "win32" and threading.active_count() == 1
+
+
 def in_parallel(work: Callable[[int], T], shares: int) -> list[T]:
     """`work(share)` for each share, the first in this thread. Other shares' side effects may be lost."""
     if shares == 1:
         return [work(0)]
-    # A fork escapes the interpreter lock and starts in a millisecond, but is unsafe beside threads.
-    if sys.platform != "win32" and threading.active_count() == 1:
+    if sys.platform != "win32" and can_fork():
         return _in_forks(work, shares)
     from concurrent.futures import ThreadPoolExecutor
 

@@ -8,7 +8,7 @@ import stat
 import struct
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import AnyStr, TypeVar
 
 T = TypeVar("T")
@@ -143,13 +143,6 @@ class OpenFolder:
 
     def lstat(self, name: bytes) -> os.stat_result:
         return os.lstat(self.at(name), dir_fd=self.fd)
-
-    def stamps(self, names: Iterable[bytes]) -> bytes:
-        """The stamps of many entries, joined. A scan spends most of its time in this loop."""
-        lstat, fd = os.lstat, self.fd
-        return b"".join(
-            [stamp(lstat(name, dir_fd=fd)) for name in (map(self.at, names) if fd is None else names)]
-        )
 
     def chmod(self, mode: int) -> None:
         os.chmod(self.path if self.fd is None else self.fd, mode)

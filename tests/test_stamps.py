@@ -1,0 +1,64 @@
+"""Checking stamps gives the same answer here, in forks and in helper processes."""
+
+import os
+import sys
+
+import pytest
+
+from gitless_rewind._capture import changes
+from gitless_rewind._capture.cache import Folder
+from gitless_rewind._system import stamps
+from gitless_rewind._system.files import stamp
+
+CHANGED = {b"", b"gone", b"edited-1", b"edited-9", b"removed-1", b"removed-9"}
+
+
+@pytest.fixture
+def known(project, monkeypatch):
+    """Records from before some changes. Folders with few names and with many are checked in different ways."""
+    monkeypatch.setattr(changes, "_CALLS_PER_WORKER", 1)
+    monkeypatch.setattr(changes, "core_count", lambda: 3)
+    for folder in ("same", "edited", "removed"):
+        for size in (1, 9):
+            for number in range(size):
+                project.write(f"{folder}-{size}/{number}", "old")
+    for folder in ("empty", "gone"):
+        (project.root / folder).mkdir()
+    records = {}
+    for folder, _, names in os.walk(os.fsencode(project.root)):
+        os.utime(folder, (1, 1))  # so that a change shows, however coarse the clock
+        records[folder[len(os.fsencode(project.root)) + 1 :]] = Folder(
+            b"",
+            stamp(os.lstat(folder)),
+            names=b"\0".join(names),
+            stamps=b"".join(stamp(os.lstat(os.path.join(folder, name))) for name in names),
+        )
+    (project.root / "gone").rmdir()
+    for size in (1, 9):
+        project.write(f"edited-{size}/0", "longer")
+        (project.root / f"removed-{size}/0").unlink()
+    return records
+
+
+@pytest.mark.parametrize("may_fork", [True, False])
+def test_just_the_changed_folders_are_found(project, known, monkeypatch, may_fork):
+    monkeypatch.setattr(changes, "can_fork", lambda: may_fork)
+    assert changes.changed_folders(os.fsencode(project.root), known) == CHANGED
+    assert changes.changed_folders(os.fsencode(project.tmp / "nowhere"), known) == set(known)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows uses threads")
+def test_helpers_are_kept_and_a_killed_one_is_made_up_for(project, known, monkeypatch):
+    monkeypatch.setattr(changes, "can_fork", lambda: False)
+    helpers, seen = stamps.Helpers(), []
+    for must_kill in (False, False, True, False):
+        if must_kill:
+            helpers._processes[0].kill()
+            helpers._processes[0].wait()
+        assert changes.changed_folders(os.fsencode(project.root), known, helpers) == CHANGED
+        seen.append(list(helpers._processes))
+    assert list(map(len, seen)) == [2, 2, 0, 2] and seen[0] == seen[1]
+    for process in seen[-1]:
+        process.stdin.close()  # as when their parent dies
+        assert process.wait() == 0
+    helpers.close()
