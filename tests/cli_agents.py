@@ -10,16 +10,10 @@ from support import PATIENCE_SECONDS, Terminal, need, wait_for
 from gitless_rewind._hosts import codex
 
 
-def submit(terminal, line):
-    """Types a line and sends it. A host may take an early Enter for part of a paste, so that waits."""
-    shown = terminal.expect(without=("esc to cancel", "esc interrupt"))  # the last turn is over
-    terminal.press("-l", line)
-    wait_for(lambda: terminal.screen().count(line) > shown.count(line))
-    time.sleep(1)  # at least
-    terminal.press("Enter")
-
-
 class Agent:
+    busy_signs = ()
+    """What its terminal shows during a turn, when a prompt would only steer that turn."""
+
     def __init__(self, project, model):
         self.project, self.model = project, model
         self.start = project.root
@@ -59,7 +53,7 @@ class Agent:
         )
 
     def submit(self, terminal, line):
-        shown = terminal.screen().count(line)
+        shown = terminal.expect(without=self.busy_signs).count(line)
         terminal.press("-l", line)
         wait_for(lambda: terminal.screen().count(line) > shown)
         time.sleep(1)  # at least, or Enter counts as part of a paste
@@ -266,6 +260,7 @@ class Opencode2(Opencode1):
 class CopilotCli(Agent):
     name = package = "copilot-cli"
     program = "copilot"
+    busy_signs = ("esc interrupt", "esc edit prompt")
 
     def configure(self):
         self.project.env |= {
@@ -277,7 +272,7 @@ class CopilotCli(Agent):
         }
         self.settings(".copilot/config.json", {"trustedFolders": [str(self.project.root)]})
 
-    def terminal(self, prompt):
+    def chat(self, prompt):
         return Terminal(self.project, f"{self.project.tmp}/bin/copilot --allow-all -i '{prompt}'")
 
     def arguments(self, prompt, session, is_new):
@@ -293,6 +288,7 @@ class CopilotCli(Agent):
 class QwenCode(Agent):
     name = package = "qwen-code"
     program = "qwen"
+    busy_signs = ("esc to cancel",)
 
     def configure(self):
         (self.project.tmp / "bin/node").symlink_to(installed("node"))
@@ -312,7 +308,7 @@ class QwenCode(Agent):
         }
         self.settings(".qwen/settings.json", values)
 
-    def terminal(self, prompt):
+    def chat(self, prompt):
         return Terminal(self.project, f"{self.project.tmp}/bin/qwen --yolo -i '{prompt}'")
 
     def arguments(self, prompt, session, is_new):

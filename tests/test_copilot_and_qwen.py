@@ -1,7 +1,7 @@
 """The real Copilot CLI and Qwen Code."""
 
 import pytest
-from cli_agents import CopilotCli, QwenCode, submit
+from cli_agents import CopilotCli, QwenCode
 from scripted_model import ScriptedModel
 from support import REWIND, wait_for
 
@@ -95,19 +95,19 @@ def test_an_undo_typed_in_the_chat(project, model, host):
         project.write(f"package/__{number}__.py", f"{number}\n")
     before = project.state()
     model.script["T1"] = [agent.shell("rm -r package")]
-    with agent.terminal("[T1] go") as terminal:
+    with agent.chat("[T1] go") as terminal:
         terminal.expect("rewind: This turn deleted 20 files.")
         asked = len(model.requests)
-        submit(terminal, "rewind undo")
+        agent.submit(terminal, "rewind undo")
         terminal.expect("package/__0__.py", "Type `rewind yes`")
         assert project.paths() == set()
-        submit(terminal, "rewind yes")
+        agent.submit(terminal, "rewind yes")
         terminal.expect("Done: 20 changes")
         assert (project.state(), len(model.requests)) == (before, asked)
 
         talks = []
         model.script["T2"] = [lambda: talks.append(model.talk)]
-        submit(terminal, "[T2] go")
+        agent.submit(terminal, "[T2] go")
         wait_for(lambda: talks)
     assert talks[0].count("The user restored files") == 1 and "This turn deleted" not in talks[0]
     assert turns(project) == ["[T1] go", "[T2] go"]
