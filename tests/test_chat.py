@@ -62,7 +62,7 @@ def restores(project):
         ),
         ("rewind restore 12 --force -- 'A b.py' Src", ("restore", "12", {"--force": []}, ["A b.py", "Src"])),
         ("rewind restore klmnopqrst", ("restore", "klmnopqrst", {}, [])),
-        ("rewind undelete Makefile", ("undelete", None, {}, ["Makefile"])),
+        ("rewind undelete Makefile", ("undelete", None, {}, ["Makefile"], True)),
         (r"rewind undelete a.py src\b.py", ("undelete", None, {}, ["a.py", r"src\b.py"])),
         ("rewind list -n 3", ("list", None, {"--limit": ["3"]}, [])),
         ("rewind changes 2 --stat", ("changes", "2", {"--stat": []}, [])),
@@ -174,12 +174,13 @@ def test_what_a_conflict_tells_the_user_to_type_works(project, chat):
 
 def test_what_an_offer_tells_the_user_to_type_works(project, chat):
     outside = project.write(project.tmp / "notes.txt", "precious")
-    chat.does(f"rm {outside}")
+    chat.does(f"rm {outside}; touch third.py")
     *_, advice = chat.types("rewind undo").splitlines()
+    assert "Partly done" in chat.types("rewind yes")
     chat.types(advice.split("`")[-2])
     assert chat.types("rewind yes").startswith("Done")
-    assert outside.read_text() == "precious"
-    assert chat.note() == [f'Brought back: "{outside}"']
+    assert (outside.read_text(), project.paths()) == ("precious", {"app.py", "new.py"})
+    assert chat.note() == ['Deleted: "third.py"', f'Brought back: "{outside}"']
 
 
 def test_looking_and_undeleting_from_a_sub_folder(project):
@@ -192,6 +193,7 @@ def test_looking_and_undeleting_from_a_sub_folder(project):
     assert "+hello" in chat.types("rewind changes").splitlines()
     assert "+hello" not in chat.types("rewind changes 1 --stat")
     assert "  old.py" in chat.types("rewind undelete").splitlines()
+    assert "  delete  src/new.py" in chat.types("rewind undo -- src/new.py").splitlines()
     later = Chat(project, "src")
     later.types("rewind undelete old.py")
     later.types("rewind yes")
@@ -199,11 +201,47 @@ def test_looking_and_undeleting_from_a_sub_folder(project):
     assert chat.note() == ['Brought back: "src/old.py"']
 
 
+def test_an_agent_in_a_worktree(project):
+    project.write("old.py")
+    project.git("init", "-q")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "first")
+    project.git("worktree", "add", "-q", "../side")
+    chat = Chat(project)
+    side = chat.cwd = project.tmp / "side"
+    chat.does("rm old.py")
+    chat.does("echo hello > bad.py")
+    assert "+hello" in chat.types("rewind changes").splitlines()
+    assert "changed 2 files in" in chat.types("rewind changes --all")
+    chat.types("rewind undo --yes")
+    chat.types("rewind undelete old.py --yes")
+    chat.types("rewind redo --yes")
+    assert list(side.glob("*.py")) == []
+    chat.types("rewind undelete old.py --yes")
+    assert chat.note() == [f'Deleted: "{side}/bad.py"', f'Brought back: "{side}/old.py"']
+
+
+def test_a_turn_that_cannot_be_reversed_does_not_bar_the_way(project, chat):
+    project.write("node_modules/left-pad/index.js")
+    chat.does("rm -r node_modules")
+    chat.types(chat.types("rewind undo").split("`")[-2])
+    assert "Partly done: 2 changes" in chat.types("rewind yes")
+
+
+def test_a_word_after_undelete_is_a_path_only_if_it_was_deleted(project, chat):
+    project.write("Makefile")
+    chat.does("rm Makefile")
+    assert "create  Makefile" in chat.types("rewind undelete Makefile")
+    assert "No deletion" in chat.types("rewind undelete it.py")
+    assert "`rewind list`" in chat.types("rewind restore 9")
+    assert chat.send("rewind undelete failed.") == {}
+
+
 def test_a_command_typed_while_the_agent_works_changes_nothing(project, chat):
     with chat.turn():
         chat.write("half.py")
         chat.hook("UserPromptSubmit", prompt="rewind undo --yes")
-        assert "still at work" in chat.output["reason"]
+        assert "while the agent was at work" in chat.output["reason"]
     assert restores(project) == 0
 
 
@@ -241,6 +279,7 @@ def test_a_restore_is_rolled_back_if_the_host_stops_waiting_meanwhile(project, c
     monkeypatch.setattr(Applier, "run", run_slowly)
     assert "not done in time" in chat.types("rewind undo --yes")
     assert project.state() == before
+    assert "(undo of turn 1: no restore took place)" in chat.types("rewind list")
     assert chat.note() == []
 
 
@@ -281,6 +320,10 @@ def test_the_note_covers_ignored_files_and_git(project):
     chat = Chat(project)
     assert chat.does("rm .env; git branch side") == ""
     chat.types("rewind undo --also git --yes")
+    chat.types("rewind redo --yes")
+    assert chat.note() == []
+    chat.types("rewind undo --also git --yes")
+    assert "Warning" not in chat.types("rewind restore 1 --scope workspace")
     assert chat.note() == ['Brought back: ".env"', "Git's branches and index were restored."]
 
 
@@ -300,16 +343,22 @@ def test_a_fork_is_not_told_of_work_that_it_never_saw(project, chat):
         ("rm inbox/*", "This turn deleted 20 files."),
         ("rm inbox/*[1-9] inbox/0", ""),
         ("mv inbox archive", ""),
+        ("mv inbox archive; for file in archive/*; do echo more >> $file; done", ""),
+        ("mv data data2; mkdir web; mv node_modules web; rm -r dist build.log", ""),
+        ("rm -r data", "This turn deleted 20 files."),
         ("rm -r node_modules", "This turn destroyed what has no copy: node_modules (installed packages)."),
     ],
 )
 def test_the_user_hears_of_losses_once(project, command, told):
     for number in range(20):
         project.write(f"inbox/{number}", f"{number}")
-    project.write("node_modules/left-pad/index.js")
+        project.write(f"data/{number}.csv", f"{number}")
+    for name in ("node_modules/left-pad/index.js", "dist/app.js", "build.log"):
+        project.write(name)
+    project.write(".gitignore", "data*/\ndist/\n*.log\n")
     chat = Chat(project)
     line = chat.does(command)
-    assert line == (told and f"rewind: {told} `rewind undo` shows what can be brought back.")
+    assert line == (told and f"rewind: {told} Type `rewind undo` to see what can be undone.")
     chat.hook("Stop")
     assert chat.output == {}
 

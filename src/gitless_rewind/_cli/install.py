@@ -14,6 +14,7 @@ from .._daemon import control
 from .._errors import NotFoundError, RefusedError
 from .._hosts import NAMES
 from .._hosts.base import FileEdit, Setup, host_named
+from .._hosts.command_hooks import CommandHookHost
 from .._hosts.doctor import is_any_installed
 from .._hosts.files import apply_edit
 from .._message import Message
@@ -103,6 +104,8 @@ def _change(app: App, names: list[str], project: bool, dry_run: bool, *, install
             _print_edits(app, edits)
             outcome = _outcome(has_edits=bool(edits), dry_run=dry_run, install=install)
             app.say(f"{host.name}: rewind {outcome}. {next_step}".rstrip())
+            if install and not dry_run and isinstance(host, CommandHookHost):
+                app.say("To take a turn back, type `rewind undo` in its chat.")
     was_last = not install and not dry_run and not is_any_installed(setup_for(app, project=True))
     if was_last:
         control.stop(app.settings.ledger)

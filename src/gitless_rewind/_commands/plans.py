@@ -54,6 +54,8 @@ def plan_details(plan: Plan, most: int | None, *, partial: bool, rest: str = JSO
     lines = first_rows(changes or ["no file changes"], most, rest)
     if plan.conflicts:
         fate = "what overlaps is left alone" if partial else "overwritten where listed above, else left alone"
+        if not partial and {row.path for row in plan.conflicts}.isdisjoint(row.path for row in plan.changes):
+            fate = "left alone"
         lines.append("Conflicts:" if plan.blocked else f"Conflicts ({fate}):")
         conflicts = [f"{printable(row.path)}: {_describe_conflict(plan, row)}" for row in plan.conflicts]
         lines += first_rows(conflicts, most, rest)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 
 from .._failures import logged_failures
-from .._service import news
+from .._service.restored_work import restored_work
+from .._service.turn_losses import TurnLosses, last_turn_losses
 from .._service.workspace import ServedWorkspace
 from .._state.entries import explain
 from .._text import counted, one_line, printable
@@ -21,7 +22,7 @@ def note_for_model(workspace: ServedWorkspace, session: str) -> str:
     """Call it once a prompt is recorded. Empty if there is nothing to tell."""
     if not workspace.settings.notes:
         return ""
-    work = news.restored_work(workspace, session, ChatMemory(workspace.settings.ledger, session).claim)
+    work = restored_work(workspace, session, ChatMemory(workspace.settings.ledger, session).claim)
     groups = {"Deleted": work.deleted, "Changed": work.changed, "Brought back": work.brought_back}
     lines = [f"{heading}: {_names(paths)}" for heading, paths in groups.items() if paths]
     if work.with_git:
@@ -41,17 +42,21 @@ def notice_for_user(workspace: ServedWorkspace, session: str) -> str:
     if not workspace.settings.notes:
         return ""
     ledger = workspace.settings.ledger
-    losses = news.last_turn_losses(workspace, session)
+    losses = last_turn_losses(workspace, session)
     if not losses:
-        failure = next((row for row in logged_failures(ledger) if row.workspace == workspace.root), None)
-        return not_recorded(failure.message if failure else "Its beginning was missed.")
+        return not_recorded(last_cause(ledger, workspace.root) or "Its beginning was missed.")
     sentences = _sentences(losses)
     if not sentences or not ChatMemory(ledger, session).claim(f"{losses.turn} {sentences}"):
         return ""
     return " ".join(["rewind:", *sentences])
 
 
-def _sentences(losses: news.TurnLosses) -> list[str]:
+def last_cause(ledger: str, root: str) -> str:
+    """Of a workspace's newest failure. Empty if there is none."""
+    return next((one_line(row.message, 200) for row in logged_failures(ledger) if row.workspace == root), "")
+
+
+def _sentences(losses: TurnLosses) -> list[str]:
     sentences = []
     if losses.gap:
         cause = _GAPS.get(losses.gap, "A snapshot failed.")
@@ -64,7 +69,7 @@ def _sentences(losses: news.TurnLosses) -> list[str]:
         name = one_line(printable(first.path), 60)
         sentences.append(f"This turn destroyed what has no copy: {name} ({explain(first.reason)}){more}.")
     if sentences:
-        sentences.append("`rewind undo` shows what can be brought back.")
+        sentences.append("Type `rewind undo` to see what can be undone.")
     return sentences
 
 

@@ -11,6 +11,7 @@ from .base import HostEvent
 
 _LONGEST_COMMAND = 4000
 _WORD = re.compile(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
+_PATH = re.compile(r"[/\\]|\.\w|^\.$")
 _NUMBER = r"[0-9]{1,9}"
 _CHECKPOINT = rf"{_NUMBER}|latest|[k-z]{{10}}"
 _SHORT_FLAGS = {"-y": "--yes", "-n": "--dry-run"}
@@ -35,6 +36,8 @@ class TypedCommand(NamedTuple):
     flags: dict[str, list[str]]
     """Each with its values, if it takes any."""
     paths: list[str]
+    may_be_sentence: bool = False
+    """As `rewind undelete it` is, unless a file of that name was deleted."""
 
 
 class _NoCommandError(Exception):
@@ -75,11 +78,12 @@ def _parse(name: str, words: deque[str]) -> TypedCommand:
     if name in ("restore", "changes") and plain and re.fullmatch(_CHECKPOINT, plain[0].lower()):
         checkpoint = plain.pop(0).lower()
     # Anywhere else, paths need `--` before them, or they could not be told from a sentence.
-    if name == "undelete" and (len(plain) == 1 or all("." in word or "/" in word for word in plain)):
+    may_be_sentence = name == "undelete" and not all(_PATH.search(word) for word in plain)
+    if name == "undelete" and (len(plain) == 1 or not may_be_sentence):
         paths, plain = plain + paths, []
     if plain or (name == "restore" and not checkpoint) or (name in ("list", "yes") and paths) or "" in paths:
         raise _NoCommandError
-    return TypedCommand(name, checkpoint, flags, paths)
+    return TypedCommand(name, checkpoint, flags, paths, may_be_sentence)
 
 
 def _take_flag(name: str, word: str, rest: deque[str], flags: dict[str, list[str]]) -> None:

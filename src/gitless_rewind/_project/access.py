@@ -42,6 +42,13 @@ def stream(engine: Engine, root: str, pieces: Callable[[View], Iterator[bytes]])
         yield from pieces(_up_to_date(view))
 
 
+def read_in(engine: Engine, root: str, work: Callable[[View], T]) -> T:
+    if root == engine.store.root:
+        return read(engine, work)
+    with closing(engine.beside(root)) as other:
+        return read(other, work)
+
+
 def read_anywhere(engine: Engine, work: Callable[[View], T]) -> T:
     """In this workspace or, if it lacks the checkpoint or session, in another of the project."""
     try:

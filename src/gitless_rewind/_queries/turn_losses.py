@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
@@ -16,29 +17,48 @@ class Vanished(NamedTuple):
     files: int
     """Were there before the turn, and are gone. A file that was only moved does not count."""
     may_lack_copy: bool
+    new_names: frozenset[bytes] = frozenset()
+    """The last names of the paths that appeared."""
 
 
 def vanished_in(view: View, start: Record) -> Vanished:
     records = [record for record in view.log.records(start.n) if record.start == start.id and record.tree]
     if not records or not start.tree:
         return Vanished(0, may_lack_copy=False)
-    gone: Counter[str] = Counter()
+    gone: dict[bytes, object] = {}
+    new: dict[bytes, object] = {}
     may_lack_copy = any(record.outside for record in records)
-    for _, before, after in view.states.differences(start.state, records[-1].state):
+    for path, before, after in view.states.differences(start.state, records[-1].state):
         if before and has_content(before) and not after:
-            gone[before.oid] += 1
-        elif after and has_content(after) and not before:
-            gone[after.oid] -= 1
+            gone[path] = before.oid
+        elif after and not before:
+            new[path] = after.oid
         elif is_unknown(before):
             may_lack_copy = True
-    files = sum(count for count in gone.values() if count > 0)
     for change in _reserve_changes(view, start):
-        if change.before and change.before.kind != FOLDER:
-            if not change.after:
-                files += 1
-            if not change.before.is_stored:
-                may_lack_copy = True
-    return Vanished(files, may_lack_copy)
+        old, now = change.before, change.after
+        if now and not old:
+            new[change.path] = (now.size, now.mtime_ns)
+        elif old and old.kind != FOLDER:
+            may_lack_copy = may_lack_copy or not old.is_stored
+            if not now:
+                gone[change.path] = (old.size, old.mtime_ns)
+    return Vanished(_count_unmoved(gone, new), may_lack_copy, frozenset(map(os.path.basename, new)))
+
+
+def _count_unmoved(gone: dict[bytes, object], new: dict[bytes, object]) -> int:
+    """Each new file stands for one that is gone: with the same contents, or else with the same name."""
+    contents, names = Counter(new.values()), Counter(map(os.path.basename, new))
+    count = 0
+    for path, content in gone.items():
+        name = os.path.basename(path)
+        if contents[content] > 0:
+            contents[content] -= 1
+        elif names[name] > 0:
+            names[name] -= 1
+        else:
+            count += 1
+    return count
 
 
 def _reserve_changes(view: View, start: Record) -> list[Change]:

@@ -61,6 +61,9 @@ class ReservePlan:
         if path in self.goals.accounted_for:
             return True
         has_no_gap = self.stretches is not None and self.stretches.has_no_gap
+        changes = self.history.of_path.get(path)
+        if has_no_gap and changes and changes[0].before == self.history.found(path):
+            return True  # it is as it was, as after an undo
         return has_no_gap and self._intent.scope != WORKSPACE and self.history.knew(path)
 
     def state_afterwards(self, goals: Goals, now: State) -> State:

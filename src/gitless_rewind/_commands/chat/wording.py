@@ -6,6 +6,7 @@ import shlex
 
 from ..._errors import RewindError
 from ..._hosts.typed import TypedCommand
+from ..._model.checkpoints import Checkpoint
 from ..._model.plans import Plan
 from ..._model.restores import Restore
 from ..._text import counted, one_line, printable
@@ -14,34 +15,51 @@ from ..plans import facts_to_weigh, how_to_finish, plan_details
 MOST_ROWS = 15
 IN_A_TERMINAL = "a terminal shows all"
 STALE = "Files have changed since that plan was shown, so it was not applied. This is the plan now."
-STILL_AT_WORK = (
-    "The agent was still at work, so nothing was changed. Type the command again once it has stopped."
-)
+STILL_AT_WORK = "You typed this while the agent was at work, so nothing was changed. Type it again."
 NOTHING_TO_CONFIRM = "No plan is waiting for a yes. Type `rewind undo` to see one."
 INTERRUPTED = "rewind was interrupted. Type `rewind list` to see whether the restore took place."
-_NO_TURNS = "No turn of this chat is recorded yet. In a terminal, `rewind` shows the turns of earlier chats."
+_SEE_LIST = "Type `rewind list` to see this chat's turns."
+_WRONG_CHECKPOINT = ("no-such-turn", "no-such-checkpoint", "other-sessions-checkpoint", "after-fork-point")
 
 
 def is_empty(plan: Plan) -> bool:
     return not plan.changes and not plan.blocked
 
 
-def refusal(error: RewindError) -> str:
-    if error.code == "no-such-session":
-        return _NO_TURNS
+def no_turns(cause: str) -> str:
+    advice = (
+        f"The last failure: {cause}" if cause else "In a terminal, `rewind` shows those of earlier chats."
+    )
+    return f"No turn of this chat is recorded. {advice}"
+
+
+def refusal(command: TypedCommand, error: RewindError) -> str:
+    """Some of the library's errors name the session, or advise flags that only a terminal takes."""
+    if error.code == "nothing-to-undo":
+        what = printable(", ".join(command.paths)) or "a file"
+        return f"This chat has no turn left that changed {what}. {_SEE_LIST}"
+    if error.code == "nothing-to-redo":
+        return "This chat has no restore to redo. A new turn clears them."
+    if error.code in _WRONG_CHECKPOINT:
+        return f"This chat has no turn {command.checkpoint}. {_SEE_LIST}"
+    if error.code == "contradictory-request":
+        return printable(error.message)
     return printable(f"{error.message} {error.hint}".strip())
 
 
-def preview(request: Restore, plan: Plan, turn: int | None) -> list[str]:
-    return [_heading(plan, turn), *_details(request, plan)]
+def preview(request: Restore, plan: Plan, target: Checkpoint | None) -> list[str]:
+    return [_heading(plan, target), *_details(request, plan)]
 
 
-def question(command: TypedCommand, plan: Plan) -> str:
-    return f"{facts_to_weigh(plan)}Type `rewind yes` to go ahead.{_with_offers(command, plan)}"
+def question(command: TypedCommand, plan: Plan, target: Checkpoint | None) -> str:
+    return f"{facts_to_weigh(plan)}Type `rewind yes` to go ahead.{_with_offers(command, plan, target)}"
 
 
-def nothing_to_apply(command: TypedCommand, plan: Plan) -> str:
-    return f"There is nothing to change.{_with_offers(command, plan)}"
+def nothing_to_apply(command: TypedCommand, plan: Plan, target: Checkpoint | None) -> str:
+    text = f"There is nothing to change.{_with_offers(command, plan, target)}"
+    if command.name == "undo" and target and target.turn and target.turn > 1:
+        text += f" To go further back, type `rewind restore {target.turn - 1}`."
+    return text
 
 
 def way_past_refusal(command: TypedCommand, plan: Plan) -> str:
@@ -67,24 +85,28 @@ def result(request: Restore, plan: Plan, *, was_shown: bool) -> list[str]:
     return [*lines, f"Partly done: {changes}. {way_back} {how_to_finish(request, plan, names_session=False)}"]
 
 
-def _heading(plan: Plan, turn: int | None) -> str:
+def _heading(plan: Plan, target: Checkpoint | None) -> str:
     whose = ", for everyone's changes" if plan.scope == "workspace" and plan.action != "undelete" else ""
     label = f' ("{one_line(plan.label, 50)}")' if plan.label else ""
     if plan.action == "undelete":
         return "Plan: bring back deleted files. Nothing is overwritten."
     if plan.action == "redo":
         return f"Plan: reverse the last restore{whose}."
+    if not target or target.kind != "turn":
+        return f"Plan: go back to checkpoint {plan.checkpoint}{label}{whose}."
     if plan.action == "undo":
-        return f"Plan: undo turn {turn}{label}{whose}."
-    point = f"before turn {turn}" if turn else f"checkpoint {plan.checkpoint}"
-    return f"Plan: go back to {point}{label}{whose}."
+        return f"Plan: undo turn {target.turn}{label}{whose}."
+    return f"Plan: go back to before turn {target.turn}{label}{whose}."
 
 
 def _details(request: Restore, plan: Plan) -> list[str]:
     return plan_details(plan, MOST_ROWS, partial=request.partial, rest=IN_A_TERMINAL)
 
 
-def _with_offers(command: TypedCommand, plan: Plan) -> str:
+def _with_offers(command: TypedCommand, plan: Plan, target: Checkpoint | None) -> str:
+    if command.name == "undo" and target:  # typed after a `rewind yes`, another undo would go a turn further
+        kept = {flag: values for flag, values in command.flags.items() if flag != "--skip-empty"}
+        command = command._replace(name="restore", checkpoint=str(target.turn), flags=kept)
     flags = [word for offer in plan.offers for word in ("--also", offer.kind)]
     return f" To take what is offered too, type `{_typed(command, *flags)}`." if flags else ""
 
