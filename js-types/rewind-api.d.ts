@@ -1,6 +1,17 @@
 // The JSON of _web/rewind_routes.py, as far as the JavaScript reads it.
 
+interface Hunk {
+  id: string;
+  patch: string;
+  description: string;
+  description_code: Coded | null;
+  parts: Hunk[];
+}
+
 interface Change {
+  /** Only in a preview. */
+  id: string;
+  hunks?: Hunk[];
   path: string;
   action: "create" | "modify" | "merge" | "delete" | "mode";
 }
@@ -12,6 +23,7 @@ interface Conflict extends PathNote {
   lines: [number, number][];
   also_by: string[];
   also_by_user: boolean;
+  programs: string[];
 }
 
 interface Left {
@@ -24,11 +36,12 @@ interface Left {
 interface Offer {
   kind: string;
   description: string;
+  description_code: Coded;
   paths: string[];
 }
 
 type RestoreRequest = {
-  action?: "redo";
+  action?: string;
   checkpoint?: string;
   session?: string;
   scope?: string;
@@ -36,12 +49,20 @@ type RestoreRequest = {
   force?: boolean;
   skip_conflicts?: boolean;
   path?: string[];
-  skip?: string[];
+  partial?: boolean;
+  files?: boolean;
+  revive?: boolean;
+  ids?: boolean;
+  hunk?: string[];
+  diff?: boolean;
+  reveal?: boolean;
+  plan?: string;
   also?: string[];
 };
 
 interface Plan {
   action: string;
+  checkpoint: string;
   label: string;
   scope: "session" | "workspace";
   session: string;
@@ -56,8 +77,8 @@ interface Plan {
   offers: Offer[];
   complete: boolean;
   warnings: string[];
-  /** In the same order as `warnings`. dsh's copy of the page may meet an older server, which has none. */
-  warning_codes?: Coded[];
+  /** In the same order as `warnings`. */
+  warning_codes: Coded[];
   rescue: string | null;
   prompt: string | null;
   open_command: string[];
@@ -67,8 +88,25 @@ interface Plan {
   archived: string | null;
   /** The conversation that goes on once a rewind that forked is taken back. */
   revived: string | null;
+  later_turns: number;
 }
 
+/** A plan that was asked for with `ids`. */
+interface Preview extends Plan {
+  target: Checkpoint | null;
+  /** Differs once the server has been started again. */
+  server: string;
+}
+
+/** How a POST is getting on. The last two states are the page's own. */
+type Progress =
+  | { state: "waiting" | "running"; stage?: string; done?: number; total?: number }
+  | { state: "done"; result: Plan }
+  | { state: "failed"; error: Refusal; server: string }
+  | { state: "unreachable" }
+  | { state: "signed-out" };
+
 interface Answers {
-  rewind: Plan;
+  rewind: Preview;
+  "rewind-progress": Progress;
 }

@@ -74,10 +74,10 @@ def test_browse_diff_rewind_and_redo(project, history, page):
         {"app.py", "docs.md"},
         LINES.replace("line 2\n", "parser\n"),
     )
-    button(dialog, "Redo").click()
+    button(dialog, "Undo this rewind").click()
     expect(dialog).to_contain_text("bring back")
-    button(dialog, "Redo").click()
-    expect(dialog).to_contain_text("Redone")
+    button(dialog, "Undo this rewind").click()
+    expect(dialog).to_contain_text("The rewind is undone")
     assert project.state() == before
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 from support import LINES, notes
 
-from gitless_rewind import Conversation, Restore, Settings, Workspace
+from gitless_rewind import Conversation, Restore, SessionInfo, Settings, Workspace
 from gitless_rewind._web.api import Api
 
 
@@ -92,8 +92,9 @@ def test_taking_back_after_later_turns_keeps_their_work_and_their_session(projec
 
 
 def test_a_fork_of_the_chat_alone_is_taken_back_without_a_file(project, client, turns):
-    assert client.get(action="unfork", session="A")["error"]["code"] == "not-made-by-rewind"
-    fork = client.rewind(checkpoint=turns[1], fork=True, files=False)["session"]
+    project.ws.describe_session("by-host", SessionInfo(parent="A", inherited_turns=1))
+    fork = client.rewind(checkpoint=turns[1], session="A", fork=True, files=False)["session"]
+    assert client.get(action="unfork", session="by-host")["error"]["code"] == "not-made-by-rewind"
     back = client.rewind(action="unfork", session=fork)
     assert (back["revived"], back["rescue"], archived(project)) == ("A", None, {fork})
     assert project.paths() == {"one", "two", "three"}

@@ -115,7 +115,7 @@ class Plan:
     open_folder: str | None = None
     """Where to run `open_command`, if not in the workspace's top."""
     sessions: tuple[SessionName, ...] = ()
-    """Each session whose id is in `session`, `conflicts` or `left`."""
+    """Each session whose id is in `session`, `archived`, `revived`, `conflicts` or `left`."""
     archived: str | None = None
     """The session that it archives: the original of a fork, or a fork whose rewind is taken back."""
     revived: str | None = None

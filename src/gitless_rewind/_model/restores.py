@@ -41,7 +41,7 @@ class Restore:
     ids: bool = False
     """Give each change an `id`, which `hunks` takes too. Then no file changes, nor git, unless `hunks` names it."""
     reveal: bool = False
-    """With `diff`: give the lines of the reserve's files too, which may be secrets."""
+    """With `diff`: give the lines of the reserve's files too. With `ids`, any ignored file needs it."""
     revive: bool = False
     """In the `revert` of a restore that forked: revive the original even if only some files go back, or none."""
 

@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
+from .._capture.rules import Coverage
 from .._errors import NotFoundError
 from .._message import Message, code_of
 from .._model.plans import Change, Hunk
 from .._model.restores import Restore
 from .._paths import parents, with_parents
 from .._queries.changes import listed_changes
-from .._state.entries import GIT, is_folder
+from .._state.entries import GIT, IGNORED, REWINDIGNORE, is_folder
 from .._state.view import Difference
 from .._transactions.view import View
 from . import databases
@@ -24,6 +25,8 @@ from .git_offer import MOVED_ON
 from .planner import Draft
 from .reserve_lines import reserve_patch
 
+_NOT_SHOWN = Message("hunk-in-reserve", "a file from the reserve, whose lines are not shown")
+
 
 def with_hunks(view: View, draft: Draft) -> Draft:
     request = draft.intent.request
@@ -31,7 +34,7 @@ def with_hunks(view: View, draft: Draft) -> Draft:
     if request.hunks:
         draft = _Hunks(view, draft).cut_down({name.strip().lower() for name in request.hunks}, ids)
     if request.diff:
-        draft = _Hunks(view, draft).shown()
+        draft = _Hunks(view, draft).shown(ids)
     return ids.added_to(draft) if ids else draft
 
 
@@ -69,9 +72,26 @@ class _Hunks:
                 units[databases.main_file(path)].append(edit)
         return {edit.path: hunk_id(self._view.store.root, unit) for unit in units.values() for edit in unit}
 
-    def shown(self) -> Draft:
-        changes = tuple(map(self._with_patch, self._draft.plan.changes))
+    def shown(self, ids: ChangeIds | None) -> Draft:
+        secrets = self._ignored(ids) if ids and not self._draft.intent.request.reveal else {}
+        changes = tuple(
+            replace(change, header=b"", hunks=(Hunk(secrets[change.path], b"", _NOT_SHOWN),))
+            if change.path in secrets
+            else self._with_patch(change)
+            for change in self._draft.plan.changes
+        )
         return replace(self._draft, plan=replace(self._draft.plan, changes=changes))
+
+    def _ignored(self, ids: ChangeIds) -> dict[bytes, str]:
+        """The store has an ignored file that a write tool named. It is no less a secret than the reserve's."""
+        if not self._draft.seen:
+            return {}
+        coverage = Coverage(self._view.states, self._draft.seen.state)
+        return {
+            path: ids.of_path[path]
+            for path in self._covered
+            if coverage.reason_left_out(path, False) in (IGNORED, REWINDIGNORE)
+        }
 
     def cut_down(self, ids: set[str], change_ids: ChangeIds | None) -> Draft:
         draft = self._draft
@@ -186,8 +206,7 @@ class _Hunks:
             description = "" if patch else Message("hunk-whole-file", "the whole file")
             return replace(change, header=b"", hunks=(Hunk(name, patch, description),))
         if path not in self._covered:
-            secret = Message("hunk-in-reserve", "a file from the reserve, whose lines are not shown")
-            return replace(change, header=b"", hunks=(Hunk(name, b"", secret),))
+            return replace(change, header=b"", hunks=(Hunk(name, b"", _NOT_SHOWN),))
         header = header_of(batch, edit)
         patch = b"".join(patch_lines(batch, edit))[len(header) :]
         description = "" if patch else Message("hunk-whole-file", "the whole file")

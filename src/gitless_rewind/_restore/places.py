@@ -98,7 +98,7 @@ class _Planner:
         return WholePlan(request, drafts, self._with_names(self._joined(drafts, offered)))
 
     def _with_names(self, plan: Plan) -> Plan:
-        ids = [plan.session]
+        ids = [session for session in (plan.session, plan.archived, plan.revived) if session]
         ids += [session for row in plan.conflicts for session in (*row.by, *row.also_by)]
         ids += [session for row in plan.left for session in row.by]
         names = []

@@ -18,13 +18,13 @@ def as_revert(log: Log, request: Restore) -> Restore:
     fork = named_session(log, request.session or "")
     original, rescue = log.readable_session(fork.parent), rescue_that_made(log, fork)
     request = replace(request, action="revert", revive=True)
-    if rescue and revival_by_reversing(log, rescue):
-        return replace(request, checkpoint=rescue.id)
-    if rescue or (original and fork.archived and not original.archived):
-        raise already_taken_back()
-    if not original or not original.archived or not fork.fork_point:
+    if not rescue and not fork.without_files:
         message = Message("not-made-by-rewind", "No rewind made session {session}.", session=fork.id)
         raise NotFoundError(message, "Revert a rescue checkpoint from `rewind list --project`.")
+    if rescue and revival_by_reversing(log, rescue):
+        return replace(request, checkpoint=rescue.id)
+    if rescue or not original or not original.archived:
+        raise already_taken_back()
     return replace(request, checkpoint=fork.fork_point, files=False)
 
 

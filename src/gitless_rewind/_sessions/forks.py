@@ -45,6 +45,7 @@ def start_fork(
         child.redo = [parent.redo.pop()]
     else:
         child.cursor = child.cursor or child.fork_point
+        child.without_files = True
     if archives:
         parent.archived = True
         log.head.open.pop(parent.key, None)

@@ -174,6 +174,8 @@ class Session(Struct, omit_defaults=True, gc=False):
     born: int = 0
     """It owns what its parent changed before this place."""
     archived: bool = False
+    without_files: bool = False
+    """A restore forked it and left the files alone, so no rescue tells of that."""
     time: float = 0
     pages: list[int] = []
     tip: str = ""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .._debug import suppress
+from .._errors import DamagedStoreError
 from .checkpoints import touch
 from .records import RESCUE, Record, Session
 from .session_log import SessionLog
@@ -80,14 +82,17 @@ def rescue_that_made(log: SessionLog, fork: Session) -> Record | None:
 
 
 def _fork_made_by(log: SessionLog, rescue: Record) -> Session | None:
-    sessions = filter(None, map(log.readable_session, log.session_keys()))
+    keys = list(log.head.active)
+    with suppress(DamagedStoreError):  # which must not keep the files from coming back
+        keys = list(log.session_keys())
+    sessions = filter(None, map(log.readable_session, keys))
     forks = [session for session in sessions if _is_made_by(session, rescue)]
     return max(forks, key=lambda session: session.time, default=None)
 
 
 def _is_made_by(fork: Session, rescue: Record) -> bool:
     """A fork is born right after its rescue, at the checkpoint that was restored."""
-    if not rescue.restored:
+    if not rescue.restored or fork.without_files:
         return False
     return (fork.born, fork.parent, fork.fork_point) == (rescue.n + 1, rescue.session, rescue.restored.target)
 
