@@ -62,3 +62,24 @@ def test_helpers_are_kept_and_a_killed_one_is_made_up_for(project, known, monkey
         process.stdin.close()  # as when their parent dies
         assert process.wait() == 0
     helpers.close()
+
+
+def test_a_few_edits_in_a_large_tree_leave_the_cache_unsaved_and_are_still_seen(project, monkeypatch):
+    monkeypatch.setattr("gitless_rewind._capture.scanner._FILES_SAVED_PER_NAME", 4)
+    monkeypatch.setattr("gitless_rewind._system.files._CLOCK_TICK_NS", -(10**12))  # no file is too fresh
+    monkeypatch.setattr("gitless_rewind._system.files._COARSE_TICK_NS", -(10**12))
+    for name in ["few/edited", "few/deleted", *(f"many/{number}" for number in range(60))]:
+        project.write(name, "old")
+    project.snap()
+    cache = project.store / "rewind/cache"
+    saved = cache.read_bytes()
+    (project.root / "few/deleted").unlink()
+    for text in ("first", "second"):
+        project.write("few/edited", text)
+        for checkpoint in (project.snap(), project.snap()):
+            assert project.stored("show", f"{checkpoint.tree}:few/edited") == text.encode()
+            assert checkpoint.files == 61
+    assert cache.read_bytes() == saved
+    project.write("many/0", "new text")
+    project.snap()
+    assert cache.read_bytes() != saved

@@ -13,6 +13,7 @@ _RESTORING = ("undo", "redo", "restore", "revert")
 _NEVER_RESIDENT = {"-h", "--help", "--version", "--fork", "--diff", "-p", "--patch"}
 _LARGEST_INPUT = 64 * 2**20
 _END_BYTES = 64 * 1024
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def main() -> None:
@@ -62,6 +63,7 @@ def _run_here(
     from ._cli.plain import Run, run_plainly
 
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
     run = Run(arguments, stdin, token, started, deadline)
     if command in _RECORDING and not os.isatty(2):  # a terminal may get a progress bar, which is click's

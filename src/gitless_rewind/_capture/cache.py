@@ -1,5 +1,6 @@
 """What the last snapshot found in each folder. It can be deleted at any time."""
 
+import mmap
 import os
 from collections.abc import Iterator
 
@@ -10,7 +11,7 @@ from .._debug import suppress
 from .._paths import join
 from .._state.listing import RuleTexts
 from .._store.store import Store
-from .._system.files import STAMP, read_file
+from .._system.files import STAMP
 from .user_git import Repository
 
 _MAGIC = b"rewind cache 1\n"
@@ -111,9 +112,13 @@ class Cache(msgspec.Struct, array_like=True):
 
 
 def load_cache(store: Store) -> Cache:
-    with suppress(OSError, msgspec.DecodeError):
-        data = memoryview(read_file(os.path.join(store.local, CACHE_FILE)) or b"")
-        body = data[len(_MAGIC) + 4 :]
+    # Mapped, since a copy of a large cache takes as long as decoding it. An empty file raises ValueError.
+    with (
+        suppress(OSError, ValueError, msgspec.DecodeError),
+        open(os.path.join(store.local, CACHE_FILE), "rb", buffering=0) as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        memoryview(data)[len(_MAGIC) + 4 :] as body,
+    ):
         if data[: len(_MAGIC) + 4] == _header(body):
             return msgspec.msgpack.decode(body, type=Cache)
     return Cache()

@@ -9,7 +9,7 @@ from functools import cached_property
 from .._debug import debug
 from .._settings import Settings
 from .git_config_syntax import Entry, is_true, parse_config
-from .git_files import GitFolder, Sources, with_slashes
+from .git_files import GitFolder, Sources, user_folder, with_slashes
 from .git_refs import current_branch
 from .patterns import PatternFile
 
@@ -58,12 +58,6 @@ class GitConfig:
     def id_bytes(self) -> int:
         """The length of an object's id in this repository."""
         return 32 if self._files.extensions.get(b"extensions.objectformat") == b"sha256" else 20
-
-
-def user_folder(settings: Settings) -> bytes:
-    """Where git looks for the user's `config` and `ignore`."""
-    config_home = settings.config_home or os.path.join(settings.home, ".config")
-    return os.fsencode(os.path.join(config_home, "git"))
 
 
 def _spelled(key: str) -> bytes:

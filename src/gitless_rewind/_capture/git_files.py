@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple
 
 from .._debug import debug, suppress
+from .._settings import Settings
 from .._system.files import settled_stamp, stamp
 
 
@@ -86,3 +87,9 @@ def read_or_empty(path: bytes) -> bytes:
 
 def with_slashes(path: bytes) -> bytes:
     return path.replace(os.sep.encode(), b"/")
+
+
+def user_folder(settings: Settings) -> bytes:
+    """Where git looks for the user's `config` and `ignore`."""
+    config_home = settings.config_home or os.path.join(settings.home, ".config")
+    return os.fsencode(os.path.join(config_home, "git"))

@@ -34,6 +34,10 @@ from .user_git import (
 )
 from .walk import Walk, check_limits
 
+# What listing one name and reading bytes cost, beside what each file adds to saving the cache.
+_FILES_SAVED_PER_NAME = 40
+_BYTES_READ_PER_FILE_SAVED = 75
+
 
 class Request(Struct, frozen=True):
     epoch: str
@@ -58,6 +62,7 @@ class Snapshot(Struct, frozen=True):
     """Whether a file that was read has other names too."""
     update: Cache
     """The records that the cache should take, once the objects that they name are durable."""
+    bytes_read: int = 0
 
 
 class Scanner:
@@ -141,8 +146,9 @@ class Scanner:
             check_limits(top.files, top.size, settings)
         state = with_top_tree(batch, State(top.tree, top.meta))
         update = Cache(batch.algorithm, request.epoch, fresh, repositories, pins_key)
+        skipped, bytes_read = sorted(top.skipped), sum(job.size for job in walk.jobs)
         return Snapshot(
-            state, top.files, top.size, sorted(top.skipped), head_commit(git), walk.read_hard_link, update
+            state, top.files, top.size, skipped, head_commit(git), walk.read_hard_link, update, bytes_read
         )
 
     def keep(self, snapshot: Snapshot) -> None:
@@ -152,9 +158,9 @@ class Scanner:
         for gone in _folders_gone(cache, update):
             cache.folders.pop(gone, None)
             update.repositories.pop(gone, None)
-        is_news = (
-            bool(update.folders) or cache.pins != update.pins or cache.repositories != update.repositories
-        )
+        is_news = cache.pins != update.pins or cache.repositories != update.repositories
+        if update.folders and (self._saves_later or not _is_quicker_to_repeat(snapshot)):
+            is_news = True
         cache.folders.update(update.folders)
         cache.repositories = update.repositories
         cache.pins = update.pins
@@ -260,6 +266,18 @@ class Scanner:
                 status = os.stat(place)
                 protected[status.st_dev, status.st_ino] = reason
         return protected
+
+
+def _is_quicker_to_repeat(snapshot: Snapshot) -> bool:
+    """Whether the next process loses less by finding these changes again than this one would by saving the cache.
+
+    That holds for a few edits in a large tree. A cache that is out of date is as safe as any other.
+    """
+    folders = snapshot.update.folders.values()
+    names = sum(
+        len(folder.watched_names()) + len(folder.subfolders) + len(folder.unknown) for folder in folders
+    )
+    return names * _FILES_SAVED_PER_NAME + snapshot.bytes_read // _BYTES_READ_PER_FILE_SAVED < snapshot.files
 
 
 def _folders_gone(cache: Cache, update: Cache) -> list[bytes]:

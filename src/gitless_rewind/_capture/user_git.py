@@ -1,16 +1,27 @@
 """What the user's own git set-up says about coverage. It is only ever read."""
 
 import os
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from .._paths import join
 from .._settings import Settings
 from .._state.listing import RuleTexts
-from .git_config import GitConfig, user_folder
-from .git_files import GitFolder, Sources, enclosing_git_folder, git_folder, source_stamp, with_slashes
+from .git_files import (
+    GitFolder,
+    Sources,
+    enclosing_git_folder,
+    git_folder,
+    source_stamp,
+    user_folder,
+    with_slashes,
+)
 from .git_refs import current_branch, head_commit
 from .rules import RepositoryRules, Rules
+
+if TYPE_CHECKING:
+    from .git_config import GitConfig
 
 __all__ = [
     "GitFolder",
@@ -61,6 +72,8 @@ class Repository(msgspec.Struct, array_like=True):
 
 def read_repository(folder: bytes, git: GitFolder | None, settings: Settings) -> Repository:
     """The rules that hold at `folder` before its own `.gitignore`. Global ones hold without a repository too."""
+    from .git_config import GitConfig  # most checkpoints find the result in the cache
+
     sources = Sources()
     config = GitConfig(git, settings, sources)
     outer = _outer_rules(git, config, settings, sources)
@@ -93,7 +106,7 @@ def _homes(settings: Settings) -> tuple[bytes, ...]:
 
 
 def _outer_rules(
-    git: GitFolder | None, config: GitConfig, settings: Settings, sources: Sources
+    git: GitFolder | None, config: "GitConfig", settings: Settings, sources: Sources
 ) -> RepositoryRules:
     global_file = config.path("core.excludesFile")
     if global_file is None:

@@ -19,7 +19,6 @@ from .._message import Message
 from .._model.documents import as_json
 from .._model.listener import Listener
 from .._model.sessions import SessionName
-from .._service.following import workspace_for_command
 from .._service.workspace import Opener, ServedWorkspace, open_workspace
 from .._settings import Settings, mistyped_variables
 from .._system.own_files import may_depend_on_process
@@ -104,6 +103,8 @@ class Caller(Listener, ABC):
         if self.finds == "folder":
             root = self.here if self.directory else nearest_workspace(self.here, ledger)
         else:
+            from .._service.following import workspace_for_command  # a checkpoint does not need it
+
             is_named = self.directory is not None
             root = workspace_for_command(
                 self.here, self.settings, is_named=is_named, by_turns=self.finds == "turn"

@@ -11,7 +11,7 @@ from .._debug import suppress
 from .._system.files import flush_folder, list_folder
 from .objects import Objects
 from .pack import CORRUPTION, Pack
-from .packing import PackWriter
+from .packing import KIND_NAMES, PackWriter
 
 _MOST_SMALL_PACKS = 12
 _SMALL_PACK_BYTES = 2 * 2**20
@@ -85,10 +85,14 @@ def _copy(pack: Pack, writer: PackWriter) -> None:
         raise ValueError("the pack does not match its index")
     spans = pack.spans()
     ids = {start: oid for oid, start, _, _ in spans}
+    whole = pack.raw(0, pack.size)
     for oid, start, end, crc in spans:
-        entry = pack.entry(start)
-        data = pack.raw(start, end - start)
+        data = whole[start:end]
         if isal_zlib.crc32(data) != crc:
             raise ValueError("an entry does not match its checksum")
+        if data[0] >> 4 & 7 in KIND_NAMES:  # not a delta, so it means the same anywhere
+            writer.add_entry(oid, data, crc)
+            continue
+        entry = pack.entry(start)
         base = "" if entry.base is None else ids[entry.base]
         writer.add_compressed(entry.kind, oid, entry.size, [data[entry.start - start :]], base)

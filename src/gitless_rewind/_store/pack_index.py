@@ -50,9 +50,10 @@ class PackIndex:
         return map(self._id, range(self.count))
 
     def rows(self) -> Iterator[IndexRow]:
-        for row in range(self.count):
-            checksum = self._number(self._checksums + 4 * row) if self._is_version_2 else None
-            yield self._id(row), self._offset(row), checksum
+        checksums: Iterable[int | None] = [None] * self.count
+        if self._is_version_2:
+            checksums = struct.unpack_from(f">{self.count}I", self._data, self._checksums)
+        return zip(self.ids(), map(self._offset, range(self.count)), checksums, strict=True)
 
     def _find_tables(self) -> None:
         self._is_version_2 = self._data[: len(_VERSION_2)] == _VERSION_2

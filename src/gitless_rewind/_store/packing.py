@@ -126,6 +126,12 @@ class PackWriter:
         self.entries[oid] = (offset, self._append(header, parts))
         return offset + len(header)
 
+    def add_entry(self, oid: str, entry: bytes, crc: int) -> None:
+        """A small one from another pack, with its header. It must not be a delta."""
+        if oid not in self.entries:
+            self.entries[oid] = (self.size, crc)
+            self._buffer += entry
+
     def raw(self, offset: int, length: int) -> bytes:
         """Read back what was written."""
         fd = self._flush()

@@ -15,7 +15,6 @@ from .._system.files import flush_folder, list_folder, read_file, write_all, wri
 from .._system.lock import exclusive
 from .by_kind import ids_of_kind
 from .commits import commit_parent
-from .damaged_packs import mend_index
 from .layout import readable_algorithm
 from .naming import store_name, store_path
 from .objects import Objects
@@ -205,6 +204,8 @@ class Store:
         self.objects.refresh()
         suspect = self.objects.failing_packs(is_sound)
         if suspect:
+            from .damaged_packs import mend_index
+
             self.objects.close()
             for stem in suspect:
                 with suppress(FileNotFoundError):
