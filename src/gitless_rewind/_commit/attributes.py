@@ -8,8 +8,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from .._capture.git_config import user_folder
-from .._capture.git_files import read_or_empty
+from .._capture.git_files import read_or_empty, user_folder
 from .._capture.patterns import PatternFile
 from .._paths import join, parents
 from .._store.trees import EXECUTABLE, FILE
