@@ -1,4 +1,4 @@
-"""Checking stamps gives the same answer here, in forks and in helper processes."""
+"""A later scan finds just what has changed: here, in forks and in helper processes, and from an old cache."""
 
 import os
 import sys
@@ -64,10 +64,16 @@ def test_helpers_are_kept_and_a_killed_one_is_made_up_for(project, known, monkey
     helpers.close()
 
 
+@pytest.fixture
+def nothing_is_too_fresh(monkeypatch):
+    """Or each file would be read again, whatever its stamp says."""
+    for tick in ("_CLOCK_TICK_NS", "_COARSE_TICK_NS"):
+        monkeypatch.setattr(f"gitless_rewind._system.files.{tick}", -(10**12))
+
+
+@pytest.mark.usefixtures("nothing_is_too_fresh")
 def test_a_few_edits_in_a_large_tree_leave_the_cache_unsaved_and_are_still_seen(project, monkeypatch):
     monkeypatch.setattr("gitless_rewind._capture.scanner._FILES_SAVED_PER_NAME", 4)
-    monkeypatch.setattr("gitless_rewind._system.files._CLOCK_TICK_NS", -(10**12))  # no file is too fresh
-    monkeypatch.setattr("gitless_rewind._system.files._COARSE_TICK_NS", -(10**12))
     for name in ["few/edited", "few/deleted", *(f"many/{number}" for number in range(60))]:
         project.write(name, "old")
     project.snap()
@@ -83,3 +89,33 @@ def test_a_few_edits_in_a_large_tree_leave_the_cache_unsaved_and_are_still_seen(
     project.write("many/0", "new text")
     project.snap()
     assert cache.read_bytes() != saved
+
+
+DEEP_CHANGES = {
+    "an edit": lambda project: project.write("a/b/c/file", "longer than it was"),
+    "a new file": lambda project: project.write("a/b/c/new", "new"),
+    "a folder's mode": lambda project: (project.root / "a/b/c").chmod(0o700),
+    "a file's mode": lambda project: (project.root / "a/b/c/file").chmod(0o600),
+    "an emptied folder": lambda project: (project.root / "a/b/c/file").unlink(),
+    "a folder that is now left out": lambda project: project.write("a/b/c/pyvenv.cfg", ""),
+    "a file that is too large": lambda project: project.write("a/b/c/large", "x" * 2000),
+}
+
+
+@pytest.mark.usefixtures("nothing_is_too_fresh")
+@pytest.mark.parametrize("change", DEEP_CHANGES)
+def test_folders_on_the_way_to_a_change_come_out_as_in_a_first_scan(project, change):
+    project.set(max_file_bytes=1000)
+    for name in ("a/b/c/file", "a/b/twin/file", "a/beside", "top"):
+        project.write(name, "old")
+    project.snap()
+    DEEP_CHANGES[change](project)
+    os.utime(project.root / "a/b/c", (1, 1))  # so that it shows, however coarse the clock
+
+    def look():
+        seen = project.ws._engine.read(lambda view: view.look())
+        return seen.state, seen.files, seen.size, seen.skipped
+
+    later = look()
+    (project.store / "rewind/cache").unlink()
+    assert later == look()

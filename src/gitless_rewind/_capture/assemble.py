@@ -9,8 +9,10 @@ from collections.abc import Mapping
 from .._paths import join, split
 from .._state.entries import FILE, FOLDER, LINK, SKIPPED, Entry, State, unknown
 from .._state.listing import Listing, RuleTexts, write_listing
+from .._store import trees
 from .._store.batch import Batch
-from .._store.packing import BLOB
+from .._store.objects import MissingObjectError
+from .._store.packing import BLOB, TREE
 from .._system.files import STAMP
 from .cache import Folder
 from .reading import Job, Outcome
@@ -36,7 +38,11 @@ def assemble(
         for name in draft.folder.subfolders:
             path = join(draft.path, name)
             children[name] = fresh.get(path) or cached[path]
-        _complete(batch, draft, children)
+        if draft.is_listed:
+            _complete(batch, draft, children)
+        elif not _swap_subtrees(batch, draft, children, cached):
+            draft.files = draft.folder.known_files()
+            _complete(batch, draft, children)
         fresh[draft.path] = draft.folder
         if draft.path in cached:
             already_stored.update(cached[draft.path].objects)
@@ -60,6 +66,46 @@ def _forget_subfolder(folder: Folder, name: bytes) -> None:
     # A new dict, since the cache's record may share the old one.
     folder.subfolders = {other: why for other, why in folder.subfolders.items() if other != name}
     folder.stamp = b""
+
+
+def _swap_subtrees(
+    batch: Batch, draft: Draft, children: dict[bytes, Folder], cached: Mapping[bytes, Folder]
+) -> bool:
+    """The short way for a folder that was not listed: put its subfolders' new ids into its old tree.
+
+    False, with nothing done, if anything else about them has changed.
+    """
+    folder, old_folder = draft.folder, cached[draft.path]
+    if not folder.tree or not folder.objects or folder.subfolders != old_folder.subfolders:
+        return False
+    try:
+        tree = batch.read(folder.tree)
+    except MissingObjectError:
+        return False
+    files, size = folder.files, folder.size
+    for name, new in children.items():
+        old = cached.get(join(draft.path, name))
+        if old is new:
+            continue
+        if not old or not _differ_only_in_tree(old, new) or tree.count(_row(name, old)) != 1:
+            return False
+        tree = tree.replace(_row(name, old), _row(name, new))
+        files += new.files - old.files
+        size += new.size - old.size
+    oid = batch.put(TREE, tree)
+    folder.objects = [oid, *folder.objects[1:]]  # the tree comes first
+    folder.tree, folder.files, folder.size = oid, files, size
+    return True
+
+
+def _differ_only_in_tree(old: Folder, new: Folder) -> bool:
+    if not old.tree or not new.tree or old.left_out or new.left_out:
+        return False
+    return (old.mode, old.meta, old.skipped) == (new.mode, new.meta, new.skipped)
+
+
+def _row(name: bytes, child: Folder) -> bytes:
+    return trees.tree_bytes([(name, trees.FOLDER, bytes.fromhex(child.tree))])
 
 
 def _complete(batch: Batch, draft: Draft, children: dict[bytes, Folder]) -> None:

@@ -41,6 +41,8 @@ class Draft(Struct):
     folder: Folder
     files: dict[bytes, tuple[bytes, str]] = field(default_factory=dict)
     is_gone: bool = False
+    is_listed: bool = True
+    """If not, it only lies on the way to a change. It has a copy of its old record, and no `files` yet."""
     texts: RuleTexts | None = None
     """The rules as they were read. The folder's own lack those of a purged ignore file."""
 
@@ -82,7 +84,7 @@ class Walk(Struct):
             if not old or old.inherited != inherited.key or path in changed or must_reread:
                 draft = self._list(path, inherited, old)
             elif path in on_the_way:
-                draft = Draft(path, msgspec.structs.replace(old), old.known_files())
+                draft = Draft(path, msgspec.structs.replace(old), is_listed=False)
             else:
                 self._count(old.files, old.size)
                 continue
