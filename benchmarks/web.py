@@ -35,7 +35,7 @@ def web_page(bench: Bench) -> None:
 
         def open_timeline(address: str) -> None:
             page.goto("about:blank")
-            page.goto(address + "#scope=project")
+            page.goto(address)
             page.locator(".meta .stat .added").first.wait_for()
 
         addresses = {size: stack.enter_context(served(bench, root)) for size, root in roots.items()}
@@ -57,7 +57,7 @@ def _large_turn(bench: Bench, page: Page, root: Path, address: str) -> None:
         "its diff": (page.locator(".title").first, page.get_by_text("line 0").first),
         "another file": (page.locator(".file").nth(1), page.get_by_text("line 10").first),
         "the rewind dialog": (
-            page.locator(".foot > .actions button").nth(2),
+            page.get_by_role("button", name="Rewind to before this turn"),
             page.locator(".primary:enabled"),
         ),
     }

@@ -23,6 +23,9 @@ interface Checkpoint {
   time: string;
   label: string;
   condition: "whole" | "partial" | "missed" | "pruned" | "damaged";
+  /** On a rescue: what its restore did, and to which checkpoint. */
+  action: string | null;
+  target: string | null;
 }
 
 interface Branch {
@@ -68,6 +71,8 @@ interface FileChange extends LineCounts {
   old_path: string | null;
   old_mode: string | null;
   new_mode: string | null;
+  old_id: string | null;
+  new_id: string | null;
   binary: boolean | null;
 }
 
@@ -77,6 +82,73 @@ interface Summary {
   files: FileChange[];
   not_compared: PathNote[];
   totals: LineCounts & { files: number };
+  workspace: string;
+  /** Only for a range. */
+  ends?: Checkpoint[];
+  /** These only for a turn or a restore. */
+  record?: Checkpoint;
+  prompt?: string;
+  places?: string[];
+  steps?: Step[];
+  meanwhile?: Meanwhile[];
+}
+
+interface Step {
+  id: string;
+  end: string | null;
+  tool: string;
+  command: string;
+  time: string;
+  files: number;
+  paths: string[];
+}
+
+/** A file that someone else changed while a turn ran. */
+interface Meanwhile {
+  file: FileChange;
+  by: string[];
+  by_user: boolean;
+  by_restore: boolean;
+  in_background: boolean;
+  /** Some of it is, or may be, the turn's after all. */
+  mixed: boolean;
+}
+
+/** What a turn or a restore changed, for its row. */
+interface Size extends LineCounts {
+  files: number;
+  first: { path: string; status: string | null }[];
+  not_shown: number;
+  uncertain: number;
+  meanwhile: number;
+}
+
+interface LogEntry {
+  path: string;
+  action: string;
+  time: string | null;
+  origin: "agent" | "no-agent" | "uncertain" | "restore";
+  by: string[];
+  turn: number | null;
+  checkpoint: string | null;
+  prompt: string | null;
+  commands: string[];
+  after: string | null;
+}
+
+interface DeletedPath {
+  path: string;
+  deletion: LogEntry;
+  reason: string | null;
+}
+
+/** A kind of token, which is empty for plain text, and its text. */
+type Token = [string, string];
+
+interface Side {
+  size: number | null;
+  /** Its media type, if it is shown as an image. */
+  image: string | null;
 }
 
 interface DiffLine {
@@ -91,6 +163,8 @@ interface FileDiff {
   file: FileChange;
   lines: DiffLine[];
   next_offset: number | null;
+  old: Side;
+  new: Side;
 }
 
 /** What each route answers. */
@@ -98,7 +172,11 @@ interface Answers {
   timeline: Timeline;
   version: { version: string };
   summary: Summary;
+  sizes: { sizes: Record<string, Size> };
   "file-diff": FileDiff;
+  colours: { lines: Token[][] };
+  log: { changes: LogEntry[] };
+  deleted: { deleted: DeletedPath[] };
   /** Only in dsh. */
   sync: object;
 }

@@ -9,20 +9,29 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
 @contextlib.contextmanager
-def new_page(**options):
-    """Fails if the page's own code does."""
+def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=need("chromium"))
-        page, errors = (
-            browser.new_page(**{"viewport": {"width": 1360, "height": 800}, "locale": "en-US"} | options),
-            [],
-        )
-        page.set_default_timeout(PATIENCE_SECONDS * 1000)
-        page.on("pageerror", lambda error: errors.append(error.stack))
-        page.on(
-            "console",
-            lambda message: "Content Security Policy" in message.text and errors.append(message.text),
-        )
-        yield page
+        yield browser
         browser.close()
-        assert errors == []
+
+
+@contextlib.contextmanager
+def page_in(browser, **options):
+    """With cookies and storage of its own. Fails if the page's own code does."""
+    page = browser.new_page(**{"viewport": {"width": 1360, "height": 800}, "locale": "en-US"} | options)
+    errors = []
+    page.set_default_timeout(PATIENCE_SECONDS * 1000)
+    page.on("pageerror", lambda error: errors.append(error.stack))
+    page.on(
+        "console", lambda message: "Content Security Policy" in message.text and errors.append(message.text)
+    )
+    yield page
+    page.close()
+    assert errors == []
+
+
+@contextlib.contextmanager
+def new_page(**options):
+    with chromium() as browser, page_in(browser, **options) as page:
+        yield page

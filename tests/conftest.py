@@ -20,6 +20,7 @@ FULL_FILES = [
     "test_dsh_rewinds.py",
     "test_full_disk.py",
     "test_web_dialog.py",
+    "test_web_diffs.py",
     "test_web_page.py",
     # Sweeps, and large inputs
     "test_faults.py",

@@ -86,6 +86,13 @@ class Project:
         yield self.ws.begin_turn(session, prompt, **options)
         self.ws.end_turn(session)
 
+    @contextlib.contextmanager
+    def tool(self, session, command):
+        """A shell tool of a turn that reports its steps."""
+        self.ws.step(session, tool="shell", command=command)
+        yield
+        self.ws.step(session, tool="shell", after=True)
+
     def cli(self, *args, exits=0, prefix=(), stdin=b"", cwd=None):
         done = subprocess.run(
             [*prefix, REWIND, *map(str, args)],

@@ -1,5 +1,6 @@
 """Each real host, from its first turn to a fork of a fork."""
 
+import functools
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 from real_hosts import installed
 from scripted_model import ScriptedModel
 from support import notes, served, wait_for
+from web_page import open_row
 
 from gitless_rewind import Restore, Settings, Workspace
 
@@ -48,15 +50,27 @@ def test_two_turns_an_undo_and_forks(project, model, host):
     assert project.ws.status().last_failure is None
 
 
-def test_two_hosts_share_one_timeline_and_undoing_one_leaves_the_other(project, model):
+def test_two_hosts_overlap_in_one_timeline_and_undoing_one_leaves_the_other(project, model):
     claude, codex = ClaudeCode(project, model), Codex(project, model)
-    session = claude.turn("TA")
-    codex.turn("TB")
-    assert [row["host"] for row in project.json("list", "--project")["branches"]] == ["claude-code", "codex"]
+
+    @functools.cache
+    def after_a_turn_of_codex():
+        codex.turn("TB")
+        return claude.shell("echo x > TA.shell")
+
+    model.script["TA"] = [claude.write("TA"), after_a_turn_of_codex]
+    claude.run("[TA] please")
+    branches = project.json("list", "--project")["branches"]
+    assert [row["host"] for row in branches] == ["claude-code", "codex"]
     with served(project) as address, new_page() as page:
-        page.goto(address + "#scope=project")
-        expect(page.locator(".entry")).to_contain_text(["codex", "claude-code"])
-    project.cli("undo", "--session", session, "--yes")
+        page.goto(address)
+        expect(page.locator(".entry .session")).to_have_text(["codex", "claude-code"])
+        expect(page.locator(".entry .names")).to_have_text(["TB, TB.shell", "TA, TA.shell"])
+        open_row(page, "[TA]")
+        expect(page.locator(".tree > ul .name")).to_have_text(["TA", "TA.shell"])
+        expect(page.locator(".meanwhile .name")).to_have_text(["TB", "TB.shell"])
+        expect(page.locator(".step code")).to_have_text(["TA", "echo x > TA.shell"])
+    project.cli("undo", "--session", branches[0]["session"], "--yes")
     assert project.paths() == {"TB", "TB.shell"}
 
 

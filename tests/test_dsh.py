@@ -69,13 +69,14 @@ def test_the_tab_shows_two_sessions_and_rewinds_one(project, dsh):
     with chat(dsh, color_scheme="dark") as page:
         page.get_by_text("Timeline", exact=True).click()
         expect(page.locator(".rewind-view")).to_have_attribute("data-theme", "dark")
-        page.get_by_role("button", name="This project").click()
+        page.locator(".rewind-view select").select_option(label="All sessions")
         expect(page.locator(".rewind-view .title")).to_have_text(
             ["[T2] please", "[TB] please", "[T1] please"]
         )
         page.locator(".rewind-view .title").first.click()
         expect(page.locator(".rewind-view .lines h3")).to_contain_text("mine-too")
-        page.locator(".entry", has_text="[T1]").get_by_role("button", name="Rewind").last.click()
+        page.locator(".rewind-view .title", has_text="[T1]").click()
+        page.get_by_role("button", name="Rewind to before this turn").click()
         confirm(page, page.locator(".rewind-view dialog"), "T1")
     assert project.paths() == {"theirs"}
 

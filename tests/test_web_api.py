@@ -144,5 +144,25 @@ def test_an_oversized_body_is_refused_before_it_is_sent(client, address):
             assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 
+def test_an_image_is_served_so_that_it_cannot_run_as_a_page(project, client):
+    drawing = '<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
+    with project.turn("A") as turn:
+        project.write("a.svg", drawing)
+    route = f"/api/image?of={turn.id}&path=a.svg"
+    answer = client.get(route)
+    assert (answer.text, answer.headers["content-type"]) == (drawing, "image/svg+xml")
+    assert answer.headers["content-security-policy"].startswith("sandbox; default-src 'none'")
+    assert answer.headers["content-disposition"] == "attachment"
+    assert answer.headers["x-content-type-options"] == "nosniff"
+    assert client.get(route, headers={"sec-fetch-site": "cross-site"}).status_code == 403
+    client.cookies.clear()
+    assert client.get(route).status_code == 401
+
+
+def test_a_second_server_for_a_workspace_takes_another_port(project, address):
+    with served(project) as second:
+        assert urlsplit(second).port not in (None, urlsplit(address).port)
+
+
 def test_a_port_that_is_taken_is_explained(project, address):
     assert "Choose another" in project.error("ui", "--no-open", "--port", urlsplit(address).port)

@@ -1,6 +1,7 @@
 """What the page's routes say of a turn, a restore and a file. They are called without a server."""
 
 import base64
+import os
 from urllib.parse import urlencode
 
 import pytest
@@ -28,17 +29,11 @@ def hits(project, text):
     return [row.label for row in project.ws.timeline(project=True, search=text).records if row.kind == "turn"]
 
 
-def run_tool(project, session, command, work):
-    project.ws.step(session, tool="shell", command=command)
-    work()
-    project.ws.step(session, tool="shell", after=True)
-
-
 def test_a_turn_that_only_reads_gets_none_of_a_deletion_beside_it(project, get):
     project.write("src/a.py")
     reader = project.ws.begin_turn("R", "explain", steps=True)
-    with project.turn("D", "tidy", steps=True):
-        run_tool(project, "D", "rm src/a.py", lambda: project.remove("src/a.py"))
+    with project.turn("D", "tidy", steps=True), project.tool("D", "rm src/a.py"):
+        project.remove("src/a.py")
     project.ws.end_turn("R")
     summary = get("summary", of=reader.id)
     [other] = summary["meanwhile"]
@@ -66,12 +61,14 @@ def test_a_turn_that_ends_first_is_in_the_same_doubt_as_undo_is(project, get):
 def test_a_turns_lines_its_steps_and_the_users_are_told_apart_in_one_file(project, get):
     project.write("f", LINES)
     with project.turn("A", "p" * 600, steps=True) as turn:
-        run_tool(project, "A", "first", lambda: project.edit("f", "line 2\n", "one\n"))
+        with project.tool("A", "first"):
+            project.edit("f", "line 2\n", "one\n")
         project.edit("f", "line 20\n", "by hand\n")
-        run_tool(project, "A", "ls", lambda: None)
-        run_tool(
-            project, "A", "second", lambda: (project.edit("f", "line 30\n", "two\n"), project.write("g"))
-        )
+        with project.tool("A", "ls"):
+            pass
+        with project.tool("A", "second"):
+            project.edit("f", "line 30\n", "two\n")
+            project.write("g")
         project.write("g", "by hand\n")
     summary = get("summary", of=turn.id)
     assert summary["prompt"] == "p" * 600
@@ -88,6 +85,14 @@ def test_a_turns_lines_its_steps_and_the_users_are_told_apart_in_one_file(projec
     assert added("f", meanwhile=1) == added("g", meanwhile=1) == ["by hand\n"]
     assert get("summary", 404, of=turn.id, step="none")["error"]["code"] == "no-such-step"
     assert get("summary", 400, of="latest")["error"]["code"] == "not-a-turn-or-restore"
+
+
+@pytest.mark.parametrize(("pid", "own"), [(os.getpid(), 1), (None, 0)], ids=["alive", "silent"])
+def test_an_open_turn_has_the_newest_changes_only_if_it_is_known_to_run(project, get, pid, own):
+    turn = project.ws.begin_turn("A", pid=pid)
+    project.write("f")
+    size = get("sizes", row=turn.id)["sizes"][turn.id]
+    assert (size["files"], size["uncertain"]) == (own, 1 - own)
 
 
 def test_a_restore_shows_what_it_did_and_the_reserve_only_by_path(project, get):

@@ -20,7 +20,7 @@ from .changes import diff_of_work
 from .meanwhile import OtherChange, changed_meanwhile
 from .moments import restore_changes
 from .steps import ToolRun, tool_runs
-from .work import OwnWork, turn_work
+from .work import OwnWork, turn_work_so_far
 
 _NAMED_FILES = 3
 
@@ -112,7 +112,7 @@ def _row(view: View, checkpoint: str, session: str | None) -> Record:
 
 
 def _work(view: View, turn: Record, paths: tuple[bytes, ...]) -> OwnWork:
-    return turn_work(view, Presenter(view.log).lineage(turn.session), turn, paths)
+    return turn_work_so_far(view, Presenter(view.log).lineage(turn.session), turn, paths)
 
 
 def _diff_of_step(view: View, runs: list[ToolRun], step: str) -> Diff:

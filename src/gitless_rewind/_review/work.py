@@ -75,6 +75,18 @@ def turn_work(view: View, lineage: Lineage, turn: Record, paths: tuple[bytes, ..
     return _with_files(view, OwnWork(lineage.session, [turn], claim, during, last), paths)
 
 
+def turn_work_so_far(view: View, lineage: Lineage, turn: Record, paths: tuple[bytes, ...] = ()) -> OwnWork:
+    """For watching: a turn that is known to be running has what it would have if it reported now."""
+    if turn.id not in view.running_turns():
+        return turn_work(view, lineage, turn, paths)
+    during = intervals_of_turn(view, turn, None)
+    for interval in during:
+        interval.reports.last_events[turn.id] = view.log.head.count
+    return _with_files(
+        view, OwnWork(lineage.session, [turn], Claim("revert", turn, lineage), during, None), paths
+    )
+
+
 def session_work(view: View, lineage: Lineage, first: Record, paths: tuple[bytes, ...] = ()) -> OwnWork:
     """What restoring to `first` would reverse."""
     log = view.log

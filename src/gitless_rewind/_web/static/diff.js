@@ -22,11 +22,11 @@ export function loadDiffLibrary() {
 }
 
 /**
- * @param {string} path
+ * What kind of change it is.
  * @param {FileChange} file
  * @param {Translator} t
  */
-export function fileHeading(path, file, t) {
+export function fileMarks(file, t) {
   const { status, old_path, old_mode, new_mode } = file;
   const notes = [status === "renamed" ? t("renamedFrom", visible(old_path ?? "")) : t(status)];
   if (isLink(file)) notes.push(t("link"));
@@ -35,8 +35,7 @@ export function fileHeading(path, file, t) {
     notes.push(t("mode", `${old_mode.slice(2)} → ${new_mode.slice(2)}`));
   }
   if (file.binary) notes.push(t("binary"));
-  const marks = notes.map((note) => h("span.mark", {}, note));
-  return h("h3", {}, h("span", {}, visible(path)), marks);
+  return notes.map((note) => h("span.mark", {}, note));
 }
 
 /**
@@ -59,8 +58,27 @@ export function diffTable(page, layout, t) {
   };
   const outputFormat = layout === "split" ? "side-by-side" : "line-by-line";
   // The one place where markup is set. diff2html escapes each line, and is given no name.
-  table.innerHTML = Diff2Html.html([file], { drawFileList: false, outputFormat });
+  table.innerHTML = Diff2Html.html([file], { drawFileList: false, matching: "lines", outputFormat });
   return table;
+}
+
+/**
+ * Gives each hunk that is wholly on this page a button in its heading.
+ * @param {HTMLElement} table
+ * @param {FileDiff} page
+ * @param {string} text
+ * @param {(hunk: DiffLine[]) => void} onClick
+ */
+export function addHunkButtons(table, { lines, next_offset }, text, onClick) {
+  const starts = [...lines.keys()].filter((place) => place === 0 || lines[place].kind === "hunk");
+  // Side by side, the headings of the left half come first.
+  const headings = table.querySelectorAll("td.d2h-info > div");
+  for (const [number, start] of starts.entries()) {
+    const end = starts.at(number + 1);
+    const isWhole = lines[start].kind === "hunk" && (end !== undefined || !next_offset);
+    const onclick = () => onClick(lines.slice(start + 1, end));
+    if (isWhole) headings[number].append(h("button.link.hunk", { onclick }, text));
+  }
 }
 
 /**

@@ -143,6 +143,6 @@ export function styledRoot(container) {
 }
 
 /** @param {string} name */
-function styleSheet(name) {
+export function styleSheet(name) {
   return h("link", { rel: "stylesheet", href: new URL(name, import.meta.url).href });
 }

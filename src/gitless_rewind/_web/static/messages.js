@@ -31,6 +31,8 @@ const REASONS = {
   expired: ["its copy has expired or was lost", "副本已过期或丢失"],
   blocked: ["it has a copy, but something else is in its place", "有副本，但位置已被其他内容占用"],
   "without-database": ["a database's log comes back only with it", "数据库日志只能随对应的数据库一起找回"],
+  tangled: ["someone else changed the same lines in between", "期间他人改动了相同的行"],
+  uncertain: ["it is uncertain whose change this is", "无法确定是谁的改动"],
   lost: ["lost from the store", "已从存储中丢失"],
 };
 
@@ -130,6 +132,21 @@ const CHINESE_MESSAGES = {
   "fork-no-new-session": "无法分叉对话：宿主没有给出新会话。文件没有改动。",
   "fork-server-not-started": "无法分叉对话：宿主的服务没有启动。文件没有改动。",
   "not-a-fork-point": "对话只能在两轮之间分叉，{checkpoint} 不是这样的检查点。",
+
+  // Why the timeline, a diff or a history cannot be shown.
+  "not-signed-in": "尚未登录。请打开 rewind ui 输出的带令牌的地址。",
+  "no-checkpoints": "这个工作区还没有检查点。",
+  "no-such-checkpoint": "没有检查点 {checkpoint}，它可能已被清理。",
+  "bad-address": "没有检查点“{address}”。",
+  "ambiguous-checkpoint": "有多个检查点以 {prefix} 开头。请给出更完整的 id。",
+  "no-such-session": "这个工作区没有会话 {session}。",
+  "no-such-step": "这一轮没有步骤 {step}。",
+  "no-such-folder": "没有文件夹 {path}。",
+  "not-a-turn-or-restore": "{checkpoint} 既不是一轮的开始，也不是一次回退。",
+  "not-in-project": "{folder} 不是本项目的工作区。请在那里运行 rewind ui。",
+  "file-does-not-differ": "{path} 在这里没有差异。",
+  "changed-while-read": "{path} 在读取时被改动。请重试。",
+  "path-never-seen": "历史和工作区中都没有 {path}。请输入完整的路径。",
 
   // Errors.
   "no-such-hunk": "预览之后，有一项勾选的改动变了，因此没有执行。请重新确认。",

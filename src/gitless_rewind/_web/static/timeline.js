@@ -1,44 +1,107 @@
-// The list of turns and other checkpoints.
+// The list of turns, snapshots and restores.
 /** @import { Layout, Row } from "./graph.js" */
 /** @import { View } from "./view.js" */
-import { fill, h, hint, lineCounts, oneLine } from "./dom.js";
+import { fill, h, hint, oneLine } from "./dom.js";
 import { layOut } from "./graph.js";
 import { gutter } from "./gutter.js";
+import { isUsable } from "./known.js";
+import { RowSizes } from "./sizes.js";
+
+const FIRST_COMMANDS = {
+  startHost: "rewind install",
+  startRun: "rewind run -- COMMAND",
+  startSnap: "rewind snap",
+};
 
 export class TimelineList {
   #view;
-  /** @type {Map<string, Branch>} */
-  #branches = new Map();
-  /** @type {Map<string, Promise<Summary>>} */
-  #totals = new Map();
-  /** @type {Set<string>} The turns whose steps are unfolded. */
-  #unfolded = new Set();
-  // Lines are counted only for the turns that come into sight.
-  #sight = new IntersectionObserver((entries) => {
-    for (const { target, isIntersecting } of entries) {
-      if (isIntersecting) this.#showTotals(target);
-    }
-  });
+  #sizes;
+  node = h("section.timeline");
 
   /** @param {View} view */
   constructor(view) {
     this.#view = view;
+    this.#sizes = new RowSizes(view);
   }
 
-  /** @param {Timeline} timeline */
-  render(timeline) {
-    const { t, state } = this.#view;
+  draw() {
+    const { t, state, timeline } = this.#view;
+    this.node.ariaLabel = t("timeline");
+    if (!timeline) return;
     const layout = layOut(timeline);
-    this.#branches = new Map(timeline.branches.map((branch) => [branch.session, branch]));
-    this.#sight.disconnect();
-    if (layout.rows.length === 0) return hint(t(state.q ? "noMatch" : "empty"));
-
+    this.#sizes.forgetPlaces();
     const items = layout.rows.map((row, place) => this.#item(row, place, layout));
     if (timeline.more) {
-      const onclick = () => this.#view.showOlder();
-      items.push(h("li", {}, h("button.link", { "data-key": "older", onclick }, t("older"))));
+      const older = h("button.link", { "data-key": "older", onclick: () => this.#showOlder() }, t("older"));
+      items.push(h("li", {}, older));
     }
-    return h("ol.rows", {}, items);
+    const whenEmpty = state.q ? hint(t("noMatch")) : this.#howToStart();
+    fill(
+      this.node,
+      items.length > 0 ? h("ol.rows", {}, items) : whenEmpty,
+      state.q && this.#widerSearches(state.q),
+    );
+    this.markChosen();
+  }
+
+  /** @param {unknown} error */
+  showProblem(error) {
+    const view = this.#view;
+    const onclick = () => view.filter({ session: undefined, scope: undefined });
+    const showAll = h("button.link", { onclick }, view.t("allSessions"));
+    fill(this.node, view.problem(error), view.state.session ? showAll : null);
+  }
+
+  /** Only one row is a stop for Tab, so that fifty need no fifty presses. */
+  markChosen() {
+    const { of, from } = this.#view.state;
+    for (const entry of this.node.querySelectorAll(".entry[data-id]")) {
+      entry.classList.toggle("chosen", entry.getAttribute("data-id") === (of ?? from));
+    }
+    const stop = this.chosenTitle();
+    for (const title of this.#titles()) {
+      title.tabIndex = title === stop ? 0 : -1;
+      title.ariaCurrent = String(Boolean(title.closest(".chosen")));
+    }
+  }
+
+  /** That of the chosen row, or else of the first. */
+  chosenTitle() {
+    const titles = this.#titles();
+    return titles.find((title) => title.closest(".chosen")) ?? titles.at(0);
+  }
+
+  follow() {
+    return this.#sizes.follow();
+  }
+
+  #titles() {
+    return [...this.node.querySelectorAll("button")].filter((button) => button.matches(".title:enabled"));
+  }
+
+  async #showOlder() {
+    const shown = this.#titles().length;
+    await this.#view.showOlder();
+    const titles = this.#titles();
+    (titles.at(shown) ?? titles.at(-1))?.focus();
+  }
+
+  #howToStart() {
+    const { t } = this.#view;
+    const ways = Object.entries(FIRST_COMMANDS).map(([key, command]) => {
+      return h("li", {}, h("code", {}, command), h("span", {}, t(key)));
+    });
+    return [hint(t("empty")), h("ul.start", {}, ways)];
+  }
+
+  /** @param {string} text */
+  #widerSearches(text) {
+    const view = this.#view;
+    const { t } = view;
+    const everywhere = h("button.link", { onclick: () => view.filter({ scope: "project" }) }, t("searchAll"));
+    const showHistory = () => view.open({ history: text.trim() });
+    const history = h("button.link", { onclick: showHistory }, t("historyOf", oneLine(text)));
+    return h(".wider", {}, view.showsProject ? null : everywhere, history);
   }
 
   /**
@@ -48,168 +111,87 @@ export class TimelineList {
    */
   #item(row, place, layout) {
     const colour = layout.colourOf(row.session);
-    const item = h(`li.row.${row.record?.condition ?? ""}`, {}, gutter(row, place, layout));
-    if (row.marker) item.append(this.#marker(row.marker, colour));
-    if (row.record) item.append(this.#checkpoint(row.record, row.later, colour));
+    const item = h(`li.row.${row.record?.condition ?? ""}.${colour}`, {}, gutter(row, place, layout));
+    if (row.marker) item.append(this.#marker(row.marker));
+    if (row.record) item.append(this.#entry(row.record, row.later));
     return item;
   }
 
-  /**
-   * @param {Marker} marker
-   * @param {string} colour
-   */
-  #marker({ kind, from }, colour) {
-    return h(`.entry.marker.${kind}.${colour}`, {}, this.#view.t(kind, this.#titleOf(from)));
-  }
-
-  /** @param {string} session */
-  #titleOf(session) {
-    return oneLine(this.#branches.get(session)?.title ?? session);
+  /** @param {Marker} marker */
+  #marker({ kind, from }) {
+    const { t, known } = this.#view;
+    return h(`.entry.marker.${kind}`, {}, t(kind, known.titleOf(from)));
   }
 
   /**
    * @param {Checkpoint} record
-   * @param {Checkpoint[]} later
-   * @param {string} colour
+   * @param {Checkpoint[]} later a turn's steps and its end
    */
-  #checkpoint(record, later, colour) {
-    const { t, state } = this.#view;
+  #entry(record, later) {
+    const view = this.#view;
+    const { t, known } = view;
+    const { id, kind } = record;
+    const text = known.headline(record, t);
     const title = h(
       "button.title",
       {
-        title: record.label,
+        title: text,
         disabled: !isUsable(record),
-        "data-key": `row${record.id}`,
-        onclick: () => this.#view.choose({ from: record.id, to: later.at(-1)?.id }),
+        "data-key": `row${id}`,
+        onclick: () => view.open(hasOwnChanges(record) ? { of: id } : { from: id }),
       },
-      oneLine(record.label) || t("noLabel"),
+      h("span", {}, text),
     );
-    const marks = marksOf(record, later, this.#branches.get(record.session));
-    const meta = h(
-      ".meta",
-      {},
-      this.#facts(record, colour),
-      this.#placeForTotals(record, later),
-      marks.map((mark) => h(`span.mark.${mark}`, {}, t(mark))),
+    const size = hasOwnChanges(record) && isUsable(record) ? this.#sizes.placeFor(record, later) : null;
+    const marks = this.#marks(record, later).map((mark) => h(`span.mark.${mark}`, {}, t(mark)));
+    return h(
+      `.entry.${kind}`,
+      { "data-id": id },
+      h(".top", {}, title, h("time", { dateTime: record.time }, t.time(record.time))),
+      h(".meta", {}, size, marks, this.#undoButton(record) ?? this.#author(record)),
     );
-    const foot = h(".foot", {}, this.#steps(record, later), this.#actions(record));
-    const classes = state.from === record.id ? ".entry.chosen" : ".entry";
-    return h(classes, { "data-id": record.id }, title, meta, foot);
-  }
-
-  /**
-   * @param {Checkpoint} record
-   * @param {string} colour
-   */
-  #facts({ session, turn, host, time }, colour) {
-    const { t } = this.#view;
-    const facts = [];
-    if (this.#branches.size > 1) {
-      facts.push(h(`span.session.${colour}`, { title: session }, this.#titleOf(session)));
-    }
-    if (turn) facts.push(h("span", {}, t("turn", turn)));
-    if (host) facts.push(h("span", {}, oneLine(host)));
-    facts.push(h("span", {}, t.time(time)));
-    return facts;
-  }
-
-  /**
-   * @param {Checkpoint} record
-   * @param {Checkpoint[]} later
-   */
-  #placeForTotals(record, later) {
-    const last = later.at(-1);
-    if (!last || !isUsable(record)) return null;
-    const place = h("span.stat", { "data-from": record.id, "data-to": last.id });
-    this.#sight.observe(place);
-    return place;
-  }
-
-  /** @param {Element} place */
-  async #showTotals(place) {
-    this.#sight.unobserve(place);
-    const from = place.getAttribute("data-from");
-    const to = place.getAttribute("data-to");
-    const key = `${from} ${to}`;
-    const summary = this.#totals.get(key) ?? this.#view.api.get("summary", { from, to, totals: true });
-    this.#totals.set(key, summary);
-    try {
-      const { totals } = await summary;
-      fill(place, this.#view.t.files(totals.files), lineCounts(totals));
-    } catch {
-      // The next redraw asks again.
-      this.#totals.delete(key);
-    }
-  }
-
-  /**
-   * @param {Checkpoint} record
-   * @param {Checkpoint[]} later
-   */
-  #steps({ id }, later) {
-    if (later.length === 0) return null;
-    const { t } = this.#view;
-    const items = later.map((step) => {
-      const name = `${t(step.kind)} ${oneLine(step.tool ?? "")}`;
-      return h("li", {}, h("span", {}, name), this.#actions(step));
-    });
-    const summary = h("summary", { "data-key": `steps${id}` }, `${t("steps")} (${later.length})`);
-    const details = h("details", { open: this.#unfolded.has(id) }, summary, h("ol.steps", {}, items));
-    details.ontoggle = () => {
-      if (details.open) this.#unfolded.add(id);
-      else this.#unfolded.delete(id);
-    };
-    return details;
   }
 
   /** @param {Checkpoint} record */
-  #actions(record) {
-    if (!isUsable(record)) return null;
-    const { t } = this.#view;
-    const rewind = {
-      title: t(record.kind === "turn" ? "before" : "rewindHere"),
-      "data-key": `rewind${record.id}`,
-      onclick: () => this.#view.rewind(record),
-    };
-    return h(
-      ".actions",
-      {},
-      this.#rangeButton(record, "from", t("setFrom")),
-      this.#rangeButton(record, "to", t("setTo")),
-      h("button", rewind, t("rewind")),
-    );
+  #author(record) {
+    const { t, known, timeline } = this.#view;
+    if (!record.turn) return null;
+    const isOneOfMany = (timeline?.branches.length ?? 0) > 1 || record.host;
+    const agent = h("span.session", { title: known.titleOf(record.session) }, known.agentOf(record.session));
+    return h("span.author", {}, isOneOfMany ? agent : null, h("span", {}, t("turn", record.turn)));
+  }
+
+  /** @param {Checkpoint} record */
+  #undoButton(record) {
+    if (!record.action || !isUsable(record)) return null;
+    const { t, rewinding } = this.#view;
+    const onclick = () => rewinding.reverse(record);
+    return h("button.link.undo", { "data-key": `undo${record.id}`, onclick }, t("undoRewind"));
   }
 
   /**
+   * Each mark is both a class and the key of a text.
    * @param {Checkpoint} record
-   * @param {"from" | "to"} end
-   * @param {string} title
+   * @param {Checkpoint[]} later
    */
-  #rangeButton({ id }, end, title) {
-    const { t, state } = this.#view;
-    const onclick = () => this.#view.choose({ [end]: id });
-    return h("button", { title, "aria-pressed": state[end] === id, "data-key": end + id, onclick }, t(end));
+  #marks(record, later) {
+    const { known, state, timeline } = this.#view;
+    const hasEnded = later.some(({ kind }) => kind === "end");
+    const branch = timeline?.branches.find(({ session }) => session === record.session);
+    const marks = [];
+    if (record.kind === "manual") marks.push("manual");
+    if (record.condition !== "whole") marks.push(record.condition);
+    if (record.kind === "turn" && isUsable(record) && !hasEnded) marks.push("open");
+    if (known.isArchived(record)) marks.push("archived");
+    if (state.session && branch?.side && record.turn) marks.push("side");
+    return marks;
   }
 }
 
-/** @param {Checkpoint} record */
-function isUsable({ condition }) {
-  return condition === "whole" || condition === "partial";
-}
-
 /**
- * Each mark is both a class and the key of a text.
+ * A turn has, and a restore. Any other row is only a state to compare with.
  * @param {Checkpoint} record
- * @param {Checkpoint[]} later
- * @param {Branch} [branch]
  */
-function marksOf(record, later, branch) {
-  const hasEnded = later.some(({ kind }) => kind === "end");
-  const marks = [];
-  if (record.kind !== "turn") marks.push(record.kind);
-  if (record.condition !== "whole") marks.push(record.condition);
-  if (record.kind === "turn" && isUsable(record) && !hasEnded) marks.push("open");
-  if (branch?.archived) marks.push("archived");
-  if (branch?.side) marks.push("side");
-  return marks;
+function hasOwnChanges({ kind, action }) {
+  return kind === "turn" || Boolean(action);
 }

@@ -1,15 +1,21 @@
 // The whole view, for a page of its own or a tab in a host. js-types/page.d.ts describes its options.
-import { ApiError, createApi } from "./api.js";
+import { createApi, encodeQuery } from "./api.js";
 import { ComparePane } from "./compare.js";
-import { openRewind } from "./dialog.js";
-import { choice, fill, h, keepingFocus, oneLine, problem, styledRoot } from "./dom.js";
+import { fill, h, keepingFocus, problem, styledRoot, styleSheet } from "./dom.js";
+import { Header } from "./header.js";
+import { HistoryPane } from "./history.js";
 import { handleKey } from "./keyboard.js";
+import { KnownHistory } from "./known.js";
+import { explain } from "./messages.js";
+import { Rewinding } from "./rewinding.js";
 import { translator } from "./strings.js";
 import { TimelineList } from "./timeline.js";
 
 const PAGE_TURNS = 50;
 const POLL_MS = 1000;
-const TYPING_PAUSE_MS = 250;
+const LONGEST_CLICK_MS = 2000;
+/** Looking at a large workspace is slow, so the view rests this many times as long between two looks. */
+const REST_FACTOR = 4;
 
 /**
  * @param {HTMLElement} container
@@ -22,32 +28,27 @@ export function mount(container, options) {
 export class View {
   /** @type {ViewState} Replaced at each change, never edited. */
   state = {};
+  /** @type {Timeline | undefined} What is listed. */
+  timeline;
+  known = new KnownHistory();
+  /** @type {Span | undefined} What the user chose to compare from. */
+  anchor;
+  /** @type {Promise<unknown>} A redraw waits for this, or it would swallow a click that has begun. */
+  clickIsOver = Promise.resolve();
 
-  #options;
   #host;
-  #root;
-  #frame;
+  #header;
   #list;
   #compare;
-  #controls = h(".controls");
-  #searchBox = h("input", { type: "search", oninput: () => this.#searchAfterPause() });
-  #tools = h(".tools");
+  #history;
+  #frame;
   #notice = h(".notice", { role: "status" });
-  #rows = h("section.timeline");
-
-  /** @type {Timeline | undefined} */
-  #timeline;
-  /** @type {Map<string, Checkpoint>} All that were ever loaded, by id. */
-  #records = new Map();
-  /** @type {Map<string, Branch>} All that were ever loaded, by session. */
-  #branches = new Map();
+  #back = h("button.link.back", { onclick: () => this.#backToTimeline() });
   #limit = PAGE_TURNS;
   /** Answers may come out of order. Only that of the latest load is shown. */
   #latestLoad = 0;
-  #drawnControls = "";
-  #isOpeningDialog = false;
-  #typingTimer = 0;
   #pollTimer = 0;
+  #nextLookAtWorkspace = 0;
 
   /**
    * @param {HTMLElement} container
@@ -55,23 +56,31 @@ export class View {
    */
   constructor(container, options) {
     const { host, root } = styledRoot(container);
+    this.#host = host;
+    this.root = root;
+    this.options = options;
     this.api = createApi(options.apiBase, options.apiFields);
     this.t = translator(options.language);
-    this.#options = options;
-    this.#host = host;
-    this.#root = root;
+    this.theme = options.theme;
+    this.rewinding = new Rewinding(this);
+    this.#header = new Header(this);
     this.#list = new TimelineList(this);
-    this.#compare = new ComparePane(this, root);
+    this.#compare = new ComparePane(this);
+    this.#history = new HistoryPane(this);
+    const pane = h(".pane", {}, this.#back, this.#compare.node, this.#history.node);
     this.#frame = h(
       ".frame",
-      { onkeydown: (event) => handleKey(event, this.#rows, this.#searchBox) },
-      h("header", {}, this.#controls, this.#searchBox, this.#tools),
+      { tabIndex: -1, onkeydown: (event) => this.handleKey(event) },
+      this.#header.node,
       this.#notice,
-      h(".columns", {}, this.#rows, this.#compare.node),
+      h(".columns", {}, this.#list.node, pane),
     );
-    root.append(this.#frame);
+    this.#frame.onpointerdown = () => {
+      this.clickIsOver = endOfClick();
+    };
+    root.append(styleSheet("timeline.css"), styleSheet("pane.css"), this.#frame);
 
-    this.setLook(options);
+    this.#useLook(options);
     this.show(options.state ?? {});
     this.#pollSoon();
   }
@@ -80,24 +89,24 @@ export class View {
 
   /** @param {ViewState} state */
   async show(state) {
+    const isSameList = this.timeline && encodeQuery(filterOf(state)) === encodeQuery(filterOf(this.state));
     this.state = state;
-    this.#searchBox.value = state.q ?? "";
-    this.#limit = PAGE_TURNS;
-    await this.#load();
-    await this.#compare.update({ reload: true });
+    this.#header.showSearch(state.q ?? "");
+    if (isSameList) this.#list.markChosen();
+    else await this.#loadAnew();
+    this.#showPane();
   }
 
   /** @param {Look} look */
-  setLook({ theme, language }) {
-    this.t = translator(language);
-    this.#host.dataset.theme = theme;
-    this.#frame.lang = this.t.language;
-    this.#searchBox.placeholder = this.t("search");
-    this.#searchBox.ariaLabel = this.t("search");
-    this.#rows.ariaLabel = this.t("timeline");
-    keepingFocus(this.#root, () => fill(this.#tools, this.#lookButtons(theme)));
-    this.#draw();
-    this.#compare.update({ reload: true });
+  setLook(look) {
+    this.#useLook(look);
+    this.#drawList();
+    this.#showPane();
+  }
+
+  /** @param {KeyboardEvent} event */
+  handleKey(event) {
+    handleKey(event, this.root, () => this.#backToTimeline());
   }
 
   unmount() {
@@ -107,128 +116,125 @@ export class View {
 
   // For the view's parts.
 
+  /** Whether all sessions are listed. */
+  get showsProject() {
+    return this.state.scope ? this.state.scope === "project" : !this.state.session;
+  }
+
   /**
-   * Changes what is compared, or how it is shown.
+   * Shows something else beside the timeline.
+   * @param {Opened} opened
+   */
+  open(opened) {
+    const hidTimeline = this.#hidesTimeline();
+    this.#showOpened(opened, { isNewPlace: true });
+    // The focus would be lost along with the timeline.
+    if (!hidTimeline && this.#hidesTimeline()) this.#back.focus();
+  }
+
+  /**
+   * Changes the file that is shown, or how.
    * @param {ViewState} changes
    */
   choose(changes) {
-    const isNewRange = "from" in changes || "to" in changes;
-    if (!isNewRange) {
-      this.#remember(changes);
-      this.#compare.update();
-      return;
-    }
-    this.#remember({ path: null, ...changes });
-    this.#draw();
-    this.#compareAnew();
-    const isBelowTimeline = this.#rows.offsetTop < this.#compare.node.offsetTop;
-    if (isBelowTimeline) this.#compare.node.scrollIntoView({ behavior: "smooth" });
-  }
-
-  showOlder() {
-    this.#limit *= 2;
-    this.#load();
-  }
-
-  /** @param {string} id a checkpoint's */
-  describe(id) {
-    const record = this.#records.get(id);
-    if (!record) return id;
-    const turn = record.turn ? this.t("turn", record.turn) : "";
-    const kind = record.kind === "turn" ? "" : this.t(record.kind);
-    return `${turn} ${kind} · ${id}`;
-  }
-
-  /** @param {Checkpoint} record */
-  async rewind(record) {
-    if (this.#isOpeningDialog) return;
-    this.#isOpeningDialog = true;
-    try {
-      await this.#openDialog(record);
-    } catch (error) {
-      fill(this.#notice, problem(error));
-    }
-    this.#isOpeningDialog = false;
-  }
-
-  // State and loading.
-
-  #currentSession() {
-    return this.#timeline?.branches.find((branch) => branch.current)?.session;
-  }
-
-  /** @param {ViewState} changes */
-  #remember(changes) {
-    this.state = { ...this.state, ...changes };
-    this.#options.onState?.(this.state);
+    this.#remember({ ...this.state, ...changes }, { isNewPlace: "path" in changes });
+    this.#compare.showFile();
   }
 
   /**
    * Changes which checkpoints are listed.
-   * @param {ViewState} changes
+   * @param {Filter} changes
    */
-  #filter(changes) {
-    this.#remember(changes);
+  filter(changes) {
+    this.#remember({ ...this.state, ...changes }, { isNewPlace: !("q" in changes) });
+    if (this.#hidesTimeline()) this.#showOpened({}, { isNewPlace: false });
+    return this.#loadAnew();
+  }
+
+  showOlder() {
+    this.#limit *= 2;
+    return this.#load();
+  }
+
+  /** After a restore. */
+  async refresh() {
+    await this.#load();
+    await this.#followWorkspace();
+  }
+
+  /**
+   * The address of a route, for an element that loads it by itself.
+   * @param {string} route
+   * @param {QueryFields} fields
+   */
+  addressOf(route, fields) {
+    return `${this.options.apiBase}/${route}?${encodeQuery({ ...this.options.apiFields, ...fields })}`;
+  }
+
+  /** @param {unknown} error */
+  problem(error) {
+    // fetch says no more than "Failed to fetch".
+    const isOffline = error instanceof TypeError;
+    return problem(isOffline ? this.t("offline") : explain(error, this.t.language));
+  }
+
+  /** @param {unknown} error */
+  tell(error) {
+    fill(this.#notice, this.problem(error));
+  }
+
+  // State and loading.
+
+  /**
+   * @param {ViewState} state
+   * @param {{ isNewPlace: boolean }} how
+   */
+  #remember(state, how) {
+    this.state = state;
+    this.options.onState?.(state, how);
+  }
+
+  /**
+   * @param {Opened} opened
+   * @param {{ isNewPlace: boolean }} how
+   */
+  #showOpened(opened, how) {
+    this.#remember({ ...filterOf(this.state), layout: this.state.layout, ...opened }, how);
+    this.#list.markChosen();
+    this.#showPane();
+  }
+
+  #loadAnew() {
     this.#limit = PAGE_TURNS;
-    this.#load();
-  }
-
-  #searchAfterPause() {
-    clearTimeout(this.#typingTimer);
-    this.#typingTimer = setTimeout(() => this.#filter({ q: this.#searchBox.value }), TYPING_PAUSE_MS);
-  }
-
-  /** Checkpoints never change, but the workspace may have. */
-  #compareAnew() {
-    this.#compare.update({ reload: !this.state.to });
+    return this.#load();
   }
 
   async #load() {
     this.#latestLoad += 1;
     const thisLoad = this.#latestLoad;
     const isOutdated = () => thisLoad !== this.#latestLoad;
-    const { session, scope, q } = this.state;
+    const { session, q } = this.state;
+    const scope = this.showsProject ? "project" : "session";
     try {
       const timeline = await this.api.get("timeline", { session, scope, q, limit: this.#limit });
+      await this.clickIsOver;
       if (isOutdated()) return;
-      // One session's timeline names only its own lineage, and the chooser offers every branch.
-      let project = timeline;
-      if (scope !== "project" || q) {
-        project = await this.api.get("timeline", { session, scope: "project", limit: 4 * this.#limit });
-      }
-      if (!isOutdated()) this.#showTimeline(timeline, project.branches);
+      this.timeline = timeline;
+      this.known.add(timeline);
+      this.#drawList();
     } catch (error) {
-      if (!isOutdated()) fill(this.#rows, problem(error));
+      if (!isOutdated()) this.#list.showProblem(error);
     }
+    if (scope === "session" || q) this.#learnOtherSessions();
   }
 
-  /**
-   * @param {Timeline} timeline
-   * @param {Branch[]} allBranches
-   */
-  #showTimeline(timeline, allBranches) {
-    this.#followChosenTurn(timeline);
-    this.#timeline = timeline;
-    // Stay on this session, or a turn in another would replace what is being read.
-    const session = this.#currentSession();
-    if (session && !this.state.session) this.#remember({ session });
-    for (const record of timeline.records) this.#records.set(record.id, record);
-    for (const branch of [...allBranches, ...timeline.branches]) this.#branches.set(branch.session, branch);
-    this.#draw();
-  }
-
-  /**
-   * If a whole turn is being compared and it has grown, the comparison grows with it.
-   * @param {Timeline} newTimeline
-   */
-  #followChosenTurn(newTimeline) {
-    const { from, to } = this.state;
-    const oldEnd = lastOfTurn(this.#timeline?.records ?? [], from);
-    const newEnd = lastOfTurn(newTimeline.records, from);
-    const showsWholeTurn = oldEnd === (to ?? from);
-    if (!showsWholeTurn || !newEnd || newEnd === oldEnd) return;
-    this.#remember({ to: newEnd });
-    this.#compare.update();
+  /** A part of the timeline names only some sessions, and the chooser offers them all. */
+  async #learnOtherSessions() {
+    const project = await this.api
+      .get("timeline", { scope: "project", limit: 4 * this.#limit })
+      .catch(() => null);
+    if (project) this.known.add(project);
+    keepingFocus(this.root, () => this.#header.draw());
   }
 
   #pollSoon() {
@@ -237,137 +243,81 @@ export class View {
 
   async #poll() {
     try {
-      const latest = document.hidden ? this.#timeline : await this.api.get("version");
-      fill(this.#notice);
-      if (latest?.version !== this.#timeline?.version) await this.#load();
+      if (!document.hidden) await this.#catchUp();
     } catch (error) {
-      fill(this.#notice, problem(error instanceof ApiError ? error : this.t("offline")));
+      this.tell(error);
     }
     if (this.#host.isConnected) this.#pollSoon();
   }
 
+  async #catchUp() {
+    const { version } = await this.api.get("version");
+    fill(this.#notice);
+    const hasChanged = version !== this.timeline?.version;
+    if (hasChanged) await this.#load();
+    if (hasChanged || performance.now() > this.#nextLookAtWorkspace) await this.#followWorkspace();
+  }
+
+  /** Checkpoints never change, but a running turn does, and so does the workspace. */
+  async #followWorkspace() {
+    const start = performance.now();
+    await Promise.all([this.#compare.follow(), this.#history.follow(), this.#list.follow()]);
+    const end = performance.now();
+    this.#nextLookAtWorkspace = end + REST_FACTOR * (end - start);
+  }
+
   // Drawing.
 
-  #draw() {
-    const timeline = this.#timeline;
-    if (!timeline) return;
-    keepingFocus(this.#root, () => {
-      fill(this.#rows, this.#list.render(timeline));
-      this.#drawControls(timeline.workspace);
+  /** @param {Look} look */
+  #useLook({ theme, language }) {
+    this.t = translator(language);
+    this.theme = theme;
+    this.#host.dataset.theme = theme;
+    this.#frame.lang = this.t.language;
+    this.#back.textContent = `← ${this.t("timeline")}`;
+    keepingFocus(this.root, () => this.#header.draw());
+  }
+
+  #drawList() {
+    keepingFocus(this.root, () => {
+      this.#list.draw();
+      this.#header.draw();
     });
   }
 
-  /** @param {string} workspace */
-  #drawControls(workspace) {
-    const { t, state } = this;
-    const branches = [...this.#branches.values()];
-    // A needless redraw would close the chooser's open list.
-    const contents = JSON.stringify([t.language, state.scope, this.#currentSession(), branches]);
-    if (contents === this.#drawnControls) return;
-    this.#drawnControls = contents;
-
-    const folderName = workspace.split(/[\\/]/).at(-1) ?? "";
-    const scopes = { session: t("session"), project: t("project") };
-    fill(
-      this.#controls,
-      h("strong", { title: workspace }, oneLine(folderName)),
-      choice(t("scope"), scopes, state.scope ?? "session", (scope) => this.#filter({ scope })),
-      this.#branchChooser(branches),
-    );
+  #showPane() {
+    const { of, from, up_to, history, deleted } = this.state;
+    this.#frame.classList.toggle("opened", Boolean(of || from || up_to || history || deleted));
+    this.#compare.node.hidden = Boolean(history || deleted);
+    this.#history.node.hidden = !this.#compare.node.hidden;
+    this.#compare.show();
+    this.#history.show();
   }
 
-  /** @param {Branch[]} branches */
-  #branchChooser(branches) {
-    if (branches.length === 0) return null;
-    const current = this.#currentSession();
-    const options = branches.map((branch) => {
-      const value = branch.session;
-      return h("option", { value, selected: value === current }, branchLabel(branch, this.t));
-    });
-    const chooser = h("select", { ariaLabel: this.t("branch"), "data-key": "branch" }, options);
-    chooser.onchange = () => this.#filter({ session: chooser.value });
-    return chooser;
+  /** A narrow view does, while something is open. */
+  #hidesTimeline() {
+    return this.#back.checkVisibility();
   }
 
-  /** @param {string} theme */
-  #lookButtons(theme) {
-    const { onLook } = this.#options;
-    if (!onLook) return null;
-    const { t } = this;
-    const switchLanguage = () => onLook({ language: t.language === "en" ? "zh-CN" : "en" });
-    const switchTheme = () => onLook({ theme: theme === "dark" ? "light" : "dark" });
-    const title = t("theme");
-    return [
-      h("button", { "data-key": "language", onclick: switchLanguage }, t("otherLanguage")),
-      h("button", { title, ariaLabel: title, "data-key": "theme", onclick: switchTheme }, "◐"),
-    ];
-  }
-
-  // Rewinding.
-
-  /** @param {Checkpoint} record */
-  async #openDialog(record) {
-    const isTurn = record.kind === "turn";
-    const mustFork = isTurn && Boolean(this.#options.mustFork?.(record));
-    // Only dsh itself can fork its conversations.
-    const canFork = mustFork || (isTurn && record.host !== "dsh");
-    const session = await this.#sessionToRewind(record);
-    await openRewind({
-      api: this.api,
-      t: this.t,
-      theme: this.#host.dataset.theme ?? "light",
-      checkpoint: record.id,
-      session,
-      canFork,
-      mustFork,
-      nameOf: (id) => oneLine(this.#branches.get(id)?.title ?? id),
-      onDone: (done) => this.#afterRewind(done),
-    });
-  }
-
-  /**
-   * A turn that the current session holds, if only by inheritance, is rewound on its behalf.
-   * For any other checkpoint, the server chooses the session.
-   * @param {Checkpoint} record
-   */
-  async #sessionToRewind(record) {
-    const session = this.#currentSession();
-    if (!record.turn || !session) return undefined;
-    let own = this.#timeline;
-    if (this.state.scope === "project") {
-      own = await this.api.get("timeline", { session, q: this.state.q, limit: this.#limit });
-    }
-    return own?.records.some(({ id }) => id === record.id) ? session : undefined;
-  }
-
-  /** @param {Plan} done */
-  #afterRewind(done) {
-    const hasForked = done.prompt !== null;
-    this.#filter(hasForked ? { session: done.session } : {});
-    this.#compareAnew();
-    return this.#options.onRewound?.(done);
+  #backToTimeline() {
+    const row = this.#list.chosenTitle();
+    if (this.#hidesTimeline()) this.open({});
+    row?.focus();
   }
 }
 
 /**
- * The id of a turn's newest checkpoint.
- * @param {Checkpoint[]} records
- * @param {string} [startId] the checkpoint that opens the turn
+ * @param {ViewState} state
+ * @returns {Filter}
  */
-function lastOfTurn(records, startId) {
-  const start = records.find(({ id, kind }) => id === startId && kind === "turn");
-  if (!start) return undefined;
-  return records.findLast(({ session, turn }) => session === start.session && turn === start.turn)?.id;
+function filterOf({ session, scope, q }) {
+  return { session, scope, q };
 }
 
-/**
- * @param {Branch} branch
- * @param {Translator} t
- */
-function branchLabel({ parent, title, host, archived }, t) {
-  const words = [oneLine(title)];
-  if (parent) words.unshift("↳");
-  if (host) words.push(`· ${oneLine(host)}`);
-  if (archived) words.push(`(${t("archived")})`);
-  return words.filter(Boolean).join(" ");
+/** A menu that opens takes the release for itself, so this does not wait long. */
+function endOfClick() {
+  return new Promise((resolve) => {
+    addEventListener("pointerup", () => setTimeout(resolve), { once: true });
+    setTimeout(resolve, LONGEST_CLICK_MS);
+  });
 }

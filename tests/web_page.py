@@ -1,0 +1,40 @@
+"""Finding one's way on the page."""
+
+from playwright.sync_api import expect
+
+
+def entry(page, text):
+    """A row of the timeline."""
+    return page.locator(".entry", has=page.locator(".title", has_text=text))
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def titles(page):
+    return page.locator(".timeline .title")
+
+
+def open_row(page, text):
+    entry(page, text).locator(".title").click()
+    expect(page.locator(".head h2")).to_contain_text(text)
+
+
+def open_file(page, name):
+    page.locator(".file", has_text=name).click()
+    expect(page.locator(".lines h3")).to_contain_text(name)
+
+
+def added_lines(page):
+    return page.locator(".lines .d2h-ins .d2h-code-line-ctn")
+
+
+def apply_dialog(page):
+    """Presses its main button, and closes its result."""
+    dialog = page.locator("dialog")
+    with page.expect_response(lambda response: response.request.method == "POST") as answer:
+        dialog.locator("footer .primary").click()
+    assert answer.value.ok
+    button(dialog, "Close").click()
+    expect(dialog).to_have_count(0)
