@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Collection, Mapping, Set
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
 from .._system.cores import can_fork, core_count, in_parallel
 from .._system.files import STAMP
-from .._system.stamps import THREADS_SPEED_UP_STAMPS, Helpers, changed_among
+from .._system.stamps import THREADS_SPEED_UP_STAMPS, Helpers, KnownFolder, changed_among
 from .cache import Cache, Folder
 
 _CALLS_PER_WORKER = 5_000
@@ -59,11 +61,18 @@ def changed_folders(
 ) -> set[bytes]:
     """Many are spread over the cores, where that pays."""
     rows = [(path, known.stamp, known.names, known.stamps) for path, known in folders.items()]
-    calls = len(rows) + sum([len(stamps) for _, _, _, stamps in rows]) // STAMP.size
-    count = max(1, min(core_count(), calls // _CALLS_PER_WORKER))
     if can_fork() or THREADS_SPEED_UP_STAMPS:
-        return set().union(*in_parallel(lambda share: changed_among(root, rows[share::count]), count))
+        shares = _shares(rows, core_count())
+        return set().union(*in_parallel(lambda number: changed_among(root, shares[number]), len(shares)))
     if helpers:
-        count = min(count, _MOST_HELPERS + 1)
-        return helpers.changed_among(root, [rows[share::count] for share in range(count)])
+        return helpers.changed_among(root, _shares(rows, min(core_count(), _MOST_HELPERS + 1)))
     return changed_among(root, rows)
+
+
+def _shares(rows: list[KnownFolder], most: int) -> list[list[KnownFolder]]:
+    """Stretches that take about as many system calls each. A folder costs about as much as two files."""
+    calls_before = list(accumulate([2 + len(stamps) // STAMP.size for _, _, _, stamps in rows], initial=0))
+    total = calls_before[-1]
+    count = max(1, min(most, total // _CALLS_PER_WORKER))
+    cuts = [bisect_left(calls_before, total * number // count) for number in range(count + 1)]
+    return [rows[start:end] for start, end in pairwise(cuts)]
