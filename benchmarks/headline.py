@@ -81,6 +81,7 @@ def _first_snapshots(
     """The median of three. Any further ledgers are copies."""
     times = []
     for environ in environs[:3]:
+        fingerprint(root)
         alone = environ | {"REWIND_DAEMON": "0"}
         seconds, checkpoint = timed(partial(bench.rewind, root, "snap", environ=alone, program=program))
         assert checkpoint["tree"] == tree

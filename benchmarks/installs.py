@@ -15,7 +15,7 @@ class Launchers(NamedTuple):
     readme: Path
     """Written by a current pip, which the README's install fetches first."""
     bundled: Path
-    """Written by the pip that comes with this Python. Before pip 25.2 it imports `re`."""
+    """Written by the pip that comes with this Python. That of pip 23, for one, imports `re`."""
 
 
 def install(folder: Path) -> Launchers:
@@ -25,8 +25,6 @@ def install(folder: Path) -> Launchers:
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     subprocess.run([*pip, CHECKOUT], check=True)
     bundled = shutil.copy(programs / "rewind", programs / "rewind-bundled")
-    subprocess.run(
-        [sys.executable, "-m", "venv", "--upgrade-deps", folder], check=True, stdout=subprocess.DEVNULL
-    )
+    subprocess.run([*pip, "--upgrade", "pip"], check=True)
     subprocess.run([*pip, "--force-reinstall", "--no-deps", CHECKOUT], check=True)
     return Launchers(programs / "rewind", Path(bundled))

@@ -25,7 +25,9 @@ class ShadowGit:
         self.store = bench.scratch / f"{root.name}-{name}.git"
         self._git: list[str | Path] = [bench.git, "--git-dir", self.store, "--work-tree", root]
         self.run("init", "--quiet")
-        for key, value in ({"gc.auto": "0", "core.autocrlf": "false"} | config).items():
+        for key, value in (
+            {"gc.auto": "0", "maintenance.auto": "false", "core.autocrlf": "false"} | config
+        ).items():
             self.run("config", key, value)
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
