@@ -7,20 +7,23 @@ import re
 import shutil
 import stat
 import subprocess
-import sys
+import sysconfig
 import time
 import traceback
 from pathlib import Path
 
 import pytest
+import wine
+from abilities import IS_WINE, WINDOWS
 
 from gitless_rewind import Restore, Settings, Workspace
 
-REWIND = str(Path(sys.executable).with_name("rewind"))
+REWIND = shutil.which("rewind", path=sysconfig.get_path("scripts"))
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 LINES = "".join(f"line {number}\n" for number in range(40))
 # Root reads and writes whatever the permission bits say, unless it gives that up.
-AS_PLAIN_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+IS_ROOT = not WINDOWS and os.geteuid() == 0
+AS_PLAIN_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if IS_ROOT else []
 # How long to wait for what must happen. It only ends a test that hangs, so no busy machine should reach it.
 PATIENCE_SECONDS = 180
 
@@ -44,6 +47,10 @@ class Project:
             "REWIND_AUTO_GC": "0",
             "REWIND_HOOK_TIMEOUT": "60",  # or a hook would drop its event on a busy machine
         }
+        if WINDOWS:
+            needed = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "WINE")
+            self.env |= {name: value for name, value in os.environ.items() if name.startswith(needed)}
+            self.env["USERPROFILE"] = str(self.home)
         self._workspace = None
 
     @property
@@ -117,8 +124,8 @@ class Project:
 
     def git(self, *args, cwd=None, stdin=None):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        env = {name: self.env[name] for name in ("PATH", "HOME", "LANG")}
-        done = subprocess.run(
+        env = {name: self.env[name] for name in ("PATH", "HOME", "LANG", "SYSTEMROOT") if name in self.env}
+        done = (wine.run_on_linux if IS_WINE else subprocess.run)(
             ["git", *identity, *map(str, args)],
             cwd=cwd or self.root,
             env=env,
@@ -189,7 +196,7 @@ class Project:
             for folder, copy in copies.items():
                 for inner in (path for path in folder.rglob("*") if path.is_dir() and not path.is_symlink()):
                     inner.chmod(0o755)
-                shutil.rmtree(folder)
+                remove_tree(folder)
                 shutil.copytree(copy, folder, symlinks=True)
 
         yield put_back
@@ -209,7 +216,7 @@ class Project:
 
     def remove(self, name):
         path = self.root / name
-        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        remove_tree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
     def read(self, name):
         return (self.root / name).read_bytes().decode()
@@ -235,12 +242,21 @@ class Project:
         return set(self.state())
 
 
+def remove_tree(top):
+    if WINDOWS:  # it deletes nothing that is read-only, as git's objects are
+        for path in Path(top).rglob("*"):
+            path.chmod(0o777)
+    shutil.rmtree(top)
+
+
 def notes(rows):
     return {os.fsdecode(row.path): getattr(row, "reason", None) or row.action for row in rows}
 
 
 def in_child(work):
     """Gives the pid of a process whose exit status is what `work` returns, or 1 if it raises."""
+    if not hasattr(os, "fork"):
+        pytest.skip("needs fork")
     if not (pid := os.fork()):
         try:
             os._exit(work() or 0)

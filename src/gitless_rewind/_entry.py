@@ -133,15 +133,8 @@ def _has_message_on_stdin(arguments: list[str]) -> bool:
 
 
 def _may_be_resident(command: str, arguments: list[str]) -> bool:
-    from ._system.local_socket import IS_AVAILABLE
-
     is_off = os.environ.get("REWIND_DAEMON", "").strip().lower() in ("0", "false", "no", "off")
-    return (
-        IS_AVAILABLE
-        and not is_off
-        and command in _RECORDING + _RESTORING
-        and _NEVER_RESIDENT.isdisjoint(arguments)
-    )
+    return not is_off and command in _RECORDING + _RESTORING and _NEVER_RESIDENT.isdisjoint(arguments)
 
 
 def _finish_hook(stdout: bytes) -> None:

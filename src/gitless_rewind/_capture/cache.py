@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterator
 
 import msgspec
-from isal import isal_zlib
 
 from .._debug import suppress
 from .._paths import join
 from .._state.listing import RuleTexts
 from .._store.store import Store
+from .._system.compression import fast_zlib
 from .._system.files import STAMP
 from .user_git import Repository
 
@@ -131,5 +131,5 @@ def save_cache(store: Store, cache: Cache) -> None:
 
 
 def _header(body: bytes | memoryview) -> bytes:
-    checksum: int = isal_zlib.crc32(body)
+    checksum: int = fast_zlib.crc32(body)
     return _MAGIC + checksum.to_bytes(4, "big")

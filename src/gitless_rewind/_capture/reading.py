@@ -13,7 +13,7 @@ from .._state.entries import CHANGING, NO_SPACE, TOO_LARGE, UNREADABLE
 from .._store.batch import Batch
 from .._store.packing import BLOB, CHUNK_BYTES, FinishedPack, PackWriter, hasher, object_id
 from .._system.cores import core_count, in_parallel
-from .._system.files import READ_FLAGS, is_same_version, settled_stamp
+from .._system.files import READ_FLAGS, is_same_version, long_path, settled_stamp
 
 _WHOLE_FILE_BYTES = 4 * 2**20
 _COST_OF_A_FILE = 8_000
@@ -132,7 +132,7 @@ class _Reader:
         return Outcome(reason=reason)
 
     def _read_once(self, job: Job) -> Outcome:
-        path = self._root + job.path
+        path = long_path(self._root + job.path)
         started_ns = time.time_ns()
         try:
             status = os.lstat(path)

@@ -17,6 +17,7 @@ from .._state.entries import GIT, LEDGER, State
 from .._state.listing import with_top_tree
 from .._store.batch import Batch
 from .._store.store import Store
+from .._system.files import full_path_of
 from .assemble import assemble
 from .cache import Cache, Folder, load_cache, save_cache
 from .changes import ChangeSource, EveryStamp, changed_folders
@@ -136,7 +137,7 @@ class Scanner:
         read = list(zip(walk.jobs, outcomes, strict=True))
         if not request.store:
             batch.in_workspace |= {
-                outcome.oid: join(self._root, job.path)
+                outcome.oid: full_path_of(self._root, job.path)
                 for job, outcome in read
                 if outcome.oid and not outcome.link_target and not batch.objects.has(outcome.oid)
             }

@@ -5,8 +5,8 @@ from __future__ import annotations
 import difflib
 import os
 import re
-import shutil
 import sys
+import sysconfig
 
 import click
 
@@ -18,6 +18,7 @@ from .._hosts.command_hooks import CommandHookHost
 from .._hosts.doctor import is_any_installed
 from .._hosts.files import apply_edit
 from .._message import Message
+from .._system.programs import find_program
 from .._text import printable
 from .app import App
 from .options import Callback, json_option
@@ -52,10 +53,10 @@ def uninstall(app: App, host: str, project: bool, dry_run: bool) -> None:
 def setup_for(app: App, project: bool) -> Setup:
     """Hosts get the program's full path, since theirs is often not the user's PATH."""
     app.finds = "folder"
-    program = shutil.which(
+    program = find_program(
         "rewind",
-        path=os.pathsep.join(
-            [os.path.dirname(sys.argv[0]), os.path.dirname(sys.executable), app.environ.get("PATH", "")]
+        os.pathsep.join(
+            [os.path.dirname(sys.argv[0]), sysconfig.get_path("scripts"), app.environ.get("PATH", "")]
         ),
     )
     if not program:
@@ -70,7 +71,7 @@ def _offer(app: App, project: bool) -> list[str]:
     found = [
         name
         for name in NAMES
-        if shutil.which(host_named(name).program, path=app.environ.get("PATH"))
+        if find_program(host_named(name).program, app.environ.get("PATH"))
         and (host_named(name).has_project_settings or not project)
     ]
     if not found:

@@ -15,6 +15,7 @@ from .._message import Message
 from .._model.checkpoints import Checkpoint
 from .._model.history import Bisection, BlameLine
 from .._service.scratch import copy_into_scratch
+from .._system.programs import startable
 from .._text import one_line, printable
 from .app import App
 from .diffs import page
@@ -64,7 +65,11 @@ def bisect(app: App, command: tuple[str, ...], session: str | None, extras: tupl
         try:
             environ = {**app.environ, "PWD": cwd}
             status = subprocess.call(
-                command, cwd=cwd, env=environ, stdin=subprocess.DEVNULL, stdout=app.stderr
+                startable(command, environ, cwd),
+                cwd=cwd,
+                env=environ,
+                stdin=subprocess.DEVNULL,
+                stdout=app.stderr,
             )
         except OSError as error:
             if os.path.dirname(command[0]) and not os.path.isabs(command[0]):

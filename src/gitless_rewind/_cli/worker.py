@@ -7,6 +7,7 @@ from functools import partial
 from .._commands.caller import DONE, Caller
 from .._commands.hook import HookCommand
 from .._debug import suppress
+from .._errors import RewindError
 from .._hosts.waiting import WORKER, is_waiter_gone
 
 
@@ -23,7 +24,8 @@ def run_hook(command: HookCommand, caller: Caller) -> int:
         if caller.settings.daemon:
             from .._daemon import control
 
-            control.start(caller.settings.ledger, caller.background_environ, root)
+            with suppress(RewindError, OSError):  # gc is due with or without it
+                control.start(caller.settings.ledger, caller.background_environ, root)
         with caller.opened(root) as workspace:
             workspace.start_gc_if_due(caller.background_environ)
     return DONE

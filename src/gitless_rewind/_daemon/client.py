@@ -6,11 +6,8 @@ import os
 import time
 
 from .._system import local_socket
+from .._system.local_socket import Connection
 from . import wire
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from _socket import socket
 
 _SECONDS_TO_ANSWER = 1.0
 _SECONDS_OF_SILENCE = 3.0
@@ -23,11 +20,9 @@ class LostError(Exception):
         self.deadline = deadline
 
 
-def connect(ledger: str, timeout: float) -> socket:
-    connection = local_socket.new_socket()
+def connect(ledger: str, timeout: float) -> Connection:
+    connection = local_socket.connect(wire.socket_path(ledger), timeout)
     try:
-        connection.settimeout(timeout)
-        local_socket.at_path(connection.connect, wire.socket_path(ledger))
         if not local_socket.is_same_user(connection):
             raise ConnectionError("another user is listening there")
     except OSError:
@@ -55,12 +50,12 @@ def hand_over(
 
 
 def _offer(
-    connection: socket, arguments: list[str], stdin: bytes, token: str, started: float
+    connection: Connection, arguments: list[str], stdin: bytes, token: str, started: float
 ) -> float | None:
     """When `hook_timeout` runs out, if the resident process has taken the command."""
     try:
         words = b"\0".join(map(os.fsencode, arguments))
-        environ = b"\0".join([b"=".join(pair) for pair in os.environb.items()])
+        environ = os.fsencode("\0".join(["=".join(pair) for pair in os.environ.items()]))
         has_terminal = os.isatty(0) and os.isatty(2)
         facts = (os.getcwdb(), environ, stdin, token.encode(), b"%f" % started, b"%d" % has_terminal)
         wire.send(connection, wire.RUN, wire.code_stamp(), words, *facts)
@@ -75,7 +70,7 @@ def _offer(
     return deadline
 
 
-def _await(connection: socket, deadline: float, is_hook: bool) -> tuple[int, bytes, bytes] | None:
+def _await(connection: Connection, deadline: float, is_hook: bool) -> tuple[int, bytes, bytes] | None:
     """A busy process says so several times a second. A hook waits only until the deadline, even for that."""
     silence = max(min(_SECONDS_OF_SILENCE, (deadline - time.time()) / 2), _SECONDS_TO_ANSWER)
     try:

@@ -4,53 +4,55 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
 from .._debug import suppress
-from .._errors import RefusedError, StorageError
+from .._errors import StorageError
 from .._message import Message
-from .._system import local_socket, processes
+from .._system import processes
 from .._system.files import read_file
 from .._system.lock import exclusive
 from . import wire
 from .client import connect
 
 # It outlives its caller, so it is not given the caller's keys.
-_PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "PYTHON", "XDG_", "REWIND_", "LD_LIBRARY_PATH")
+_PASSED_ON = (
+    "PATH",
+    "HOME",
+    "LANG",
+    "LC_",
+    "PYTHON",
+    "XDG_",
+    "REWIND_",
+    "LD_LIBRARY_PATH",
+    *processes.SYSTEM_VARIABLES,
+)
 _SECONDS_TO_START = 20
 _SECONDS_TO_STOP = 5
 
 
 def describe(ledger: str) -> dict[str, Any]:
     """`state` is `running`, `outdated`, `hung` or `stopped`."""
-    if local_socket.IS_AVAILABLE:
-        with suppress(OSError, ValueError), closing(connect(ledger, 2)) as connection:
-            wire.send(connection, wire.STATUS)
-            _, stamp, facts = wire.receive(connection)
-            return {"state": "running" if stamp == wire.code_stamp() else "outdated", **json.loads(facts)}
+    with suppress(OSError, ValueError), closing(connect(ledger, 2)) as connection:
+        wire.send(connection, wire.STATUS)
+        _, stamp, facts = wire.receive(connection)
+        return {"state": "running" if stamp == wire.code_stamp() else "outdated", **json.loads(facts)}
     pid = _live_pid(ledger)
     return {"state": "hung" if pid else "stopped", "pid": pid, "version": None, "workspaces": []}
 
 
 def launch(ledger: str, environ: Mapping[str, str], workspace: str = "") -> None:
     """Start one without waiting. If another is there, the new one leaves."""
-    if local_socket.IS_AVAILABLE:
-        chosen = {name: value for name, value in environ.items() if name.startswith(_PASSED_ON)}
-        processes.start_detached(
-            [*processes.own_command("_daemon.server"), workspace], chosen | {"REWIND_LEDGER": ledger}
-        )
+    chosen = {name: value for name, value in environ.items() if name.startswith(_PASSED_ON)}
+    processes.start_detached(
+        [*processes.own_command("_daemon.server"), workspace], chosen | {"REWIND_LEDGER": ledger}
+    )
 
 
 def start(ledger: str, environ: Mapping[str, str], workspace: str) -> None:
-    if not local_socket.IS_AVAILABLE:
-        raise RefusedError(
-            Message("no-daemon-on-platform", "This platform has no resident process."),
-            "Every command works without one.",
-        )
     state = describe(ledger)["state"]
     if state == "hung":  # it may only be starting or leaving
         _waited(lambda: describe(ledger)["state"] != "hung", 2)
@@ -77,7 +79,7 @@ def stop(ledger: str) -> bool:
         wire.send(connection, wire.STOP)
     if not _waited(lambda: _live_pid(ledger) != pid, _SECONDS_TO_STOP):
         with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+            processes.kill(pid)
         _waited(lambda: _live_pid(ledger) != pid, _SECONDS_TO_STOP)
     return True
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-import selectors
 import signal
-import socket
 import sys
 import threading
 import time
+from contextlib import closing
 from functools import partial
 
 from .. import __version__
@@ -22,6 +21,7 @@ from .._failures import log_failure
 from .._service.lending import Residents
 from .._settings import Settings
 from .._system import local_socket
+from .._system.local_socket import Connection
 from .._system.lock import exclusive
 from .._system.processes import process_token
 from . import wire
@@ -39,7 +39,7 @@ class Server:
         self._stamp = wire.code_stamp()
         self._residents = Residents()
         self._stopping = threading.Event()
-        self._working: set[socket.socket] = set()
+        self._working: set[Connection] = set()
         """The clients whose commands are running."""
         self._sending = threading.Lock()
         self._used = time.monotonic()
@@ -48,12 +48,8 @@ class Server:
         """Needs the ledger's daemon lock, which is what makes a socket that is already there stale."""
         with suppress(FileNotFoundError):
             os.unlink(self._path)
-        with socket.socket(fileno=local_socket.new_socket().detach()) as listener:
-            local_socket.at_path(listener.bind, self._path)
-            os.chmod(self._path, 0o600)
+        with closing(local_socket.Listener(self._path)) as listener:
             identity = os.stat(self._path).st_ino
-            listener.listen(128)
-            listener.settimeout(_TICK_SECONDS)
             signal.signal(signal.SIGTERM, lambda *_: self._stopping.set())
             if first_workspace:
                 threading.Thread(
@@ -63,7 +59,7 @@ class Server:
             threading.Thread(target=self._reassure_clients, daemon=True).start()
             while self._is_wanted(identity):
                 with suppress(TimeoutError, ConnectionError):
-                    threading.Thread(target=self._answer, args=(listener.accept()[0],)).start()
+                    threading.Thread(target=self._answer, args=(listener.accept(_TICK_SECONDS),)).start()
             with suppress(OSError):
                 if os.stat(self._path).st_ino == identity:
                     os.unlink(self._path)
@@ -96,8 +92,8 @@ class Server:
                         debug("a client has gone: %r", error)
                         self._working.discard(connection)
 
-    def _answer(self, connection: socket.socket) -> None:
-        with connection, suppress(OSError, ValueError):
+    def _answer(self, connection: Connection) -> None:
+        with closing(connection), suppress(OSError, ValueError):
             connection.settimeout(_SECONDS_FOR_A_CLIENT)
             if not local_socket.is_same_user(connection):
                 return
@@ -112,7 +108,7 @@ class Server:
                 self._stopping.set()
                 wire.send(connection, wire.DECLINED, b"")
 
-    def _run(self, connection: socket.socket, fields: list[bytes]) -> None:
+    def _run(self, connection: Connection, fields: list[bytes]) -> None:
         words, *facts = fields
         caller = RemoteCaller(facts)
         log_for_caller(caller.environ, caller.cwd)
@@ -129,10 +125,10 @@ class Server:
         if status is not None:
             wire.send(connection, wire.DONE, b"%d" % status, *caller.printed())
 
-    def _carry_out(self, connection: socket.socket, caller: RemoteCaller, command: Command) -> int | None:
+    def _carry_out(self, connection: Connection, caller: RemoteCaller, command: Command) -> int | None:
         """The exit status; None after an error that no command expects."""
         with caller.held:
-            caller.is_gone = partial(_has_hung_up, connection)
+            caller.is_gone = partial(local_socket.has_hung_up, connection)
             caller.opener = partial(self._residents.lent, is_caller_gone=caller.is_gone)
             self._working.add(connection)
             try:
@@ -168,13 +164,6 @@ def _accept(caller: RemoteCaller, arguments: list[str]) -> Command:
     if not is_wanted:
         raise NeedsClientError("the setting `daemon` is false")
     return parsed.command
-
-
-def _has_hung_up(connection: socket.socket) -> bool:
-    """A client sends nothing after GO, so all that there can be to read is the end."""
-    with selectors.DefaultSelector() as selector:
-        selector.register(connection, selectors.EVENT_READ)
-        return bool(selector.select(0))
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from _socket import socket
+    from .._system.local_socket import Connection
 
 # From the client:
 RUN = b"run"
@@ -42,12 +42,12 @@ def code_stamp() -> bytes:
     return os.fsencode(f"{sys.version} {__file__} {status.st_mtime_ns} {status.st_ino}")
 
 
-def send(connection: socket, *fields: bytes) -> None:
+def send(connection: Connection, *fields: bytes) -> None:
     lengths = [len(fields), *map(len, fields)]
     connection.sendall(b"".join([*(length.to_bytes(4, "big") for length in lengths), *fields]))
 
 
-def receive(connection: socket) -> list[bytes]:
+def receive(connection: Connection) -> list[bytes]:
     count = int.from_bytes(_exactly(connection, 4), "big")
     if not 0 < count <= _MOST_FIELDS:
         raise ConnectionError("malformed message")
@@ -58,7 +58,7 @@ def receive(connection: socket) -> list[bytes]:
     return [_exactly(connection, length) for length in lengths]
 
 
-def _exactly(connection: socket, size: int) -> bytes:
+def _exactly(connection: Connection, size: int) -> bytes:
     parts = []
     while size:
         part = connection.recv(min(size, 2**20))

@@ -7,11 +7,10 @@ from base64 import b85encode
 from collections.abc import Iterator
 from dataclasses import replace
 
-from isal import isal_zlib
-
 from .._model.diffs import FileChange
 from .._store.batch import Batch
 from .._store.packing import BLOB, hasher
+from .._system.compression import fast_zlib
 from .blobs import read_text
 from .unified import ADDED, REMOVED, SAME, Section, sections
 
@@ -115,7 +114,7 @@ def _line_range(start: int, size: int) -> bytes:
 
 def _literal(batch: Batch, oid: str | None) -> Iterator[bytes]:
     """A whole file, compressed, as one half of a binary patch."""
-    deflater = isal_zlib.compressobj()
+    deflater = fast_zlib.compressobj()
     pending = b""
     yield b"literal %d\n" % (batch.size(oid) if oid else 0)
     if oid:

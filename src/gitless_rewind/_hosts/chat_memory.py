@@ -7,7 +7,7 @@ import os
 import time
 
 from .._debug import suppress
-from .._system.files import read_file
+from .._system.files import move_over, read_file
 
 SHOWN_PLAN = "shown plan"
 """The name for the plan that `rewind yes` would apply."""
@@ -37,7 +37,7 @@ class ChatMemory:
         draft = f"{self._path(name)}.{os.urandom(4).hex()}"
         with open(draft, "xb") as file:
             file.write(data)
-        os.replace(draft, self._path(name))
+        move_over(draft, self._path(name))
 
     def get(self, name: str) -> bytes:
         return read_file(self._path(name)) or b""

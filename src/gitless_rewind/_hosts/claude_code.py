@@ -34,6 +34,7 @@ _LONGEST_PREFILL = 2000
 class ClaudeCode(CommandHookHost):
     name = "claude-code"
     program = "claude"
+    windows_shell = "bash-or-powershell"  # Git Bash, where there is one
     hook_events = (
         "UserPromptSubmit",
         "PreToolUse",

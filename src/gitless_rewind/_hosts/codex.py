@@ -24,6 +24,7 @@ _LONGEST_EXIT_HOOK_SECONDS = 3
 
 class Codex(CommandHookHost):
     name = program = "codex"
+    windows_shell = "cmd-or-powershell"  # the session's own shell
     hook_events = (
         "UserPromptSubmit",
         "PreToolUse",

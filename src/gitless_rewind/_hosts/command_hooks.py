@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from abc import abstractmethod
 from typing import Any
 
 from .._message import Message
 from .._system.files import read_file
-from .._system.processes import harmless_shell_command
+from .._system.hook_commands import WindowsShell, harmless_command, is_harmless_command
 from . import NAMES
 from .base import Environ, FileEdit, Host, Payload, Reply, Setup, text
 from .files import text_edit
@@ -29,6 +28,7 @@ class CommandHookHost(Host):
     """What keeps a prompt from the model."""
     hook_name = ""
     """For a host that would otherwise show the user the whole command."""
+    windows_shell: WindowsShell = "powershell"
     allows_comments = False
     off_switch: tuple[tuple[str, ...], bool] = ((), False)
     """The setting that turns all hooks off, and its value."""
@@ -60,10 +60,8 @@ class CommandHookHost(Host):
 
         It may be another host's hook, since hosts import each other's settings.
         """
-        program = r"""('([^']|'"'"')*|"[^"]*|[^\s;&|]*)rewind(\.exe)?['"]?"""
-        ending = r"( --reply)?( >/dev/null 2>&1| 2>/dev/null)?( \|\| true)?"
-        whole = rf"\s*{program} hook ({'|'.join(NAMES)}){ending}\s*"
-        return isinstance(command, str) and re.fullmatch(whole, command, re.IGNORECASE) is not None
+        arguments = f"hook ({'|'.join(NAMES)})( --reply)?"
+        return isinstance(command, str) and is_harmless_command(command, "rewind", arguments)
 
     def disabled_remedy(self, setup: Setup) -> str | None:
         path = self.settings_file(setup)
@@ -78,7 +76,7 @@ class CommandHookHost(Host):
 
     def _group(self, event: str, setup: Setup) -> dict[str, Any]:
         seconds = math.ceil(setup.settings.hook_timeout) + _SPARE_SECONDS
-        command = harmless_shell_command([setup.program, "hook", self.name, "--reply"])
+        command = harmless_command([setup.program, "hook", self.name, "--reply"], self.windows_shell)
         group: dict[str, Any] = {}
         if self.tool_matcher and ("Tool" in event or event == "PermissionRequest"):
             group["matcher"] = self.tool_matcher

@@ -16,6 +16,7 @@ from .._errors import RewindError
 from .._failures import logged_failures
 from .._message import Message
 from .._service.health import history_notices
+from .._system.programs import find_program, startable
 from .._system.watch_limit import WATCH_LIMIT_CODES, watch_limit
 from .._text import byte_size
 from . import NAMES
@@ -120,7 +121,7 @@ def _recent_failure(ledger: str) -> Finding | None:
 
 
 def _check_host(host: Host, setup: Setup) -> HostReport:
-    program = shutil.which(host.program, path=setup.environ.get("PATH"))
+    program = find_program(host.program, setup.environ.get("PATH"))
     report = HostReport(
         host=host.name,
         program=program,
@@ -207,7 +208,7 @@ def _last_event(ledger: str, host: str) -> datetime | None:
 def _version(program: str, setup: Setup) -> str | None:
     with suppress(OSError, subprocess.SubprocessError):
         done = subprocess.run(
-            [program, "--version"],
+            startable([program, "--version"], setup.environ),
             env=setup.environ,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from .._debug import suppress
 from .._errors import RefusedError
 from .._message import Message, code_of
-from .._system.files import read_file, write_new
+from .._system.files import move_over, read_file, write_new
 from .base import FileEdit
 
 _BOM = b"\xef\xbb\xbf"
@@ -93,7 +93,7 @@ def _write(edit: FileEdit, path: str) -> None:
     try:
         write_new(temporary, edit.new or b"")
         os.chmod(temporary, 0o644 if edit.old is None else stat.S_IMODE(os.stat(path).st_mode))
-        os.replace(temporary, path)
+        move_over(temporary, path)
     finally:
         with suppress(OSError):
             os.unlink(temporary)

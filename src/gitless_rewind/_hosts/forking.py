@@ -12,6 +12,7 @@ from .._errors import RefusedError
 from .._message import Message
 from .._model.forks import ForkPoint
 from .._system.processes import end_group
+from .._system.programs import find_program, startable
 from .base import Environ
 
 if TYPE_CHECKING:
@@ -71,13 +72,12 @@ def json_lines(data: bytes, path: str) -> list[dict[str, Any]]:
 @contextmanager
 def host_process(words: Sequence[str], folder: str, environ: Environ) -> Iterator[subprocess.Popen[bytes]]:
     """Run a host's program. It is ended, with its children, when the block ends or has taken too long."""
-    import shutil  # a hook loads this module, and does not need these
     import subprocess
 
-    if not (program := shutil.which(words[0], path=environ.get("PATH"))):
+    if not (program := find_program(words[0], environ.get("PATH"))):
         raise cannot_fork(Message("fork-program-missing", "{program} is not on PATH", program=words[0]))
     with subprocess.Popen(
-        [program, *words[1:]],
+        startable([program, *words[1:]], environ),
         cwd=folder,
         env={**environ, "PWD": folder},
         stdin=subprocess.PIPE,

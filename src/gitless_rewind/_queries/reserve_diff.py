@@ -19,7 +19,7 @@ from .._reserve.versions import Change, Page, Version, is_outside, looks_same
 from .._sessions.records import Record
 from .._state.entries import FILE, IN_RESERVE, Entry
 from .._store.packing import BLOB
-from .._system.files import read_file
+from .._system.files import full_path_of, read_file
 from .._text import counted
 from .._transactions.view import View
 
@@ -122,5 +122,5 @@ def _contents(view: View, path: bytes, version: Version, from_disk: bool) -> byt
     if version.kind != FILE or version.size > reserve.settings.reserve_file_bytes:
         return None
     if from_disk:
-        return read_file(os.fsdecode(os.path.join(reserve.root, path)))
+        return read_file(os.fsdecode(full_path_of(reserve.root, path)))
     return reserve.batch().read(version.oid) if version.is_stored else None

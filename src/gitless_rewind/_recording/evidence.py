@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from .._paths import parents
 from .._state.entries import State
-from .._system.files import changed_ns
+from .._system.files import changed_ns, full_path_of
 from .._transactions.view import View
 
 
@@ -29,7 +29,7 @@ class DiskEvidence:
         """A deletion shows in the time of the nearest folder that is left."""
         for place in (path, *parents(path)):
             try:
-                return changed_ns(os.lstat(os.path.join(self._root, place))) / 1e9
+                return changed_ns(os.lstat(full_path_of(self._root, place))) / 1e9
             except OSError:
                 continue
         return 0

@@ -16,7 +16,7 @@ from .._sessions import gaps
 from .._sessions.events import Begin, Event, Missed, Step
 from .._sessions.records import END, LONGEST_LABEL, STEP, TURN, Tool, session_key
 from .._store.store import Store
-from .._system.files import read_file, write_new
+from .._system.files import move_over, read_file, write_new
 from .._transactions.view import View
 from .._transactions.write import Write
 
@@ -74,7 +74,7 @@ def move_missed(old: Store, new: Store, taken_in: list[str]) -> None:
     for match in _note_names(old):
         if match[0] not in taken_in:
             name = new.name + match[0].removeprefix(old.name)
-            os.replace(os.path.join(_folder(old), match[0]), os.path.join(_folder(new), name))
+            move_over(os.path.join(_folder(old), match[0]), os.path.join(_folder(new), name))
 
 
 def remove_missed(store: Store) -> None:

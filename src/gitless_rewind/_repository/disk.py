@@ -9,7 +9,7 @@ import time
 from .._debug import suppress
 from .._store.packing import TEMPORARY_PREFIX, temporary_path
 from .._system.disk import disk_space
-from .._system.files import WINDOWS, flush_folder, list_folder, write_new
+from .._system.files import WINDOWS, flush_folder, list_folder, move_over, write_new
 
 _MOST_SPARE_BYTES = 512 * 2**20
 _SPARE_SHARE = 0.05
@@ -32,7 +32,7 @@ def replace_file(path: str, data: bytes, *, durable: bool = True) -> None:
     temporary = temporary_path(folder)
     try:
         write_new(temporary, data, durable=durable)
-        os.replace(temporary, path)
+        move_over(temporary, path)
     except OSError:
         with suppress(OSError):
             os.unlink(temporary)

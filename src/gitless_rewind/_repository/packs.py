@@ -11,7 +11,7 @@ from .._errors import DamagedStoreError
 from .._store.merging import merge_small_packs, remove_packs
 from .._store.objects import Objects
 from .._store.packing import CHUNK_BYTES, TEMPORARY_PREFIX, PackWriter, deflate
-from .._system.files import CREATE_FLAGS, READ_FLAGS, WINDOWS, flush_folder, list_folder, write_all
+from .._system.files import CREATE_FLAGS, READ_FLAGS, WINDOWS, flush_folder, list_folder, move_over, write_all
 from .._system.holding import clone, hard_link
 from .disk import is_past, make_folder, remove, remove_temporaries
 
@@ -155,7 +155,7 @@ def copy_file(source: str, target: str, deadline: float | None = None) -> bool:
                     break
             os.fsync(writer.fileno())
         is_done = not reader.read(1)
-    os.replace(draft, target if is_done else target + _UNFINISHED)
+    move_over(draft, target if is_done else target + _UNFINISHED)
     return is_done
 
 

@@ -17,7 +17,7 @@ from .._debug import suppress
 from .._errors import RefusedError
 from .._message import Message
 from .._store.packing import TEMPORARY_PREFIX
-from .._system.files import CREATE_FLAGS, OpenFolder, flush_folder, read_file, write_all
+from .._system.files import CREATE_FLAGS, OpenFolder, flush_folder, move_over, read_file, write_all
 from .._system.holding import hard_link
 from . import items as names
 from .edits import Edit, Value, current_value
@@ -143,7 +143,7 @@ class Writer:
             for inner, _, _ in os.walk(path, topdown=False):
                 os.rmdir(inner)
         self._write_new(self._draft_path, content, os.stat(parent).st_mode & 0o666 if mode is None else mode)
-        os.replace(self._draft_path, path)
+        move_over(self._draft_path, path)
         flush_folder(os.fsdecode(parent))
 
     def _write_new(self, path: bytes, content: bytes, mode: int) -> None:

@@ -15,6 +15,7 @@ from .._paths import is_within, join
 from .._sessions.records import Record
 from .._state.entries import is_unknown
 from .._state.view import States
+from .._system.files import full_path_of
 from .holds import Hold
 from .inventory import Inventory
 from .reserve import Reserve
@@ -59,7 +60,7 @@ def hold_endangered(
     turn_began = (log.find(record.start) or record).time
 
     def is_no_loss(path: bytes) -> bool:
-        entry, full_path = states.entry(record.state, path), os.path.join(reserve.root, path)
+        entry, full_path = states.entry(record.state, path), full_path_of(reserve.root, path)
         with suppress(OSError):
             if os.path.isfile(full_path) and os.path.getmtime(full_path) > turn_began:
                 return True

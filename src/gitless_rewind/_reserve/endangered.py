@@ -17,6 +17,7 @@ from .._paths import is_within, join, parents, split, with_parents
 from .._settings import Settings
 from .._shell.findings import Threat
 from .._state import entries
+from .._system.files import full_path_of
 from .._system.own_files import is_system_path
 from .copying import MOST_FILES
 from .inventory import Inventory
@@ -98,7 +99,7 @@ class Endangered:
             return
         if len(self.versions) >= MOST_FILES or time.monotonic() > self.deadline:
             return
-        full_path = os.path.join(self.root, path)
+        full_path = full_path_of(self.root, path)
         rules = rules_above(self.root, path, self.purged) if os.path.lexists(full_path) else None
         if rules:
             reason = reason_kept_out(path, os.path.isdir(full_path), rules, self.purged)
@@ -145,7 +146,7 @@ class Endangered:
         return [] if reason else names
 
     def _listed(self, path: bytes, rules: Rules) -> tuple[list[bytes], str]:
-        full_path = os.path.join(self.root, path)
+        full_path = full_path_of(self.root, path)
         try:
             if os.path.samefile(full_path, self.settings.ledger):
                 return [], entries.LEDGER

@@ -22,7 +22,9 @@ from .._system.files import (
     CREATE_FLAGS,
     READ_FLAGS,
     flush_folder,
+    full_path_of,
     list_folder,
+    move_over,
     read_file,
     write_all,
     write_new,
@@ -90,7 +92,7 @@ class Holds:
         if files:
             os.makedirs(os.path.join(self.folder, token), 0o700, exist_ok=True)
         for path in sorted(files, key=lambda path: files[path].size):
-            source, target = os.path.join(self._root, path), self.path_of(names[path])
+            source, target = full_path_of(self._root, path), self.path_of(names[path])
             may_link = not is_within(path, in_place)
             if _hold_quickly(source, target, files[path], may_link=may_link):
                 continue
@@ -109,7 +111,7 @@ class Holds:
 
     def keep_for_good(self, name: str, path: bytes, version: Version) -> Version:
         """A file that a restore is about to replace or delete."""
-        source, target = os.path.join(self._root, path), self.path_of(name)
+        source, target = full_path_of(self._root, path), self.path_of(name)
         os.makedirs(os.path.dirname(target), 0o700, exist_ok=True)
         if not _hold_quickly(source, target, version, may_link=True):
             import shutil  # a checkpoint does not need it
@@ -230,7 +232,7 @@ class Holds:
         with suppress(FileNotFoundError):
             os.unlink(draft)
         write_new(draft, msgspec.msgpack.encode(hold), durable=False)
-        os.replace(draft, self._list_path(token))
+        move_over(draft, self._list_path(token))
 
 
 def _needs_holding(version: Version) -> bool:

@@ -11,7 +11,7 @@ from .._debug import suppress
 from .._paths import join, split, way_down
 from .._state.entries import PURGED, REWINDIGNORE
 from .._state.listing import RuleTexts
-from .._system.files import READ_FLAGS
+from .._system.files import READ_FLAGS, full_path_of
 from .made_by_tools import made_by_tools
 
 RULES_FILE = b".rewindignore"
@@ -24,7 +24,7 @@ def rules_in(root: bytes, folder: bytes, inherited: Rules) -> Rules:
     """Read from the disk, since no cache may hold the text of an ignore file that was purged."""
     with (
         suppress(OSError),
-        open(os.open(os.path.join(root, join(folder, RULES_FILE)), READ_FLAGS), "rb") as file,
+        open(os.open(full_path_of(root, join(folder, RULES_FILE)), READ_FLAGS), "rb") as file,
     ):
         return inherited.enter(folder, RuleTexts(rewindignore=file.read(_LARGEST_RULES_BYTES) or b""))
     return inherited

@@ -8,7 +8,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
-from isal import isal_zlib
 
 from .._capture.cache import Cache
 from .._capture.changes import ChangeSource, EveryStamp
@@ -18,7 +17,8 @@ from .._paths import is_within, split
 from .._settings import Settings
 from .._store.batch import Batch
 from .._store.store import Store
-from .._system.files import read_file, write_new
+from .._system.compression import fast_zlib
+from .._system.files import move_over, read_file, write_new
 from .holds import Holds
 from .inventory import Inventory
 from .pages import Pages, StoredPage
@@ -147,7 +147,7 @@ class Reserve:
             with suppress(FileNotFoundError):
                 os.unlink(path + ".new")
             write_new(path + ".new", _header(body) + body, durable=False)
-            os.replace(path + ".new", path)
+            move_over(path + ".new", path)
 
     def forget_cache(self) -> None:
         self._inventory, self._keeper = Inventory(), None
@@ -187,5 +187,5 @@ def is_void(newest: Page, log: Log) -> bool:
 
 
 def _header(body: bytes) -> bytes:
-    checksum: int = isal_zlib.crc32(body)
+    checksum: int = fast_zlib.crc32(body)
     return _MAGIC + checksum.to_bytes(4, "big")

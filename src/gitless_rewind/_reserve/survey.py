@@ -16,7 +16,7 @@ from .._capture.rules import Rules
 from .._debug import debug, suppress
 from .._paths import is_forbidden, join, split, with_parents
 from .._state import entries
-from .._system.files import OpenFolder, changed_ns, is_real_folder, settled_stamp, stamp
+from .._system.files import OpenFolder, changed_ns, full_path_of, is_real_folder, settled_stamp, stamp
 from .kept_out import BY_THE_USER, RULES_FILE, marked_as, reason_kept_out, rules_in
 from .starting_points import ON_THE_WAY, StartingPoints
 from .versions import Version, uncopied, version_of
@@ -180,7 +180,7 @@ class Survey(Struct):
             return None
         if reason or verdict == entries.WORKTREE:
             return uncopied(reason or verdict)
-        version = version_of(status, join(self.root, path))
+        version = version_of(status, full_path_of(self.root, path))
         return None if version.reason == entries.SPECIAL else version
 
     def _describe_folders(self) -> None:

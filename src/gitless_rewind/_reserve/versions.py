@@ -6,7 +6,7 @@ import stat
 from msgspec import Struct
 
 from .._state.entries import FILE, FOLDER, LINK, SPECIAL, UNKNOWN
-from .._system.files import is_real_folder
+from .._system.files import full_path_of, is_real_folder
 
 RESTLESS_AFTER = 2
 
@@ -88,7 +88,7 @@ def version_of(status: os.stat_result, full_path: bytes) -> Version:
 
 def version_on_disk(root: bytes, path: bytes) -> Version | None:
     """Raises `OSError` if it cannot be told."""
-    full_path = os.path.join(root, path)
+    full_path = full_path_of(root, path)
     try:
         return version_of(os.lstat(full_path), full_path)
     except (FileNotFoundError, NotADirectoryError):

@@ -183,7 +183,7 @@ class Applier:
             folder.remove_folder(name)
         except OSError as error:
             twin = self._new_folders.get(folded_bytes(path))
-            if error.errno not in _NOT_EMPTY or not twin or not os.path.lexists(join(self._guard.root, twin)):
+            if error.errno not in _NOT_EMPTY or not twin or not self._exists(twin):
                 raise
             self._to_respell.add(twin)
 
@@ -222,7 +222,10 @@ class Applier:
         if error.errno != errno.ENOENT:
             return error.errno in UNFIT_NAME_ERRORS
         needed = [split(path)[0], *([join(*self._staged[path])] if path in self._staged else [])]
-        return all(os.path.lexists(files.long_path(join(self._guard.root, one))) for one in needed)
+        return all(map(self._exists, needed))
+
+    def _exists(self, path: bytes) -> bool:
+        return os.path.lexists(files.full_path_of(self._guard.root, path))
 
     def _verify(self, edit: Difference) -> None:
         # Modes are not compared, since some file systems keep none. A file's place may have gone to

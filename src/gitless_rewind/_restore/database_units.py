@@ -12,6 +12,7 @@ from .._sessions.path_history import PathChange, standing_changes
 from .._sessions.records import WORKSPACE
 from .._state import entries
 from .._state.entries import Entry, State, is_unknown
+from .._system.files import full_path_of
 from .._transactions.view import View
 from . import databases
 from .conflicts import others_behind
@@ -30,7 +31,7 @@ def with_whole_databases(view: View, intent: Intent) -> Intent:
     for path in filter(None, intent.request.paths):
         main = databases.main_file(path)
         original = view.states.entry(intent.target.state, main)
-        if databases.is_on_disk(os.path.join(view.reserve.root, main)) or _is_stored_database(view, original):
+        if databases.is_on_disk(full_path_of(view.reserve.root, main)) or _is_stored_database(view, original):
             paths |= dict.fromkeys(databases.unit(main))
     return replace(intent, request=replace(intent.request, paths=tuple(paths)))
 
@@ -199,7 +200,7 @@ class DatabaseUnits:
         return is_uncovered and os.path.lexists(self._full(path))
 
     def _full(self, path: bytes) -> bytes:
-        return os.path.join(self.view.reserve.root, path)
+        return full_path_of(self.view.reserve.root, path)
 
 
 def _is_stored_database(view: View, entry: Entry | None) -> bool:

@@ -4,7 +4,7 @@ import os
 import stat
 
 from .._debug import suppress
-from .._system.files import READ_FLAGS
+from .._system.files import READ_FLAGS, full_path_of
 from .._system.open_files import UNNAMED_PROGRAM, is_open_here, programs_using
 
 HEADER = b"SQLite format 3\0"
@@ -39,7 +39,7 @@ def users(root: bytes, path: bytes) -> list[str]:
 
     Where the system cannot tell, a companion file is taken as the sign of a user.
     """
-    named = os.path.join(root, path)
+    named = full_path_of(root, path)
     main = main_file(named)
     if not os.path.lexists(main) and _looks_like_database(named, has_companion=False):
         main = named  # a database that is itself called, say, "travel-journal"

@@ -13,6 +13,7 @@ from .._reserve.versions import Version
 from .._sessions.path_history import PathChange
 from .._state import entries
 from .._state.entries import Entry, has_content, is_folder
+from .._system.files import full_path_of
 from .._transactions.view import View
 from .lifetimes import Lifetimes
 
@@ -44,7 +45,7 @@ def deletions(view: View, seen: Snapshot, paths: Collection[bytes]) -> tuple[lis
         if last.after or not last.before:
             continue
         is_temporary = any(change.owner.is_temporary for change in history)
-        if not is_temporary and not os.path.lexists(os.path.join(view.reserve.root, path)):
+        if not is_temporary and not os.path.lexists(full_path_of(view.reserve.root, path)):
             deletion = _with_copy(lifetimes, path, history)
             if deletion.reason == entries.IGNORED and view.reserve.is_on:
                 deletion = deletion._replace(reason=_why_never_copied(path))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 
 from .._paths import is_within
@@ -11,6 +10,7 @@ from .._sessions.claims import Claim
 from .._sessions.path_history import PathChange, changes_to_reverse
 from .._sessions.records import MANUAL, RESCUE, WORKSPACE
 from .._state.entries import Entry, State, has_content, is_folder, is_unknown
+from .._system.files import full_path_of
 from .._transactions.view import View
 from . import databases
 from .goals import Goals
@@ -169,7 +169,7 @@ class ReserveGoals:
         if all(change.restoration or (is_outside(path) and change.owner.is_named) for change in made):
             return True
         main = databases.main_file(path)
-        if main == path or not databases.is_on_disk(os.path.join(self._view.reserve.root, main)):
+        if main == path or not databases.is_on_disk(full_path_of(self._view.reserve.root, main)):
             return False
         if main in self.history.of_path:
             return self.history.of_path[main][0].before is not None

@@ -27,6 +27,7 @@ from .._state import entries
 from .._state.entries import Entry
 from .._store.batch import Batch
 from .._store.packing import BLOB, object_id
+from .._system.files import full_path_of
 from .._transactions.view import View
 from .joined_history import can_join, joined
 from .stretches import Stretch, Stretches
@@ -201,7 +202,7 @@ class ReserveHistory:
         for path in unread:
             found = self.on_disk[path]
             assert found is not None
-            folder, name = os.path.split(os.path.join(self._reserve.root, path))
+            folder, name = os.path.split(full_path_of(self._reserve.root, path))
             jobs = [Job(name, found.size, False, False)]
             [read] = read_files(folder, jobs, self._batch, store=False, limit=limit, progress=lambda *_: None)
             self.on_disk[path] = replace(found, oid=read.oid)

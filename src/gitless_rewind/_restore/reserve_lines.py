@@ -10,7 +10,7 @@ from .._diff.patch import section_lines
 from .._diff.unified import sections
 from .._reserve.versions import Change, Version
 from .._state.entries import FILE
-from .._system.files import read_file
+from .._system.files import full_path_of, read_file
 from .._transactions.view import View
 
 
@@ -20,7 +20,7 @@ def reserve_patch(view: View, change: Change) -> bytes:
     if any(version.kind != FILE or version.size > LARGEST_TEXT_BYTES for version in sides):
         return b""
     with suppress(OSError):
-        now = read_file(os.fsdecode(os.path.join(view.reserve.root, change.path))) if change.before else b""
+        now = read_file(os.fsdecode(full_path_of(view.reserve.root, change.path))) if change.before else b""
         wanted = _copy(view, change.after) if change.after else b""
         if now is not None and wanted is not None and is_text(now) and is_text(wanted):
             return b"".join(line for section in sections(now, wanted) for line in section_lines(section))

@@ -19,6 +19,7 @@ from .._sessions.records import MANUAL, WORKSPACE
 from .._state import entries
 from .._state.entries import FOLDER, Entry, State, is_folder, unknown
 from .._state.view import Difference
+from .._system.files import full_path_of
 from .._transactions.view import View
 from .background import BACKGROUND_OFFER
 from .conflicts import others_behind
@@ -189,7 +190,7 @@ class ReservePlan:
                 continue
             names = [b"unreadable"]
             with suppress(OSError):
-                names = os.listdir(os.path.join(self._view.reserve.root, path))
+                names = os.listdir(full_path_of(self._view.reserve.root, path))
             if any(wanted.get(join(path, name), True) for name in names):
                 del wanted[path]
                 if version:

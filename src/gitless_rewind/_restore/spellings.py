@@ -10,6 +10,7 @@ from .._model.plans import Conflict
 from .._paths import is_within, join, split
 from .._state.entries import State, is_folder, is_unknown
 from .._state.view import States
+from .._system.files import full_path_of
 from .._system.spelling import folded_bytes
 from .goals import Goals
 
@@ -33,7 +34,7 @@ def settle_spellings(root: bytes, states: States, goals: Goals, now: State, to_g
             continue
         other = names_in(folder).get(folded_bytes(name))
         twin = join(folder, other or b"")
-        if not other or not goals.entries.get(twin, True) or not os.path.lexists(join(root, path)):
+        if not other or not goals.entries.get(twin, True) or not os.path.lexists(full_path_of(root, path)):
             continue
         if twin in to_go and is_folder(wanted) and is_folder(states.entry(now, twin)):
             _respell(states, goals, now, twin, path)

@@ -15,7 +15,7 @@ from .._reserve.made_by_tools import made_by_tools
 from .._sessions.tools import at_work
 from .._state.entries import IGNORED, INCOMPLETE, State, is_unknown
 from .._state.view import Difference
-from .._system.files import changed_ns
+from .._system.files import changed_ns, full_path_of
 from .._transactions.view import View
 from .intent import Intent
 from .reserve_plan import ReservePlan
@@ -83,7 +83,7 @@ class UncoveredChanges:
             ):
                 continue
             with suppress(OSError):
-                status = os.lstat(os.path.join(root, path))
+                status = os.lstat(full_path_of(root, path))
                 if stat.S_ISREG(status.st_mode) and changed_ns(status) / 1e9 > target.time:
                     found[path] = changed_ns(status) / 1e9
         return found

@@ -24,6 +24,7 @@ from .._sessions.records import MANUAL, SESSION, WORKSPACE, Record
 from .._state import entries
 from .._state.entries import FILE, FOLDER, Entry, explain, is_folder
 from .._state.view import Difference
+from .._system.files import full_path_of
 from .._transactions.view import View
 from . import databases
 from .deleted import Deletion, deletions
@@ -204,7 +205,7 @@ class _Undeletion:
             yield Message("deleted-earlier", template, paths=first_names(earlier))
 
     def _full(self, path: bytes) -> bytes:
-        return os.path.join(self._view.reserve.root, path)
+        return full_path_of(self._view.reserve.root, path)
 
 
 def _went_together(first: Deletion, second: Deletion) -> bool:

@@ -11,8 +11,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from isal import isal_zlib
-
+from .._system.compression import fast_zlib
 from .delta import LONGEST_INSERT, read_copy, read_size
 from .packing import CHUNK_BYTES
 
@@ -78,7 +77,7 @@ class Inflated(Content):
         self._bookmarks = [(start, zlib.decompressobj())]
         self._start = start
         self._passes = 1
-        self._cursor = (0, start, isal_zlib.decompressobj())
+        self._cursor = (0, start, fast_zlib.decompressobj())
         """The next block of the current pass, where it begins, and the inflater."""
 
     def read(self, offset: int, length: int) -> bytes:
@@ -96,7 +95,7 @@ class Inflated(Content):
             return block
         if number < self._cursor[0]:
             self._passes += 1
-            self._cursor = (0, self._start, isal_zlib.decompressobj())
+            self._cursor = (0, self._start, fast_zlib.decompressobj())
         return self._going_on_to(number) if self._passes <= _MOST_PASSES else self._from_bookmark(number)
 
     def _going_on_to(self, number: int) -> bytes:

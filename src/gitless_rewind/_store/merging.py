@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from isal import isal_zlib
-
 from .._debug import suppress
+from .._system.compression import fast_zlib
 from .._system.files import flush_folder, list_folder
 from .objects import Objects
 from .pack import CORRUPTION, Pack
@@ -88,7 +87,7 @@ def _copy(pack: Pack, writer: PackWriter) -> None:
     whole = pack.raw(0, pack.size)
     for oid, start, end, crc in spans:
         data = whole[start:end]
-        if isal_zlib.crc32(data) != crc:
+        if fast_zlib.crc32(data) != crc:
             raise ValueError("an entry does not match its checksum")
         if data[0] >> 4 & 7 in KIND_NAMES:  # not a delta, so it means the same anywhere
             writer.add_entry(oid, data, crc)

@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple, cast
 
-from isal import isal_zlib
-
 from .._debug import debug, suppress
-from .._system.files import write_new
+from .._system.compression import fast_zlib
+from .._system.files import move_over, write_new
+from .._system.sharing import open_deletable
 from .content import BlockCache, Content, Inflated, Patched
 from .delta import read_size
 from .pack_index import PackIndex, index_bytes
@@ -29,7 +29,7 @@ CORRUPTION: tuple[type[Exception], ...] = (
     OverflowError,
     struct.error,
     zlib.error,
-    cast(type[Exception], isal_zlib.error),
+    cast(type[Exception], fast_zlib.error),
 )
 LARGE_BYTES = 8 * 2**20
 """A larger object is never held in memory to make or apply a delta."""
@@ -49,7 +49,7 @@ class PackEntry(NamedTuple):
 
 
 def inflate(parts: Iterable[bytes]) -> Iterator[bytes]:
-    inflater = isal_zlib.decompressobj()
+    inflater = fast_zlib.decompressobj()
     for part in parts:
         while True:
             chunk = inflater.decompress(part, CHUNK_BYTES)
@@ -91,7 +91,7 @@ class PackFile(ABC):
         self._algorithm = algorithm
         self._id_bytes = ID_BYTES[algorithm]
         # Held open, so that a reader outlives the pack's removal by gc.
-        self._file = open(stem + ".pack", "rb", buffering=0)  # noqa: SIM115
+        self._file = open_deletable(stem + ".pack")
         status = os.fstat(self._file.fileno())
         self.size, self.written_ns = status.st_size, status.st_mtime_ns
         self._bases: dict[int, tuple[int, bytes]] = {}
@@ -266,7 +266,7 @@ class UnindexedPack(PackFile):
             raw_id, end = self.learn(offset)
             crc = 0
             for at in range(offset, end, CHUNK_BYTES):
-                crc = isal_zlib.crc32(self.raw(at, min(CHUNK_BYTES, end - at)), crc)
+                crc = fast_zlib.crc32(self.raw(at, min(CHUNK_BYTES, end - at)), crc)
             rows.append((raw_id, offset, crc))
             offset = end
         if offset != trailer:
@@ -324,4 +324,4 @@ def rebuild_index(stem: str, algorithm: str) -> bool:
 def write_index(stem: str, index: bytes) -> None:
     temporary = temporary_path(os.path.dirname(stem))
     write_new(temporary, index)
-    os.replace(temporary, stem + ".idx")
+    move_over(temporary, stem + ".idx")

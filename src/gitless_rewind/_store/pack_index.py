@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import mmap
 import struct
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+
+from .._system.sharing import mapped
 
 IndexRow = tuple[bytes, int, int | None]
 """An entry's raw id, offset and checksum. Version 1 has no checksums."""
@@ -22,8 +23,7 @@ class PackIndex:
     """Of version 2, or 1. Raises ValueError for a file that is neither."""
 
     def __init__(self, path: str, id_bytes: int) -> None:
-        with open(path, "rb", buffering=0) as file:
-            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._data = mapped(path)
         self._id_bytes = id_bytes
         try:
             self._find_tables()

@@ -7,10 +7,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from isal import isal_zlib
-
 from .._debug import suppress
-from .._system.files import CREATE_FLAGS, write_all, write_new
+from .._system.compression import fast_zlib
+from .._system.files import CREATE_FLAGS, move_over, write_all, write_new
 from .pack_index import index_bytes
 
 COMMIT, TREE, BLOB = 1, 2, 3
@@ -43,7 +42,7 @@ def streamed_id(algorithm: str, kind: int, size: int, chunks: Iterable[bytes]) -
 
 
 def deflate(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    deflater = isal_zlib.compressobj(_LEVEL)
+    deflater = fast_zlib.compressobj(_LEVEL)
     yield from map(deflater.compress, chunks)
     yield deflater.flush()
 
@@ -80,8 +79,8 @@ class FinishedPack(NamedTuple):
 
     def publish(self) -> None:
         # Readers find a pack by its index, so that comes second.
-        os.replace(self.temporary, self.final + ".pack")
-        os.replace(self.temporary + "_index", self.final + ".idx")
+        move_over(self.temporary, self.final + ".pack")
+        move_over(self.temporary + "_index", self.final + ".idx")
 
     def discard(self) -> None:
         for path in (self.temporary, self.temporary + "_index"):
@@ -115,7 +114,7 @@ class PackWriter:
 
     def add(self, kind: int, oid: str, data: bytes) -> None:
         if oid not in self.entries:
-            self.add_compressed(kind, oid, len(data), [isal_zlib.compress(data, _LEVEL)])
+            self.add_compressed(kind, oid, len(data), [fast_zlib.compress(data, _LEVEL)])
 
     def add_compressed(self, kind: int, oid: str, size: int, parts: Iterable[bytes], base: str = "") -> int:
         """With `base`, the parts are a delta against that earlier entry. Gives the offset at which they go."""
@@ -192,10 +191,10 @@ class PackWriter:
 
     def _append(self, header: bytes, parts: Iterable[bytes]) -> int:
         self._buffer += header
-        crc: int = isal_zlib.crc32(header)
+        crc: int = fast_zlib.crc32(header)
         for part in parts:
             self._buffer += part
-            crc = isal_zlib.crc32(part, crc)
+            crc = fast_zlib.crc32(part, crc)
             if len(self._buffer) >= CHUNK_BYTES:
                 self._flush()
         return crc

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 
 from .._debug import suppress
-from .._system.files import flush_folder, read_file, write_new
+from .._system.files import flush_folder, move_over, read_file, write_new
 from .packing import temporary_path
 
 LOG_REF = "refs/rewind/ledger"
@@ -125,10 +125,10 @@ class Refs:
         temporary, path = temporary_path(self._scratch), os.path.join(self._store, name)
         write_new(temporary, content)
         try:
-            os.replace(temporary, path)
+            move_over(temporary, path)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            os.replace(temporary, path)
+            move_over(temporary, path)
             # Any folder on the way to it may be new.
             above = os.path.dirname(name)
             while above := os.path.dirname(above):

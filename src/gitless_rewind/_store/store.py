@@ -11,7 +11,7 @@ from .._debug import suppress
 from .._errors import DamagedStoreError, StorageError
 from .._message import Message
 from .._settings import Settings
-from .._system.files import flush_folder, list_folder, read_file, write_all, write_new
+from .._system.files import flush_folder, list_folder, move_over, read_file, write_all, write_new
 from .._system.lock import exclusive
 from .by_kind import ids_of_kind
 from .commits import commit_parent
@@ -217,7 +217,7 @@ class Store:
         temporary = temporary_path(self.local)
         try:
             write_new(temporary, content, durable=durable)
-            os.replace(temporary, os.path.join(self.local, name))
+            move_over(temporary, os.path.join(self.local, name))
         except OSError:
             with suppress(OSError):
                 os.unlink(temporary)

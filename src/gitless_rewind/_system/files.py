@@ -117,7 +117,13 @@ def _patiently(act: Callable[[], T]) -> T:
         pause = min(pause * 1.5, 0.05)
 
 
-def replace(source: str | bytes, target: str | bytes) -> None:
+def full_path_of(root: bytes, path: bytes) -> bytes:
+    """Where a path of a workspace is, in the form for a system call."""
+    return long_path(os.path.join(root, path))
+
+
+def move_over(source: str | bytes, target: str | bytes) -> None:
+    """`os.replace`, for a target that others may be reading."""
     _patiently(lambda: os.replace(source, target))
 
 

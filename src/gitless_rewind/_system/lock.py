@@ -12,7 +12,9 @@ if sys.platform == "win32":
     def _try_lock(fd: int) -> bool:
         try:
             msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
-        except PermissionError:
+        except OSError as error:
+            if not isinstance(error, PermissionError) and error.errno:  # Wine gives no number
+                raise
             return False
         return True
 

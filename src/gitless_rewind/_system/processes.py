@@ -10,6 +10,13 @@ from typing import BinaryIO
 from .._cache import shrink_shared_caches
 from .._debug import suppress
 
+SYSTEM_VARIABLES = (
+    ("SYSTEMROOT", "SYSTEMDRIVE", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PROGRAM", "TEMP", "TMP", "WINE")
+    if sys.platform == "win32"
+    else ()
+)
+"""How the names begin of the variables without which a process does not find its way on this system."""
+
 
 def process_token(pid: int) -> str:
     """Names a live process. On Linux a later one with the same number gets another name."""
@@ -53,7 +60,8 @@ def start_detached(command: Sequence[str], environ: Mapping[str, str], pass_fds:
 
     flags = 0
     if sys.platform == "win32":
-        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+        # With no console at all, the Python that a venv's launcher starts would open one.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     null = subprocess.DEVNULL
     with warnings.catch_warnings(action="ignore", category=ResourceWarning):
         subprocess.Popen(
@@ -85,16 +93,22 @@ def end_group(pid: int) -> None:
 
     with suppress(OSError):
         if sys.platform == "win32":
+            import subprocess
+
+            # Ending a `.cmd` file's shell alone would leave its program running.
+            taskkill = os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "taskkill.exe")
+            subprocess.run(
+                [taskkill, "/f", "/t", "/pid", str(pid)], stdin=subprocess.DEVNULL, capture_output=True
+            )
             os.kill(pid, signal.SIGTERM)
         else:
             os.killpg(pid, signal.SIGKILL)
 
 
-def harmless_shell_command(words: Sequence[str]) -> str:
-    """Prints no error and succeeds, even if the program is gone. Otherwise a host would drop the user's prompt."""
-    import shlex
+def kill(pid: int) -> None:
+    import signal
 
-    return shlex.join(word.replace(os.sep, "/") for word in words) + " 2>/dev/null || true"
+    os.kill(pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
 
 
 def lower_priority() -> None:
@@ -108,6 +122,8 @@ def run_in_front(
     """Run a command on this terminal and pass signals on. Negative for the signal that killed it."""
     import signal
     import subprocess
+
+    from .programs import startable
 
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
@@ -124,7 +140,9 @@ def run_in_front(
     numbers = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
     handlers = {number: signal.signal(number, pass_on) for number in numbers}
     try:
-        child = subprocess.Popen(command, env=environ, cwd=cwd, stdout=stdout, close_fds=False)
+        child = subprocess.Popen(
+            startable(command, environ, cwd), env=environ, cwd=cwd, stdout=stdout, close_fds=False
+        )
         for number in early:
             child.send_signal(number)
         return child.wait()

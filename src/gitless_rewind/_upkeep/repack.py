@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from dulwich.pack import apply_delta
-from isal import isal_zlib
 
 from .._debug import suppress
 from .._errors import DamagedStoreError
@@ -29,6 +28,7 @@ from .._store.packing import (
     object_id,
     streamed_id,
 )
+from .._system.compression import fast_zlib
 from .reach import Needed
 
 _DEEPEST_CHAIN = 50
@@ -52,7 +52,7 @@ class Repacker:
     ) -> None:
         self._scratch = scratch
         self._algorithm = algorithm
-        self._compress: Callable[[bytes], bytes] = isal_zlib.compress if is_quick else zlib.compress
+        self._compress: Callable[[bytes], bytes] = fast_zlib.compress if is_quick else zlib.compress
         self._tight: list[_TightPack] = []
         for stem in tight:
             with suppress(*CORRUPTION, FileNotFoundError):
@@ -127,7 +127,7 @@ class _TightPack:
         start, end, expected = self.spans[oid]
         crc = 0
         for part in self.parts(start, end):
-            crc = isal_zlib.crc32(part, crc)
+            crc = fast_zlib.crc32(part, crc)
         return crc == expected
 
 

@@ -15,7 +15,7 @@ from ..._reserve.reserve import Reserve
 from ..._reserve.versions import Change, Page, Version, is_outside
 from ..._state.entries import EXPIRED, FILE
 from ..._system import holding
-from ..._system.files import flush_folder, list_folder
+from ..._system.files import flush_folder, list_folder, move_over
 from .expiry import inventory_of
 from .rewriting import SET_ASIDE, read_pages, versions_in, write_pages
 
@@ -87,5 +87,5 @@ def _share(source: str, target: str) -> None:
     if not os.path.exists(target) and not holding.hard_link(source, target):
         shutil.copy2(source, target + ".part")
         holding.flush_file(target + ".part")
-        os.replace(target + ".part", target)
+        move_over(target + ".part", target)
     flush_folder(os.path.dirname(target))
