@@ -18,7 +18,7 @@ NAMES = [
     'q"',
     "报告",
     "-f",
-    os.fsdecode(b"\xff"),
+    b"\xff".decode(errors="surrogateescape"),
 ]
 FILE_MODES = [0o644, 0o644, 0o755, 0o600, 0o444, 0o664, 0o4750]
 FOLDER_MODES = [0o755, 0o755, 0o700, 0o2775]

@@ -1,6 +1,5 @@
 """Installs real hosts into a scratch folder, once. A copy on PATH is never used."""
 
-import fcntl
 import os
 import subprocess
 import sys
@@ -10,9 +9,8 @@ from pathlib import Path
 import pytest
 from support import need, refuse_in_quick_tier
 
-FOLDER = Path(
-    os.environ.get("HOSTS_FOLDER") or Path(tempfile.gettempdir(), f"rewind-test-hosts-{os.getuid()}")
-)
+USER = os.getuid() if hasattr(os, "getuid") else 0
+FOLDER = Path(os.environ.get("HOSTS_FOLDER") or Path(tempfile.gettempdir(), f"rewind-test-hosts-{USER}"))
 # Each with its package, and its program inside the installation.
 PACKAGES = {
     "dsh": ("deepseek-harness-sdk==0.2.1rc2", "bin/dsh"),
@@ -39,6 +37,8 @@ def installed(name):
     (package, program), folder = PACKAGES[name], FOLDER / name
     FOLDER.mkdir(mode=0o700, exist_ok=True)
     with (FOLDER / f"{name}.lock").open("a+") as lock:
+        import fcntl  # not on Windows, where only the quick tier runs
+
         fcntl.flock(lock, fcntl.LOCK_EX)
         lock.seek(0)
         if lock.read() != package:

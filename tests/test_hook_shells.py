@@ -21,6 +21,7 @@ def run(project, shell, line, stdin=EVENT):
     if not shutil.which(shell[0]) or (IS_WINE and shell[0] != "cmd"):
         pytest.skip(f"needs {shell[0]}")
     quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    quiet["DOTNET_SYSTEM_GLOBALIZATION_INVARIANT"] = "1"
     done = subprocess.run(
         [*shell, line],
         env=project.env | quiet,

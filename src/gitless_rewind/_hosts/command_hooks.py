@@ -7,7 +7,7 @@ from abc import abstractmethod
 from typing import Any
 
 from .._message import Message
-from .._system.files import read_file
+from .._system.files import WINDOWS, read_file
 from .._system.hook_commands import WindowsShell, harmless_command, is_harmless_command
 from . import NAMES
 from .base import Environ, FileEdit, Host, Payload, Reply, Setup, text
@@ -29,6 +29,8 @@ class CommandHookHost(Host):
     hook_name = ""
     """For a host that would otherwise show the user the whole command."""
     windows_shell: WindowsShell = "powershell"
+    names_windows_shell = False
+    """For a host that would otherwise take whichever shell it was started from."""
     allows_comments = False
     off_switch: tuple[tuple[str, ...], bool] = ((), False)
     """The setting that turns all hooks off, and its value."""
@@ -81,6 +83,8 @@ class CommandHookHost(Host):
         if self.tool_matcher and ("Tool" in event or event == "PermissionRequest"):
             group["matcher"] = self.tool_matcher
         group["hooks"] = [{"type": "command", "command": command, "timeout": self.timeout(event, seconds)}]
+        if WINDOWS and self.names_windows_shell:
+            group["hooks"][0]["shell"] = self.windows_shell
         if self.hook_name:
             group["hooks"][0]["name"] = self.hook_name
         return group

@@ -31,6 +31,7 @@ _LEAST_MILLISECONDS = 1000
 class QwenCode(CommandHookHost):
     name = "qwen-code"
     program = "qwen"
+    names_windows_shell = True
     # It reports a tool only once that is approved, so the wait for approval needs no event.
     hook_events = (
         "UserPromptSubmit",
