@@ -17,6 +17,8 @@ window.__ModuleLoader__.load({
       --rewind-text: var(--dsw-alias-label-primary);
       --rewind-dim: var(--dsw-alias-label-secondary);
     }
+    /* dsh's unseen handles for the chat's width would lie over the tab, and take its clicks. */
+    body:has(.rewind-view:not([data-floating])) [data-width-handle] { display: none; }
     .rewind-way-back {
       padding: 3px 10px; border: 1px solid var(--dsw-alias-border-l3); border-radius: 8px; background: none;
       color: var(--dsw-alias-label-secondary); font: inherit; font-size: 13px; cursor: pointer;
