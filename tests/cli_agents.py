@@ -1,5 +1,6 @@
 """Real command-line agents, each with a scratch home, dummy keys and a scripted model."""
 
+import contextlib
 import json
 import subprocess
 import time
@@ -217,6 +218,7 @@ class GeminiCli(Agent):
 class Opencode1(Agent):
     name = program = "opencode"
     package, flags, path_key, shell_tool = "opencode-1", (), "filePath", "bash"
+    busy_signs = ("esc interrupt",)
 
     def configure(self):
         off = (
@@ -242,6 +244,15 @@ class Opencode1(Agent):
             "mock": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
         }
         self.settings(".config/opencode/opencode.json", values)
+
+    def chat(self, prompt):
+        terminal = Terminal(self.project, " ".join([f"{self.project.tmp}/bin/opencode", *self.flags]))
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(terminal)
+            terminal.expect("Ask anything", "m mock")
+            self.submit(terminal, prompt)
+            on_failure.pop_all()
+        return terminal
 
     def arguments(self, prompt, session, is_new):
         return ["run", *self.flags, *(["--session", session] if session else []), prompt]

@@ -67,7 +67,10 @@ def _list(workspace: Workspace, session: str, messages: list[dict[str, Any]]) ->
         for message in messages
     ]
     return "\n".join(
-        [f"{counted(len(rows), 'message')}. Rewind to one with /rewind turn:N or /rewind seq:N.", *rows[-_MOST_ROWS:]]
+        [
+            f"{counted(len(rows), 'message')}. Rewind to one with /rewind turn:N or /rewind seq:N.",
+            *rows[-_MOST_ROWS:],
+        ]
     )
 
 
@@ -206,7 +209,9 @@ def _file_row(file: FileChange) -> str:
 
 
 def _project_overview(timeline: Timeline) -> str:
-    rows = [f"{counted(len(timeline.branches), 'session')}. Compare two sessions or checkpoints with /diff FROM TO."]
+    rows = [
+        f"{counted(len(timeline.branches), 'session')}. Compare two sessions or checkpoints with /diff FROM TO."
+    ]
     short = _short_ids(timeline)
     rows += [_branch_row(branch, short) for branch in timeline.branches]
     rows += [

@@ -23,6 +23,7 @@ from .base import (
     Host,
     HostEvent,
     Payload,
+    Reply,
     Setup,
     agents_folder,
     text,
@@ -32,9 +33,11 @@ from .base import (
 from .files import left_alone, own_file
 from .forking import cannot_fork, host_process, host_refused, require_cut_before_turn
 from .patches import patched_paths
+from .typed import command_in
 
 _PLUGIN = Path(__file__).with_name("opencode_plugin.js")
-_ENDS = ("session.idle", "experimental.idle", "session.execution.interrupted")
+_CHAT_COMMAND = re.compile(r"(?<!terminal, )`rewind (?=undo|redo|yes|list|changes|restore|undelete)")
+_ENDS = ("session.idle", "experimental.idle", "session.execution.interrupted", "session.execution.failed")
 
 
 class Opencode(Host):
@@ -70,21 +73,17 @@ class Opencode(Host):
             return without_notes(_tool_event(event, name, given, environ), _plan_folders(environ))
         if session != own:  # a subagent's prompt, or its end
             return []
-        if name in ("chat.message", "prompt"):
-            parts = given.get("output", {}).get("parts", [given.get("prompt")])
-            prompt = "\n".join(
-                text(part, "text") for part in parts if text(part, "text") and not part.get("synthetic")
-            )
-            event = replace(
-                event,
-                prompt=prompt,
-                message_id=text(given, "messageID") or text(given, "output", "message", "id"),
-                details={"line": "2" if name == "prompt" else "1"},
-            )
-            return [replace(event, kind="continue" if payload.get("isMidTurn") else "begin")]
+        if name in ("chat.message", "prompt", "command"):
+            return _prompt_events(event, name, given, is_mid_turn=bool(payload.get("isMidTurn")))
         if name not in _ENDS:
             return []
         return [_with_tasks(replace(event, is_interrupted=bool(given.get("isInterrupted"))), given)]
+
+    def output(self, payload: Payload, reply: Reply) -> dict[str, Any] | None:
+        """opencode 2 shows an error for a prompt that is held back, so its user is pointed to `/rewind`."""
+        if text(payload, "event") != "session.idle":  # the one event in which version 1 shows anything
+            reply = reply._replace(answer=_with_slashes(reply.answer), notice=_with_slashes(reply.notice))
+        return super().output(payload, reply)
 
     def fork(self, point: ForkPoint, environ: Environ) -> Conversation:
         """A fork's messages get new ids, so the cut is made in the session that the turn was taken in."""
@@ -111,6 +110,40 @@ def _plan_folders(environ: Environ) -> list[str]:
     """Of opencode 1 and 2."""
     data = under_home(environ, "XDG_DATA_HOME", ".local", "share")
     return [os.path.join(data, "opencode", "plans"), os.path.join(home_folder(environ), ".opencode", "plan")]
+
+
+def _prompt_events(
+    event: HostEvent, name: str, given: dict[str, Any], *, is_mid_turn: bool
+) -> list[HostEvent]:
+    """`name` is "command" for opencode 2's `/rewind`, which never begins a turn."""
+    parts = given.get("output", {}).get("parts", [given.get("prompt")])
+    prompt = "\n".join(
+        text(part, "text") for part in parts if text(part, "text") and not part.get("synthetic")
+    )
+    is_version_1 = name == "chat.message"
+    event = replace(
+        event,
+        kind="begin",
+        prompt=f"rewind {prompt}" if name == "command" else prompt,
+        is_typed=not is_version_1,  # version 1 cannot keep a prompt from the model
+        takes_note=True,
+        message_id=text(given, "messageID") or text(given, "output", "message", "id"),
+        details={"line": "1" if is_version_1 else "2"},
+    )
+    if command_in(event):
+        # With the id of the turn that is running, a restore is refused.
+        return [replace(event, message_id=text(given, "runningTurn") or event.message_id)]
+    if name == "command":
+        return []
+    return [replace(event, kind="continue") if is_mid_turn else event]
+
+
+def _with_slashes(message: str) -> str:
+    """Names and the lines of files, which are indented or marked, stay as they are."""
+    return "\n".join(
+        line if line.startswith((" ", "+", "-")) else _CHAT_COMMAND.sub("`/rewind ", line)
+        for line in message.split("\n")
+    )
 
 
 def _with_tasks(end: HostEvent, given: dict[str, Any]) -> HostEvent:
