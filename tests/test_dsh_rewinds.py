@@ -3,12 +3,13 @@
 import re
 
 import pytest
-from dsh_chat import chat, rewind, seq_of
+from dsh_chat import chat, confirm, open_dialog, rewind, seq_of
 from dsh_server import Dsh, shell, write
 from playwright.sync_api import expect
 from support import wait_for
 
 NOTE = "The user restored files with rewind"
+UNDO = "Undo this rewind"
 FLASH, PRO = "deepseek-flash", "deepseek-v4-pro"
 
 
@@ -34,6 +35,14 @@ def access_of(dsh, session):
 
 def archived_in_ledger(project):
     return {row.session for row in project.ws.timeline(project=True).branches if row.archived}
+
+
+def send_draft(page, dsh, session, tag, *steps):
+    dsh.model.script[tag] = steps
+    page.locator('[contenteditable="true"]').fill(f"[{tag}] please")
+    page.keyboard.press("Enter")
+    dsh.wait_for_end(tag)
+    dsh.wait_until_idle(session)
 
 
 def newest_fork(project):
@@ -78,6 +87,56 @@ def test_a_fork_has_its_messages_model_and_no_more_access_than_the_user_last_cho
     assert dsh.summary(fork)["projections"]["values"]["plan"]["active"]
 
 
+def test_rewind_take_it_back_and_rewind_again(project, dsh):
+    session = dsh.new_session()
+    for tag in ("T1", "T2"):
+        dsh.turn(session, tag, write(tag))
+
+    def take_back(page):
+        page.locator(".rewind-way-back").click()
+        page.locator(".rewind-view dialog").get_by_role("button", name=UNDO).click()
+        expect(page.locator('[data-chat-flow-kind="user"]')).to_contain_text(["[T1]", "[T2]"])
+        expect(page.locator(".rewind-view dialog")).to_have_count(0)
+        expect(page.locator(".rewind-way-back")).to_have_count(0)
+        wait_for(lambda: not dsh.is_archived(session))
+
+    with chat(dsh) as page:
+        dialog = open_dialog(page, "T2")
+        expect(dialog).to_contain_text("T2")
+        page.keyboard.press("Escape")
+        expect(dialog).to_have_count(0)
+
+        confirm(page, open_dialog(page, "T2"), "T2")
+        first = newest_fork(project)
+        assert project.paths() == {"T1"}
+        wait_for(lambda: dsh.is_archived(session))
+        take_back(page)
+        assert project.paths() == {"T1", "T2"}
+        wait_for(lambda: dsh.is_archived(first))
+
+        dialog = open_dialog(page, "T2")
+        dialog.get_by_label("All files").uncheck()
+        confirm(page, dialog, "T2", "Fork the chat")
+        assert project.paths() == {"T1", "T2"}
+        take_back(page)
+
+        confirm(page, open_dialog(page, "T1"), "T1")
+        fork = newest_fork(project)
+        assert project.paths() == set()
+        expect(page.get_by_role("tab", name="Timeline")).to_be_visible()
+        send_draft(page, dsh, fork, "T3", write("T3"))
+        assert dsh.model.requests[-1] == ["T3"]
+
+    dsh.start()
+    with chat(dsh) as page:
+        take_back(page)
+        assert project.paths() == {"T1", "T2", "T3"}
+        send_draft(page, dsh, session, "T4")
+    assert dsh.model.requests[-1] == ["T1", "T2", "T4"]
+    assert not dsh.is_archived(fork)  # it has work of its own
+    assert not {session, fork} & archived_in_ledger(project)
+
+
 def test_commands_are_exact_and_their_results_follow_the_user(project, dsh):
     session = dsh.new_session()
     dsh.turn(session, "T1", write("T1"))
@@ -111,7 +170,7 @@ def test_commands_are_exact_and_their_results_follow_the_user(project, dsh):
         assert "deleted last" in dsh.command(fork, f"/diff {ids[0]}")
 
         dsh.command(fork, "/rewind undo")
-        expect(result).to_contain_text("The rewind is undone.\ncreate last")
+        expect(result).to_contain_text(re.compile("The rewind is undone.*create last", re.DOTALL))
         expect(page.locator('[data-chat-flow-kind="user"]').last).to_contain_text("[TLAST]")
         assert project.state() == before
 
@@ -146,10 +205,15 @@ def test_the_model_is_told_of_a_restore_once_and_the_user_of_a_costly_turn(proje
     assert talk.count(NOTE) == 1
     assert r"Deleted: \"mine\"" in talk[talk.index("[T2]") :]
     with chat(dsh) as page:
-        expect(page.locator(".rewind-result")).to_contain_text(["This turn deleted 25 files."])
+        expect(page.locator(".rewind-result")).to_contain_text(["This turn deleted 25 files. The rewind button"])
         expect(page.locator('[data-chat-flow-kind="user"]')).to_have_count(2)
     dsh.start()
     dsh.turn(session, "T3")
     assert dsh.model.talk.count(NOTE) == 1
     assert "deleted 25 files" not in dsh.model.talk
     assert "3 messages" in dsh.command(session, "/rewind list")
+
+    # This fork remembers the undone turn, and has lost the turn that carried the note.
+    dsh.turn(rewind(dsh, session, "T2"), "T4")
+    assert dsh.model.talk.count(NOTE) == 1
+    assert r"Deleted: \"mine\"" in dsh.model.talk

@@ -13,7 +13,7 @@ from .._errors import InvalidInputError, RefusedError
 from .._message import Message
 from .._model.forks import Conversation, ForkPoint
 from .._model.sessions import SessionInfo
-from .base import Environ, FileEdit, Host, HostEvent, Payload, Setup, text
+from .base import Environ, FileEdit, Host, HostEvent, Payload, Reply, Setup, text
 from .files import own_file, text_edit
 
 _BUNDLE = Path(__file__).with_name("dsh_bundle")
@@ -53,6 +53,11 @@ class Dsh(Host):
             pid=payload.get("pid"),
         )
         return [*lineage_events(folder, payload.get("lineage", [])), event]
+
+    def output(self, payload: Payload, reply: Reply) -> dict[str, Any] | None:
+        # Typed in dsh, `rewind undo` would go to the model.
+        notice = reply.notice.replace("`rewind undo`", "The rewind button on your message")
+        return super().output(payload, reply._replace(notice=notice))
 
     def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:
         if setup.project:

@@ -151,20 +151,19 @@ def _undo(workspace: Workspace, session: str) -> dict[str, Any]:
     return _done(plan, heading, f"The conversation goes on in {plan.revived}.", "")
 
 
-def _done(plan: Plan, heading: str, where_to: str, closing: str) -> dict[str, Any]:
+def _done(plan: Plan, heading: str, where_to: str, advice: str) -> dict[str, Any]:
     """`text` stays in the chat that is left, and `report` goes to the one that opens."""
     rows = _plan_rows(plan)
     return {
         "kind": "success",
         "text": "\n".join([f"{heading} {where_to}", *rows]),
-        "report": "\n".join([heading, *rows, closing]).rstrip(),
+        "report": "\n".join([f"{heading} {advice}".rstrip(), *rows]),
         "plan": as_json(plan),
     }
 
 
 def _plan_rows(plan: Plan) -> list[str]:
     rows = [f"conflict {printable(row.path)} ({row.reason})" for row in plan.conflicts]
-    rows += [f"{row.action} {printable(row.path)}" for row in plan.changes]
     rows += [
         f"gone, with no copy: {printable(row.path)} ({explain(row.reason)})" for row in plan.unrestorable
     ]
@@ -174,7 +173,9 @@ def _plan_rows(plan: Plan) -> list[str]:
         f"{printable(offer.description)} To reverse that too: rewind restore {plan.checkpoint} --also {offer.kind}"
         for offer in plan.offers
     ]
-    return [*map(printable, plan.warnings), *offers, *_cut(rows)]
+    changes = [f"{row.action} {printable(row.path)}" for row in plan.changes]
+    # What was not reversed goes first, where a long list of changes cannot hide it.
+    return [*map(printable, plan.warnings), *offers, *_cut(rows), *_cut(changes)]
 
 
 def _diff(workspace: Workspace, session: str, words: list[str]) -> str:

@@ -10,7 +10,7 @@ from .._log.log import Log
 from .._sessions import ownership
 from .._sessions.claims import reached_others
 from .._sessions.lineage import Lineage
-from .._sessions.records import Record, Session
+from .._sessions.records import TURN, Record, Session
 from .._state.entries import is_folder
 from .._transactions.view import View
 
@@ -29,12 +29,24 @@ def recent_restores(log: Log, session: Session) -> list[Record]:
     """The rescue checkpoints of anyone's restores since the session's last few turns. Oldest first."""
     turns = session.recent[-_TURNS_TO_LOOK_BACK:]
     if session.parent and len(turns) < _TURNS_TO_LOOK_BACK:
-        place = session.born  # a fork does not remember the work that its own restore took back
+        records = _unheard_of_by_fork(log, session)
     elif turns and (first := log.find(turns[0][0], session.pages)):
-        place = first.n
+        records = log.records(first.n)
     else:
         return []
-    return [record for record in log.records(place) if record.restored and record.id != log.head.journal]
+    return [record for record in records if record.restored and record.id != log.head.journal]
+
+
+def _unheard_of_by_fork(log: Log, fork: Session) -> Iterator[Record]:
+    """A note that came after its last inherited turn is not in its conversation.
+
+    It does not remember the turns that it dropped, so what happened from there until it was made is no news.
+    """
+    inherited = (record for record in Lineage(log, fork).newest_first() if record.n < fork.cut)
+    last_turn = next((record for record in inherited if record.kind == TURN), None)
+    for record in log.records(last_turn.n if last_turn else fork.born):
+        if not fork.cut <= record.n < fork.born:
+            yield record
 
 
 def is_own(rescue: Record, session: Session) -> bool:
