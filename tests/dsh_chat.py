@@ -15,7 +15,9 @@ def chat(dsh, **options):
     with new_page(**options) as page:
         page.add_init_script("Object.defineProperty(navigator, 'onLine', {get: () => true})")
         page.goto(dsh.address)
-        page.get_by_role("dialog").get_by_role("button").last.click()
+        if not dsh.has_greeted:  # once for each home
+            page.get_by_role("dialog").get_by_role("button").last.click()
+            dsh.has_greeted = True
         page.get_by_text("Finished.").first.click()
         try:
             yield page

@@ -26,7 +26,7 @@ class Dsh:
     def __init__(self, project):
         need("bwrap")
         self.project, self.program, self.model, self.server = project, installed("dsh"), ScriptedModel(), None
-        self.folder = project.root
+        self.folder, self.has_greeted = project.root, False
         self.patch = project.write(
             project.home / "dsh/cordis.patch.yml",
             "".join(f"- {{id: {row}, disabled: true}}\n" for row in SILENCED),

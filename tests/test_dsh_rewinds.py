@@ -115,7 +115,7 @@ def test_rewind_take_it_back_and_rewind_again(project, dsh):
         wait_for(lambda: dsh.is_archived(first))
 
         dialog = open_dialog(page, "T2")
-        dialog.get_by_label("All files").uncheck()
+        dialog.get_by_role("checkbox").uncheck()
         confirm(page, dialog, "T2", "Fork the chat")
         assert project.paths() == {"T1", "T2"}
         take_back(page)

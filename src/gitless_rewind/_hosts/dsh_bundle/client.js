@@ -31,8 +31,8 @@ window.__ModuleLoader__.load({
     }
     .rewind-result[data-kind="error"] { border-color: var(--dsw-alias-state-error-primary); }`;
 
-    /** The ids of the handovers that the page has already followed. */
-    const followed = new Set();
+    /** The session of each handover that the page has already followed, by the handover's id. */
+    const followed = new Map();
     let isOpeningDialog = false;
 
     /**
@@ -71,7 +71,6 @@ window.__ModuleLoader__.load({
 
     /**
      * After a rewind, opens the fork with the prompt in its input box. After one is taken back, opens the original.
-     * Resolves to whether there is a session to open.
      * @param {DshClient} ctx
      * @param {string} sessionId
      */
@@ -79,9 +78,8 @@ window.__ModuleLoader__.load({
       const response = await call("GET", "handover", sessionId);
       /** @type {Handover} */
       const { id, session, prompt } = await response.json();
-      if (!session) return false;
-      if (followed.has(id)) return true;
-      followed.add(id);
+      if (!session || followed.has(id)) return;
+      followed.set(id, session);
 
       await waitUntilListed(ctx, session);
       const workspace = ctx.get("uiWorkspace");
@@ -89,7 +87,18 @@ window.__ModuleLoader__.load({
       else await ctx.sessions.open(session);
       if (prompt) ctx.conversation.input.for(ctx.sessions.scope(session)).setDraft(prompt);
       await call("POST", "handover", sessionId);
-      return true;
+    }
+
+    /**
+     * Resolves to whether the page has moved to another session, which the poller may have seen to first.
+     * @param {DshClient} ctx
+     * @param {string} sessionId
+     * @param {Plan} done
+     */
+    async function afterRestore(ctx, sessionId, done) {
+      await handOver(ctx, sessionId);
+      const changesSession = done.revived || done.prompt !== null;
+      return Boolean(changesSession) && [...followed.values()].includes(done.revived ?? done.session);
     }
 
     /**
@@ -147,7 +156,7 @@ window.__ModuleLoader__.load({
         session: sessionId,
         ...subject,
         nameOf: (session) => oneLine(branches.find((branch) => branch.session === session)?.title ?? session),
-        onDone: () => handOver(ctx, sessionId),
+        onDone: (done) => afterRestore(ctx, sessionId, done),
       });
     }
 
@@ -266,7 +275,7 @@ window.__ModuleLoader__.load({
         apiFields: { dsh: sessionId },
         state: { session: sessionId },
         mustFork: (record) => record.host === "dsh",
-        onRewound: () => handOver(ctx, sessionId),
+        onRewound: (done) => afterRestore(ctx, sessionId, done),
         ...currentLook(),
       });
     }

@@ -1,7 +1,7 @@
 // Moving the page from one conversation to another, and archiving the one that it leaves.
 import { randomUUID } from "node:crypto";
 
-const PATIENCE_MS = 5000;
+const PATIENCE_MS = 10_000;
 
 /**
  * @typedef {object} Pending
@@ -35,9 +35,14 @@ export class Handovers {
     this.#pending.set(from, { handover: { id: randomUUID(), session, prompt }, leaves, timer });
   }
 
-  /** @param {string} from */
+  /**
+   * A page that asks is on its way, and gets more time.
+   * @param {string} from
+   */
   of(from) {
-    return this.#pending.get(from)?.handover ?? {};
+    const pending = this.#pending.get(from);
+    pending?.timer.refresh();
+    return pending?.handover ?? {};
   }
 
   /** @param {string} session */
