@@ -4,6 +4,7 @@ import os
 
 import pytest
 from browser import chromium, page_in
+from hook_agent import Agent
 from playwright.sync_api import expect
 from support import LINES, served
 from web_page import added_lines, apply_dialog, button, entry, open_file, open_row, titles
@@ -51,6 +52,34 @@ def test_a_hunk_a_file_and_a_turn_are_reversed_from_the_diff(project, page):
     apply_dialog(page)
     assert (project.paths(), project.read("app.py")) == ({"app.py", "old name"}, "on top\n" + LINES)
     expect(titles(page)).to_have_text([*["Reversed changes of turn 1"] * 3, "later", "work"])
+
+    titles(page).first.click()
+    expect(added_lines(page)).to_have_text(["line 2"])
+    button(page.locator(".d2h-file-side-diff"), "Reverse this hunk").click()
+    apply_dialog(page)
+    assert project.read("app.py") == "on top\n" + LINES.replace("line 2\n", "first\n")
+
+
+def test_work_in_another_worktree_is_counted_shown_and_reversed_there(project, page):
+    project.write("app.py", LINES)
+    project.git("init", "-qb", "main")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "first")
+    project.git("worktree", "add", "-q", "../side")
+    one_hunk = LINES.replace("line 30\n", "second\n")
+    with Agent(project).turn() as agent:
+        agent.write("app.py", "here\n")
+        agent.write("../side/app.py", one_hunk.replace("line 2\n", "first\n"))
+    page.goto(page.address)
+    expect(page.locator(".entry .names")).to_have_text("app.py, app.py")
+    titles(page).click()
+    button(page, str(project.tmp / "side")).click()
+    expect(added_lines(page)).to_have_text(["first", "second"])
+    button(page, "Reverse this hunk").first.click()
+    apply_dialog(page)
+    assert (project.read("app.py"), project.read("../side/app.py")) == ("here\n", one_hunk)
+    button(page, "History").click()
+    expect(page.locator(".history .title")).to_have_count(2)
 
 
 def test_steps_show_their_commands_and_changes_and_a_long_prompt_can_be_read(project, page):

@@ -170,9 +170,11 @@ def test_keys_work_at_once_and_keep_the_place_among_many_turns(project, page):
 
 
 def test_a_narrow_page_shows_the_diff_in_place_of_the_timeline(project, history, page):
-    page.set_viewport_size({"width": 400, "height": 720})
+    page.set_viewport_size({"width": 1000, "height": 720})
     page.goto(page.address)
     open_row(page, "write the parser")
+    expect(page.locator(".back")).to_be_hidden()
+    page.set_viewport_size({"width": 400, "height": 720})
     expect(added_lines(page)).to_be_in_viewport()
     expect(titles(page).first).to_be_hidden()
     assert page.locator(".frame").evaluate("frame => frame.scrollWidth") == 400
