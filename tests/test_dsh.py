@@ -262,7 +262,11 @@ def test_a_turn_whose_end_was_not_recorded_can_be_rewound(project, bare_dsh, fau
     with chat(dsh) as page:
         dialog = open_dialog(page, "T1")
         dialog.get_by_role("button", name="Overwrite these").click()
-        confirm(page, dialog, "T1")
+        if fault == "max_files":  # what the turn made and destroyed was never seen, so the result stays up
+            dialog.get_by_role("button", name="Rewind", exact=True).click()
+            expect(dialog.locator("h2")).to_have_text("Partly done")
+        else:
+            confirm(page, dialog, "T1")
     assert project.paths() == set()
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from browser import new_page
+from browser import chromium, page_in
 from cli_agents import ClaudeCode
 from error_codes import read_source
 from playwright.sync_api import expect
@@ -29,14 +29,14 @@ OPEN = """async ({ language, theme, ...subject }) => {
 
 
 @pytest.fixture(scope="module")
-def tab():
-    with new_page() as opened:
-        yield opened
+def browser():
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
-def page(project, tab):
-    with ExitStack() as server:
+def page(project, browser):
+    with ExitStack() as server, page_in(browser) as tab:
 
         def restart():
             server.close()
@@ -46,7 +46,6 @@ def page(project, tab):
         restart()
         yield tab
         tab.unroute_all(behavior="ignoreErrors")
-        tab.goto("about:blank")
 
 
 class Dialog:
