@@ -51,7 +51,8 @@ export class HistoryPane {
 
   /** @param {Answers["log"] | Answers["deleted"]} answer */
   #draw(answer) {
-    const text = JSON.stringify(answer);
+    // A restore's title comes from the timeline, which may hear of it later.
+    const text = JSON.stringify([answer, this.#view.timeline?.version]);
     if (text === this.#drawn) return;
     this.#drawn = text;
     const list = "changes" in answer ? this.#changes(answer.changes) : this.#deletions(answer.deleted);
