@@ -124,8 +124,8 @@ class Dsh:
         wait_for(lambda: not self.summary(session)["running"])
 
     def is_archived(self, session):
-        """As dsh has saved it."""
-        files = (path for path in self.patch.parent.glob("storages/**/*") if path.is_file())
+        """As dsh has saved it. Its temporary files, which come and go, have another ending."""
+        files = (path for path in self.patch.parent.glob("storages/**/*.json") if path.is_file())
         return any(
             re.search(rf'"archivedSessionIds":\s*\[[^\]]*{session}', path.read_text(errors="replace"))
             for path in files

@@ -11,7 +11,8 @@ from dsh_chat import chat, confirm, open_dialog, rewind, seq_of
 from dsh_server import Dsh, shell, write
 from playwright.sync_api import expect
 from real_hosts import installed
-from support import PATIENCE_SECONDS, REWIND, notes, wait_for
+from support import LINES, PATIENCE_SECONDS, REWIND, notes, wait_for
+from web_page import added_lines, apply_dialog, button, entry, open_row, titles
 
 HANG = f"sleep {2 * PATIENCE_SECONDS}"  # longer than any test waits
 
@@ -61,24 +62,58 @@ def test_the_button_rewinds_files_and_conversation(project, dsh):
         assert dsh.model.requests[-1] == ["T5"]
 
 
-def test_the_tab_shows_two_sessions_and_rewinds_one(project, dsh):
+def test_the_tab_reviews_two_sessions_rewinds_one_and_takes_that_back(project, dsh):
+    drawing = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="9"><script>alert(1)</script></svg>'
+    project.write("app.py", LINES)
+    project.write("gone", "gone\n")
     other, session = dsh.new_session(), dsh.new_session()
-    dsh.turn(session, "T1", write("mine"))
-    dsh.turn(other, "TB", write("theirs"))
-    dsh.turn(session, "T2", write("mine-too"))
+    dsh.turn(session, "T1", shell("sed -i 's/^line 2$/return 1/; s/^line 30$/second/' app.py"))
+    dsh.turn(other, "TB", shell("rm gone"))
+    dsh.turn(session, "T2", write("logo.svg", drawing))
     with chat(dsh, color_scheme="dark") as page:
-        page.get_by_text("Timeline", exact=True).click()
-        expect(page.locator(".rewind-view")).to_have_attribute("data-theme", "dark")
-        page.locator(".rewind-view select").select_option(label="All sessions")
-        expect(page.locator(".rewind-view .title")).to_have_text(
-            ["[T2] please", "[TB] please", "[T1] please"]
-        )
-        page.locator(".rewind-view .title").first.click()
-        expect(page.locator(".rewind-view .lines h3")).to_contain_text("mine-too")
-        page.locator(".rewind-view .title", has_text="[T1]").click()
-        page.get_by_role("button", name="Rewind to before this turn").click()
-        confirm(page, page.locator(".rewind-view dialog"), "T1")
-    assert project.paths() == {"theirs"}
+        view = page.locator(".rewind-view").first
+        page.get_by_role("tab", name="Timeline").click()
+        expect(view).to_have_attribute("data-theme", "dark")
+        view.locator("select").select_option(label="All sessions")
+        expect(titles(view)).to_have_text(["[T2] please", "[TB] please", "[T1] please"])
+        composer = page.locator('[contenteditable="true"]')
+        composer.press_sequentially("j/k")  # the view's shortcuts
+        expect(composer).to_have_text("j/k")
+
+        open_row(page, "[T2]")
+        expect(view.locator("figcaption")).to_contain_text("20 \u00d7 9")
+        image = dsh.client.get(view.locator(".sides img").evaluate("image => image.src"))
+        assert (image.text, image.headers["content-disposition"]) == (drawing, "attachment")
+        assert image.headers["content-security-policy"].startswith("sandbox")
+
+        open_row(page, "[T1]")
+        expect(view.locator(".file .name")).to_have_text(["app.py"])
+        expect(added_lines(view).locator(".token-keyword")).to_have_text("return")
+        button(view, "Reverse this hunk").last.click()
+        apply_dialog(page)
+        assert project.read("app.py") == LINES.replace("line 2\n", "return 1\n")
+
+        button(view, "Deleted files").click()
+        button(view, "gone").click()
+        expect(view.locator(".history .title").first).to_have_text("[TB] please")
+        button(view, "Bring back").click()
+        apply_dialog(page)
+
+        open_row(page, "[T2]")
+        button(view, "Rewind to before this turn").click()
+        confirm(page, page.locator(".rewind-view dialog"), "T2")
+        assert project.paths() == {"app.py", "gone"}
+
+        wait_for(lambda: dsh.is_archived(session))
+        page.get_by_role("tab", name="Timeline").click()
+        view.locator("select").select_option(label="All sessions")
+        expect(view.locator(".entry:has(.archived) .title")).to_have_text(["[T2] please"])
+        button(entry(page, "Rewound to before turn 2"), "Undo this rewind").click()
+        button(page.locator(".rewind-view dialog"), "Undo this rewind").click()
+        expect(page.locator(".rewind-view dialog")).to_have_count(0)
+        expect(page.get_by_role("banner")).not_to_contain_text("fork")
+        wait_for(lambda: not dsh.is_archived(session))
+    assert project.paths() == {"app.py", "gone", "logo.svg"}
 
 
 def test_each_command_and_the_guarded_routes(project, dsh):
