@@ -6,9 +6,13 @@
 import functools
 import os
 import stat
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import pytest
+import wine
 
 WINDOWS = sys.platform == "win32"
 IS_WINE = WINDOWS and "WINELOADER" in os.environ
@@ -66,6 +70,8 @@ PROBES = {
     "a volume that refuses names": lambda folder: not WINDOWS and lacks(holds(b"?"))(folder),
     "fork": lambda _: hasattr(os, "fork"),
     "a POSIX shell and its tools": lambda _: not WINDOWS,
+    "a git that Python can start": lambda _: not IS_WINE,
+    "POSIX paths": lambda _: not WINDOWS,
     "Linux": lambda _: sys.platform == "linux",
     "Windows": lambda _: WINDOWS,
 }
@@ -82,3 +88,42 @@ def succeeds(probe, folder):
 def has(ability, base):
     with tempfile.TemporaryDirectory(dir=base) as folder:
         return succeeds(PROBES[ability], Path(folder))
+
+
+def skip_on_use(monkeypatch, base):
+    """Have a test skipped at the first call of its own that this system cannot serve. The product makes none of these."""
+
+    def skipping(ability):
+        def call(*_, **__):
+            if Path(sys._getframe(1).f_code.co_filename).is_relative_to(Path(__file__).parent):
+                pytest.skip(f"needs {ability}")
+            raise OSError(f"no {ability}")  # for pytest itself, which can do without
+
+        return call
+
+    for ability, owner, name in (("links", Path, "symlink_to"), ("FIFOs", os, "mkfifo")):
+        if not has(ability, base):
+            monkeypatch.setattr(owner, name, skipping(ability), raising=False)
+    if WINDOWS:
+        start = subprocess.Popen.__init__
+
+        def checked(process, words, *args, **options):
+            names = [] if isinstance(words, str) else [Path(str(word)).stem for word in words]
+            program = next((name for name in names if name not in ("rewind", "run", "--")), "")
+            if program in ("sh", "bash", "touch", "true", "false", "cat", "rm"):
+                pytest.skip("needs a POSIX shell and its tools")
+            if program == "git" and IS_WINE:
+                pytest.skip("needs a git that Python can start")
+            start(process, words, *args, **options)
+
+        monkeypatch.setattr(subprocess.Popen, "__init__", checked)
+    if IS_WINE:
+        run = subprocess.run
+
+        def routed(words, **options):
+            is_for_linux = words[0] in ("git", "sh") and not any(
+                "rewind.exe" in str(word).lower() for word in words
+            )
+            return (wine.run_on_linux if is_for_linux else run)(words, **options)
+
+        monkeypatch.setattr(subprocess, "run", routed)

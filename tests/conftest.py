@@ -124,10 +124,14 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True)
 def skip_for_what_is_lacking(request, tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
     for mark in request.node.iter_markers("needs"):
         for ability in mark.args:
-            if not abilities.has(ability, tmp_path_factory.getbasetemp()):
+            if not abilities.has(ability, base):
                 pytest.skip(f"needs {ability}")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        abilities.skip_on_use(monkeypatch, base)
+        yield
 
 
 @pytest.fixture

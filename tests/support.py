@@ -13,8 +13,7 @@ import traceback
 from pathlib import Path
 
 import pytest
-import wine
-from abilities import IS_WINE, WINDOWS
+from abilities import WINDOWS
 
 from gitless_rewind import Restore, Settings, Workspace
 
@@ -125,7 +124,7 @@ class Project:
     def git(self, *args, cwd=None, stdin=None):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
         env = {name: self.env[name] for name in ("PATH", "HOME", "LANG", "SYSTEMROOT") if name in self.env}
-        done = (wine.run_on_linux if IS_WINE else subprocess.run)(
+        done = subprocess.run(
             ["git", *identity, *map(str, args)],
             cwd=cwd or self.root,
             env=env,

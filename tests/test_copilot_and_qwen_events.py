@@ -1,6 +1,7 @@
 """What Copilot CLI's and Qwen Code's payloads are taken to mean, and the settings that are written for them."""
 
 import json
+import os
 
 import pytest
 from support import FIXTURES
@@ -29,7 +30,7 @@ def events(host, name, home="/home/user", **changes):
         (COPILOT, "UserPromptSubmit.autopilot", {"kind": "continue"}),
         (COPILOT, "UserPromptSubmit.subagent", None),
         (COPILOT, "PreToolUse", {"kind": "before", "command": "touch a", "cwd": PROJECT, "paths": ()}),
-        (COPILOT, "PreToolUse.apply_patch", {"kind": "before", "paths": (f"{PROJECT}/a",)}),
+        (COPILOT, "PreToolUse.apply_patch", {"kind": "before", "paths": (os.path.join(PROJECT, "a"),)}),
         (COPILOT, "Notification", {"kind": "ask"}),
         (COPILOT, "PostToolUse", {"kind": "after", "background_command": ""}),
         (COPILOT, "PostToolUse.background", {"kind": "after", "background_command": "1"}),
@@ -91,6 +92,7 @@ def test_qwen_a_paste_is_recorded_in_full_and_without_reminders():
         (QWEN, "read_file", {"file_path": "a"}, []),
     ],
 )
+@pytest.mark.needs("POSIX paths")
 def test_a_tools_paths_and_folder(host, tool, arguments, expected):
     name = "PreToolUse" if host == COPILOT else "PreToolUse.write_file"
     found = events(host, name, tool_name=tool, tool_input=arguments)

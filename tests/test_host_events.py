@@ -49,6 +49,7 @@ def before_tool(host, tool, arguments, cwd=PROJECT):
         ("dsh", "pwsh", None, "powershell"),
     ],
 )
+@pytest.mark.needs("POSIX paths")
 def test_a_shell_tool_gives_its_command_folder_and_dialect(host, tool, folder_argument, dialect):
     if folder_argument:
         event = before_tool(host, tool, {"command": "rm .env", folder_argument: "sub"})
@@ -77,6 +78,7 @@ def test_a_write_tool_gives_a_path_outside_the_workspace(host, tool, arguments):
 @pytest.mark.parametrize(
     ("host", "tilde"), [("opencode-1", f"{PROJECT}/~"), ("opencode-2", "/home/user")], ids=["1", "2"]
 )
+@pytest.mark.needs("POSIX paths")
 def test_only_opencode_2_takes_a_tilde_for_the_home_folder(host, tilde):
     assert before_tool(host, "write", {"path": "~/.zshrc"}).paths == (f"{tilde}/.zshrc",)
     assert before_tool(host, "patch", {"patchText": "*** Add File: ~/new"}).paths == (f"{tilde}/new",)
