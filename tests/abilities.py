@@ -91,39 +91,52 @@ def has(ability, base):
 
 
 def skip_on_use(monkeypatch, base):
-    """Have a test skipped at the first call of its own that this system cannot serve. The product makes none of these."""
+    """Have a test skipped at its first step that this system cannot serve, such as making a link.
 
-    def skipping(ability):
-        def call(*_, **__):
-            if Path(sys._getframe(1).f_code.co_filename).is_relative_to(Path(__file__).parent):
-                pytest.skip(f"needs {ability}")
-            raise OSError(f"no {ability}")  # for pytest itself, which can do without
-
-        return call
-
-    for ability, owner, name in (("links", Path, "symlink_to"), ("FIFOs", os, "mkfifo")):
-        if not has(ability, base):
-            monkeypatch.setattr(owner, name, skipping(ability), raising=False)
+    Only calls that the product never makes are replaced, so its own refusals are still tested.
+    """
+    if not has("links", base):
+        monkeypatch.setattr(Path, "symlink_to", skipping("links"))
+    if not has("FIFOs", base):
+        monkeypatch.setattr(os, "mkfifo", skipping("FIFOs"), raising=False)
     if WINDOWS:
-        start = subprocess.Popen.__init__
-
-        def checked(process, words, *args, **options):
-            names = [] if isinstance(words, str) else [Path(str(word)).stem for word in words]
-            program = next((name for name in names if name not in ("rewind", "run", "--")), "")
-            if program in ("sh", "bash", "touch", "true", "false", "cat", "rm"):
-                pytest.skip("needs a POSIX shell and its tools")
-            if program == "git" and IS_WINE:
-                pytest.skip("needs a git that Python can start")
-            start(process, words, *args, **options)
-
-        monkeypatch.setattr(subprocess.Popen, "__init__", checked)
+        skip_on_posix_programs(monkeypatch)
     if IS_WINE:
-        run = subprocess.run
+        borrow_programs_of_linux(monkeypatch)
 
-        def routed(words, **options):
-            is_for_linux = words[0] in ("git", "sh") and not any(
-                "rewind.exe" in str(word).lower() for word in words
-            )
-            return (wine.run_on_linux if is_for_linux else run)(words, **options)
 
-        monkeypatch.setattr(subprocess, "run", routed)
+def skipping(ability):
+    def call(*_, **__):
+        caller = Path(sys._getframe(1).f_code.co_filename)
+        if caller.is_relative_to(Path(__file__).parent):
+            pytest.skip(f"needs {ability}")
+        raise OSError(f"no {ability}")  # for pytest itself, which can do without
+
+    return call
+
+
+def skip_on_posix_programs(monkeypatch):
+    start = subprocess.Popen.__init__
+
+    def start_or_skip(process, words, *args, **options):
+        names = [] if isinstance(words, str) else [Path(str(word)).stem for word in words]
+        program = next((name for name in names if name not in ("rewind", "run", "--")), "")
+        if program in ("sh", "bash", "touch", "true", "false", "cat", "rm"):
+            pytest.skip("needs a POSIX shell and its tools")
+        if program == "git" and IS_WINE:
+            pytest.skip("needs a git that Python can start")
+        start(process, words, *args, **options)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", start_or_skip)
+
+
+def borrow_programs_of_linux(monkeypatch):
+    run_on_windows = subprocess.run
+
+    def run(words, **options):
+        calls_rewind = any("rewind.exe" in str(word).lower() for word in words)
+        if words[0] in ("git", "sh") and not calls_rewind:
+            return wine.run_on_linux(words, **options)
+        return run_on_windows(words, **options)
+
+    monkeypatch.setattr(subprocess, "run", run)
