@@ -41,7 +41,10 @@ const SHELL_TOOLS = new Set(["bash", "pwsh"]);
  */
 
 export class Capture {
-  /** @type {((session: string, text: string) => Promise<void>) | undefined} Only the web profile has a chat. */
+  /**
+   * Only the web profile has a chat.
+   * @type {((session: string, text: string) => Promise<void>) | undefined}
+   */
   showNotice;
 
   #ctx;

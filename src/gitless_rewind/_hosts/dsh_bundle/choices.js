@@ -82,7 +82,8 @@ function accessAfter(events) {
 }
 
 /**
- * Lower is less. In the same sandbox, "auto" has each call reviewed, and "never" refuses what "ask" asks about.
+ * Lower is less. In the same sandbox, "auto" has each call reviewed,
+ * and "never" refuses what "ask" asks about.
  * @param {Access} access
  */
 function rank({ preset, sandbox, approval }) {

@@ -1,4 +1,5 @@
-// The browser half: a button on each message, one in a fork's header, and a tab. All use the view that `rewind ui` serves.
+// The browser half: a button on each message, one in a fork's header, and a tab.
+// All use the view that `rewind ui` serves.
 // dsh runs this as a plain script, so everything stays inside the factory.
 window.__ModuleLoader__.load({
   id: "gitless-rewind",
@@ -70,7 +71,8 @@ window.__ModuleLoader__.load({
     }
 
     /**
-     * After a rewind, opens the fork with the prompt in its input box. After one is taken back, opens the original.
+     * After a rewind, opens the fork with the prompt in its input box.
+     * After one is taken back, opens the original.
      * @param {DshClient} ctx
      * @param {string} sessionId
      */

@@ -54,7 +54,8 @@ export class Program {
     } catch (error) {
       const cause = `${this.#command} ${messageOf(error)}.`;
       this.logFailure(event.folder, cause);
-      const notice = `rewind: This turn may not be fully recorded. ${cause} Run \`rewind doctor\` in a terminal.`;
+      const advice = "Run `rewind doctor` in a terminal.";
+      const notice = `rewind: This turn may not be fully recorded. ${cause} ${advice}`;
       return event.kind === "end" && this.#givesNotices ? { hasFailed: true, notice } : { hasFailed: true };
     }
   }
