@@ -71,6 +71,7 @@ PROBES = {
     "fork": lambda _: hasattr(os, "fork"),
     "a POSIX shell and its tools": lambda _: not WINDOWS,
     "a git that Python can start": lambda _: not IS_WINE,
+    "change times": lambda _: not WINDOWS,
     "POSIX paths": lambda _: not WINDOWS,
     "Linux": lambda _: sys.platform == "linux",
     "Windows": lambda _: WINDOWS,

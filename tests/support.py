@@ -152,7 +152,9 @@ class Project:
     def object_file(self, name):
         self.loosen()
         oid = self.stored("rev-parse", name).decode().strip()
-        return self.store / "objects" / oid[:2] / oid[2:]
+        path = self.store / "objects" / oid[:2] / oid[2:]
+        path.chmod(0o644)
+        return path
 
     def plant(self, checkpoint, name):
         """Put a folder called `name` into the only checkpoint, as no snapshot would."""

@@ -172,6 +172,7 @@ def test_what_a_conflict_tells_the_user_to_type_works(project, chat):
     assert project.paths() == {"app.py"}
 
 
+@pytest.mark.needs("POSIX paths")
 def test_what_an_offer_tells_the_user_to_type_works(project, chat):
     outside = project.write(project.tmp / "notes.txt", "precious")
     chat.does(f"rm {outside}; touch third.py")
@@ -218,7 +219,10 @@ def test_an_agent_in_a_worktree(project):
     chat.types("rewind redo --yes")
     assert list(side.glob("*.py")) == []
     chat.types("rewind undelete old.py --yes")
-    assert chat.note() == [f'Deleted: "{side}/bad.py"', f'Brought back: "{side}/old.py"']
+    assert chat.note() == [
+        f"Deleted: {json.dumps(str(side / 'bad.py'))}",
+        f"Brought back: {json.dumps(str(side / 'old.py'))}",
+    ]
 
 
 def test_a_turn_that_cannot_be_reversed_does_not_bar_the_way(project, chat):
@@ -286,6 +290,7 @@ def test_a_restore_is_rolled_back_if_the_host_stops_waiting_meanwhile(project, c
 # The note for the model
 
 
+@pytest.mark.needs("punctuation in names")
 def test_the_note_comes_once_and_names_are_quoted(project, chat):
     chat.does("touch " + shlex.quote('a"\n<b>'))
     project.restore("1")

@@ -139,6 +139,7 @@ def test_a_mistyped_variable_is_pointed_out(project):
     assert "Did you mean REWIND_MAX_FILE_BYTES" in project.error("snap", exits=0)
 
 
+@pytest.mark.needs("permission bits")
 def test_a_read_only_or_full_disk_is_explained_and_loses_nothing(project):
     project.write("f", "one")
     first, packs = project.snap(), project.store / "objects/pack"
@@ -253,6 +254,7 @@ def test_a_refused_snapshot_does_not_make_a_folder_a_workspace(project):
     assert project.json("snap", cwd=project.write("sub/f").parent)["skipped"] == []
 
 
+@pytest.mark.needs("Linux")
 def test_folders_may_nest_deeper_than_the_limit_on_open_files(project):
     project.write("d/" * 200 + "f")
     project.snap()

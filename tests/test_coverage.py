@@ -95,6 +95,7 @@ def test_special_files_and_names_that_git_forbids_are_reported(project):
     project.stored("fsck", "--strict")
 
 
+@pytest.mark.needs("permission bits")
 def test_unreadable_paths_are_reported_until_they_can_be_read(project):
     project.write("file", mode=0)
     project.write("folder/inner").parent.chmod(0)
@@ -132,6 +133,7 @@ def test_edits_in_the_same_clock_tick_are_never_missed(project):
         assert b"".join(workspace.read(workspace.snap().id, "f")) == b"%04d" % number
 
 
+@pytest.mark.needs("change times")
 def test_a_settled_file_that_changes_behind_its_mtime_is_seen(project):
     path = project.write("deep/f", "aaaa")
     time.sleep(0.05)

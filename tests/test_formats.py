@@ -32,6 +32,7 @@ def load(project, request):
         ("late_turn", set(), {"junk": "uncertain"}),
     ],
 )
+@pytest.mark.needs("permission bits")
 def test_the_plan_is_right_before_and_after_a_write_and_gc(project, load, story, changes, conflicts):
     load(story)
     for _ in range(2):
@@ -49,6 +50,7 @@ def test_two_forks_are_both_redone(project, load):
     assert project.paths() == {"one", "two"}
 
 
+@pytest.mark.needs("permission bits")
 def test_the_original_owns_its_work_after_its_fork_was_taken_back(project, load):
     load("fork_taken_back")
     assert notes(project.restore("2", session="A").changes) == {"two": "delete"}

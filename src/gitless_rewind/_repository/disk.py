@@ -8,8 +8,9 @@ import time
 
 from .._debug import suppress
 from .._store.packing import TEMPORARY_PREFIX, temporary_path
+from .._system.deleting import delete_file
 from .._system.disk import disk_space
-from .._system.files import WINDOWS, flush_folder, list_folder, move_over, write_new
+from .._system.files import flush_folder, list_folder, move_over, write_new
 
 _MOST_SPARE_BYTES = 512 * 2**20
 _SPARE_SHARE = 0.05
@@ -49,9 +50,7 @@ def remove(path: str) -> None:
                 remove(os.path.join(path, name))
             os.rmdir(path)
             return
-        if WINDOWS:  # git's objects are read-only
-            os.chmod(path, stat.S_IWRITE)
-        os.unlink(path)
+        delete_file(path)
 
 
 def remove_temporaries(folder: str) -> None:

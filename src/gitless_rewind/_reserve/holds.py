@@ -17,6 +17,7 @@ from .._state import entries
 from .._store.batch import Batch
 from .._store.packing import CHUNK_BYTES
 from .._system import holding
+from .._system.deleting import can_delete_second_name
 from .._system.disk import disk_space
 from .._system.files import (
     CREATE_FLAGS,
@@ -247,7 +248,7 @@ def _hold_quickly(source: bytes, target: str, version: Version, *, may_link: boo
         if holding.clone(file.fileno(), target):
             os.utime(target, ns=(version.mtime_ns, version.mtime_ns))
             return True
-    return may_link and holding.hard_link(source, target)
+    return may_link and can_delete_second_name(version.mode) and holding.hard_link(source, target)
 
 
 def _copy(source: bytes, target: str, version: Version, deadline: float) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from .._debug import suppress
 from .._system.compression import fast_zlib
+from .._system.deleting import delete_file, delete_tree
 from .._system.files import flush_folder, list_folder
 from .objects import Objects
 from .pack import CORRUPTION, Pack
@@ -48,16 +49,14 @@ def remove_packs(objects: Objects, stems: Iterable[str]) -> None:
     paths = [stem + suffix for stem in doomed for suffix in (".bitmap", ".rev", ".idx", ".mtimes", ".pack")]
     for path in paths:
         with suppress(FileNotFoundError, PermissionError):  # Windows keeps what a reader has open
-            os.unlink(path)
+            delete_file(path)
     objects.refresh()
 
 
 def remove_loose_objects(objects: Objects) -> None:
-    import shutil
-
     for name in list_folder(objects.folder):
         if len(name) == 2:
-            shutil.rmtree(os.path.join(objects.folder, name))
+            delete_tree(os.path.join(objects.folder, name))
     flush_folder(objects.folder)
 
 
@@ -73,7 +72,7 @@ def _remove_multi_pack_indexes(folder: str) -> None:
     paths += [os.path.join(folder, name) for name in names if name != os.path.basename(layers)]
     for path in paths:
         with suppress(FileNotFoundError, PermissionError):
-            os.unlink(path)
+            delete_file(path)
     with suppress(OSError):
         os.rmdir(layers)
     flush_folder(folder)

@@ -21,7 +21,7 @@ def folder_identity(path: str) -> str:
     if sys.platform == "linux":
         return f"{status.st_ino}.{_inode_generation(path)}"
     if sys.platform == "win32":
-        return f"{status.st_ino}.{status.st_ctime_ns}"
+        return str(status.st_ino)  # NTFS counts each reuse in the number itself
     return f"{status.st_ino}.{getattr(status, 'st_birthtime', 0)}"
 
 

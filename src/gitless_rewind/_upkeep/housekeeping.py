@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +10,7 @@ from .._debug import suppress
 from .._errors import StorageError
 from .._message import Message
 from .._store.store import Store
+from .._system.deleting import delete_file, delete_tree
 from .._system.files import flush_folder, list_folder
 from .._system.lock import exclusive
 from .schedule import SCRATCH
@@ -30,7 +30,7 @@ def upkeep_lock(store: Store) -> Iterator[None]:
 
 def fresh_scratch(store: Store) -> str:
     scratch = os.path.join(store.local, SCRATCH)
-    shutil.rmtree(scratch, ignore_errors=True)
+    delete_tree(scratch, ignore_errors=True)
     os.makedirs(scratch, exist_ok=True)
     return scratch
 
@@ -39,8 +39,8 @@ def remove_git_leftovers(store: Store) -> None:
     """What a killed `git gc` left, and stock git's graph of commits, which would name those that are about to go."""
     objects = store.objects
     with suppress(FileNotFoundError):
-        shutil.rmtree(os.path.join(objects.folder, "info"))
+        delete_tree(os.path.join(objects.folder, "info"))
     for name in list_folder(objects.pack_folder):
         if name.startswith(("tmp_", ".tmp-")):
-            os.unlink(os.path.join(objects.pack_folder, name))
+            delete_file(os.path.join(objects.pack_folder, name))
     flush_folder(objects.folder)

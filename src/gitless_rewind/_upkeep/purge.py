@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
 
 from .._capture.cache import CACHE_FILE
@@ -16,6 +15,7 @@ from .._queries.index_files import LOG_INDEX, RESERVE_INDEX
 from .._state.entries import State
 from .._state.view import States
 from .._store.store import Store
+from .._system.deleting import delete_tree
 from .._system.files import flush_folder
 from .._transactions.view import View
 from .erasing import Eraser
@@ -54,7 +54,7 @@ def purge(engine: Engine, paths: frozenset[bytes]) -> Purge:
             with suppress(FileNotFoundError):
                 os.unlink(os.path.join(store.local, cache))
         with suppress(FileNotFoundError):
-            shutil.rmtree(store.quarantine)
+            delete_tree(store.quarantine)
             flush_folder(store.path)
         matched = eraser.matched | purge_reserve(engine, paths)
         stuck_folders = sweep_leftovers(store)

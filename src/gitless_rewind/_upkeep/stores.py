@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
@@ -15,6 +14,7 @@ from .._recording.missed import remove_missed
 from .._reserve.reserve import Reserve
 from .._settings import Settings
 from .._store.store import Store, lock_path
+from .._system.deleting import delete_tree
 from .._system.files import flush_folder, list_folder, read_file
 from .._system.lock import exclusive
 from .housekeeping import upkeep_lock
@@ -103,7 +103,7 @@ def sweep_leftovers(store: Store) -> list[str]:
                     continue  # that adopt is still at work
             elif not name.endswith((ADOPTING, ".removed")):
                 continue
-            shutil.rmtree(path, ignore_errors=True)
+            delete_tree(path, ignore_errors=True)
             if os.path.exists(path):
                 stuck.append(path)
     return stuck

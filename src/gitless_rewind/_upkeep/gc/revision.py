@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Callable
 
 from ..._engine import Engine
@@ -14,6 +13,7 @@ from ..._store.batch import Batch
 from ..._store.merging import remove_packs
 from ..._store.objects import MissingObjectError
 from ..._store.store import Store
+from ..._system.deleting import delete_tree
 from ..._system.files import flush_folder, list_folder
 from ..._transactions.view import View
 from ..history import History, foreign_refs, read_history, switch_to, write_history
@@ -37,7 +37,7 @@ def revise_store(
     store = engine.store
     try:
         # Its copies may be what fills the disk.
-        shutil.rmtree(os.path.join(store.local, SCRATCH), ignore_errors=True)
+        delete_tree(os.path.join(store.local, SCRATCH), ignore_errors=True)
         with engine.writing():
             pass  # rolls back an interrupted restore, and rebuilds lost indexes
         before = sum(pack.size for pack in store.objects.packs)
@@ -50,7 +50,7 @@ def revise_store(
         error = cause if isinstance(cause, StorageError) else storage_error(cause)
         raise StorageError(error.message, NO_ROOM_HINT) from cause
     finally:
-        shutil.rmtree(os.path.join(store.local, SCRATCH), ignore_errors=True)
+        delete_tree(os.path.join(store.local, SCRATCH), ignore_errors=True)
     if left := compaction.left_behind():
         freed = before - sum(pack.size for pack in store.objects.packs)
         if must_erase or sum(gain for _, gain in left) > max(freed, _NOTABLE_BYTES):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import time
 from collections.abc import Collection
 from functools import partial
@@ -13,6 +12,7 @@ from ..._engine import new_epoch
 from ..._log.log import Log
 from ..._store.merging import remove_loose_objects, remove_packs
 from ..._store.store import Store
+from ..._system.deleting import delete_tree
 from ..._system.files import flush_folder, list_folder
 from ..._transactions.write import Write
 from ..gc_packs import note_tight_packs, tight_packs
@@ -74,7 +74,7 @@ class Rewrite:
 
     def close(self) -> None:
         self._packer.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        delete_tree(self._scratch, ignore_errors=True)
 
 
 def _quarantine(store: Store, places: set[str]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import time
 from functools import partial
 
@@ -17,6 +16,7 @@ from ..._paths import is_within
 from ..._reserve.reserve import Reserve
 from ..._reserve.versions import Page
 from ..._sessions.records import END, STEP
+from ..._system.deleting import delete_tree
 from ..._system.files import flush_folder
 from .checking import salvaged_pages
 from .expiry import expired_copies, folded
@@ -92,7 +92,7 @@ def remove_reserve(reserve: Reserve) -> None:
         os.rename(reserve.folder, doomed)
         flush_folder(os.path.dirname(doomed))
         flush_folder(os.path.dirname(reserve.folder))  # or a power cut could leave it in place, half emptied
-    shutil.rmtree(doomed, ignore_errors=True)
+    delete_tree(doomed, ignore_errors=True)
 
 
 def _all_that_can_be_read(reserve: Reserve, log: Log) -> list[Page]:

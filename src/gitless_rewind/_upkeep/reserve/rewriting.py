@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -19,6 +18,7 @@ from ..._state.entries import EXPIRED
 from ..._store.merging import remove_loose_objects, remove_packs
 from ..._store.objects import Objects
 from ..._store.packing import TEMPORARY_PREFIX, FinishedPack, PackWriter, deflate
+from ..._system.deleting import delete_file, delete_tree
 from ..._system.files import flush_folder, list_folder
 
 SET_ASIDE = "set-aside"
@@ -84,7 +84,7 @@ def delete_unnamed_held_files(reserve: Reserve, pages: list[Page]) -> None:
         for name in list_folder(folder):
             if f"{token}/{name.partition('.')[0]}" not in named:
                 with suppress(FileNotFoundError):
-                    os.unlink(os.path.join(folder, name))
+                    delete_file(os.path.join(folder, name))
         flush_folder(folder)
         with suppress(OSError):  # it stays unless it is empty
             os.rmdir(folder)
@@ -92,7 +92,7 @@ def delete_unnamed_held_files(reserve: Reserve, pages: list[Page]) -> None:
 
 def delete_set_aside(reserve: Reserve) -> None:
     with suppress(FileNotFoundError):
-        shutil.rmtree(os.path.join(reserve.folder, SET_ASIDE))
+        delete_tree(os.path.join(reserve.folder, SET_ASIDE))
 
 
 class Compaction:
@@ -131,7 +131,7 @@ class Compaction:
         """Of killed writers, and of stock git."""
         for name in list_folder(objects.pack_folder):
             if name.startswith(TEMPORARY_PREFIX):
-                os.unlink(os.path.join(objects.pack_folder, name))
+                delete_file(os.path.join(objects.pack_folder, name))
         if loose := set(objects.loose_ids()):
             if pack := self._copied(objects, loose & self._needed):
                 pack.publish()
@@ -139,7 +139,7 @@ class Compaction:
             remove_loose_objects(objects)
         if self._drops_corrupt:
             remove_packs(objects, objects.unreadable_packs)
-        shutil.rmtree(os.path.join(objects.folder, "info"), ignore_errors=True)
+        delete_tree(os.path.join(objects.folder, "info"), ignore_errors=True)
 
     def _next_wasteful(self, objects: Objects, done: set[str]) -> str:
         with self._engine.store.locked():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from ..._store.by_kind import ids_of_kind
 from ..._store.objects import Objects
 from ..._store.packing import COMMIT, TREE
 from ..._store.store import Store
+from ..._system.deleting import delete_tree
 from ..._system.files import flush_folder, list_folder
 from ..._transactions.write import Write
 from ..erasing import Eraser
@@ -92,12 +92,12 @@ def adopt(engine: Engine, source: str) -> Transfer:
 @contextmanager
 def _scratch_folder(store: Store) -> Iterator[str]:
     scratch = store.path + ADOPTING
-    shutil.rmtree(scratch, ignore_errors=True)
+    delete_tree(scratch, ignore_errors=True)
     os.makedirs(os.path.join(scratch, "pack"))
     try:
         yield scratch
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        delete_tree(scratch, ignore_errors=True)
 
 
 def _open_source(other: Store | None, url: str, place: str, scratch: str) -> tuple[Objects, list[str]]:
