@@ -19,7 +19,9 @@ def sample(host, name):
 
 
 def events(host, name, home="/home/user", **changes):
-    return host_named(host).events(sample(host, name) | changes, {"HOME": str(home), "USERPROFILE": str(home)})
+    return host_named(host).events(
+        sample(host, name) | changes, {"HOME": str(home), "USERPROFILE": str(home)}
+    )
 
 
 @pytest.mark.parametrize(
