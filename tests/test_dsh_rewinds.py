@@ -37,6 +37,10 @@ def archived_in_ledger(project):
     return {row.session for row in project.ws.timeline(project=True).branches if row.archived}
 
 
+def wait_until_reopened(dsh, session):
+    wait_for(lambda: not dsh.is_archived(session) and session not in archived_in_ledger(dsh.project))
+
+
 def send_draft(page, dsh, session, tag, *steps):
     dsh.model.script[tag] = steps
     page.locator('[contenteditable="true"]').fill(f"[{tag}] please")
@@ -98,7 +102,7 @@ def test_rewind_take_it_back_and_rewind_again(project, dsh):
         expect(page.locator('[data-chat-flow-kind="user"]')).to_contain_text(["[T1]", "[T2]"])
         expect(page.locator(".rewind-view dialog")).to_have_count(0)
         expect(page.locator(".rewind-way-back")).to_have_count(0)
-        wait_for(lambda: not dsh.is_archived(session))
+        wait_until_reopened(dsh, session)
 
     with chat(dsh) as page:
         dialog = open_dialog(page, "T2")
@@ -173,6 +177,7 @@ def test_commands_are_exact_and_their_results_follow_the_user(project, dsh):
         expect(result).to_contain_text(re.compile("The rewind is undone.*create last", re.DOTALL))
         expect(page.locator('[data-chat-flow-kind="user"]').last).to_contain_text("[TLAST]")
         assert project.state() == before
+        wait_until_reopened(dsh, session)
 
         # The files come back in a terminal, and then the conversation in dsh.
         dsh.command(session, f"/rewind turn:{number}")
@@ -181,13 +186,14 @@ def test_commands_are_exact_and_their_results_follow_the_user(project, dsh):
         page.reload()
         page.get_by_role("button", name="Reopen the original").click()
         expect(page.locator('[data-chat-flow-kind="user"]').last).to_contain_text("[TLAST]")
-        wait_for(lambda: not dsh.is_archived(session))
+        wait_until_reopened(dsh, session)
 
     rewind(dsh, session, "TLAST")
+    dsh.client.post("/api/rewind/handover", params={"dsh": session})  # as a page does once it has moved on
     wait_for(lambda: dsh.is_archived(session))
     assert session in archived_in_ledger(project)
     dsh.call("workspace/unarchiveSession", request={"sessionId": session})
-    wait_for(lambda: session not in archived_in_ledger(project))
+    wait_until_reopened(dsh, session)
 
 
 def test_the_model_is_told_of_a_restore_once_and_the_user_of_a_costly_turn(project, dsh):

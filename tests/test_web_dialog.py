@@ -296,9 +296,9 @@ def test_offers_are_left_unless_taken_and_the_reserves_lines_are_shown_only_on_r
     dialog.says("may hold secrets", "some of the work stays")
     assert answers and "TOKEN" not in "".join(answers)
     page.unroute_all(behavior="wait")
-    for path in (".env", ".env.local"):
+    for path, line in {".env": "TOKEN=old", ".env.local": "TOKEN=local"}.items():
         dialog.node.locator(f'[data-key="reveal {path}"]').click()
-    expect(dialog.node.locator(".is-added .text")).to_have_text(["TOKEN=old", "TOKEN=local"])
+        expect(dialog.node.locator(".is-added .text").last).to_have_text(line)
     dialog.check("Also put the git repository back")
     dialog.finish("Rewind", "Partly done")
     dialog.says("outside this project")

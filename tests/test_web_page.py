@@ -130,6 +130,7 @@ def test_an_address_outlasts_the_server_signing_in_and_a_link_from_another_site(
             assert urlsplit(second).port == urlsplit(first).port
             assert page.goto(view).status == 401
             page.wait_for_function("() => localStorage.getItem('wanted')")
+            page.goto("about:blank")  # or the locked page could sign in too, and cut the next visit short
             page.goto(second)
             expect(page.locator(".head h2")).to_have_text("fix the docs")
 
@@ -141,7 +142,7 @@ def test_an_address_outlasts_the_server_signing_in_and_a_link_from_another_site(
             page.goto(other_site)
             page.get_by_role("link").click()
             expect(page.locator(".head h2")).to_have_text("fix the docs")
-            assert page.url == view
+            expect(page).to_have_url(view)
 
 
 def test_keys_work_at_once_and_keep_the_place_among_many_turns(project, page):

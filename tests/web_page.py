@@ -1,5 +1,7 @@
 """Finding one's way on the page."""
 
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
 
@@ -30,10 +32,15 @@ def added_lines(page):
     return page.locator(".lines .d2h-ins .d2h-code-line-ctn")
 
 
+def is_answer_to_restore(response):
+    """Inside a host, other POSTs come and go too."""
+    return response.request.method == "POST" and urlsplit(response.url).path.endswith("/rewind")
+
+
 def apply_dialog(page):
     """Presses its main button, and closes its result."""
     dialog = page.locator("dialog")
-    with page.expect_response(lambda response: response.request.method == "POST") as answer:
+    with page.expect_response(is_answer_to_restore) as answer:
         dialog.locator("footer .primary").click()
     assert answer.value.ok
     button(dialog, "Close").click()

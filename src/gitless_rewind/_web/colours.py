@@ -63,8 +63,8 @@ def _pieces_by_number(lexer: Lexer, text: bytes, shown: dict[int, DiffLine]) -> 
 
 
 def _pieces_by_line(lexer: Lexer, text: str) -> list[list[Piece]]:
-    """It stops early on a text that takes too long."""
-    deadline = time.monotonic() + _MOST_SECONDS
+    """It stops early on a text that takes too long, by processor time, so a busy machine loses no colours."""
+    deadline = time.thread_time() + _MOST_SECONDS
     lines: list[list[Piece]] = [[]]
     for _, token, value in lexer.get_tokens_unprocessed(text):
         first, *rest = value.split("\n")
@@ -73,7 +73,7 @@ def _pieces_by_line(lexer: Lexer, text: str) -> list[list[Piece]]:
         for part in rest:
             lines.append([])
             _append(lines[-1], kind, part)
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             break
     return lines
 

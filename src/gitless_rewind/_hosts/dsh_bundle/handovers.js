@@ -1,7 +1,8 @@
 // Moving the page from one conversation to another, and archiving the one that it leaves.
 import { randomUUID } from "node:crypto";
 
-const PATIENCE_MS = 10_000;
+/** A browser may let a hidden page ask only once a minute. */
+const PATIENCE_MS = 90_000;
 
 /**
  * @typedef {object} Pending

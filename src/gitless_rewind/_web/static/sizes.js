@@ -78,6 +78,7 @@ export class RowSizes {
     for (const id of row) this.#asked.add(id);
     // After a failure, the next look at the workspace asks again.
     const answer = await this.#view.api.get("sizes", { row }).catch(() => null);
+    await this.#view.clickIsOver; // a size may make its row taller, and move those below
     for (const { id, last } of places) {
       this.#asked.delete(id);
       if (answer?.sizes[id]) this.#sizes.set(id, { size: answer.sizes[id], last, version });

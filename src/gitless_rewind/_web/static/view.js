@@ -81,8 +81,8 @@ export class View {
     root.append(styleSheet("timeline.css"), styleSheet("pane.css"), this.#frame);
 
     this.#useLook(options);
-    this.show(options.state ?? {});
-    this.#pollSoon();
+    // A poll would overtake a slow first load, and the pane would be drawn without the sessions' names.
+    this.show(options.state ?? {}).finally(() => this.#pollSoon());
   }
 
   // For whoever mounted the view.
@@ -223,6 +223,7 @@ export class View {
       this.known.add(timeline);
       this.#drawList();
     } catch (error) {
+      await this.clickIsOver;
       if (!isOutdated()) this.#list.showProblem(error);
     }
     if (scope === "session" || q) this.#learnOtherSessions();
@@ -234,11 +235,12 @@ export class View {
       .get("timeline", { scope: "project", limit: 4 * this.#limit })
       .catch(() => null);
     if (project) this.known.add(project);
+    await this.clickIsOver;
     keepingFocus(this.root, () => this.#header.draw());
   }
 
   #pollSoon() {
-    this.#pollTimer = setTimeout(() => this.#poll(), POLL_MS);
+    if (this.#host.isConnected) this.#pollTimer = setTimeout(() => this.#poll(), POLL_MS);
   }
 
   async #poll() {
@@ -247,7 +249,7 @@ export class View {
     } catch (error) {
       this.tell(error);
     }
-    if (this.#host.isConnected) this.#pollSoon();
+    this.#pollSoon();
   }
 
   async #catchUp() {
