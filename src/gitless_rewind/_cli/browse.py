@@ -34,7 +34,7 @@ _ADDRESS_AND_PATH = re.compile(r"((?:(?:seq|msg):)?[^:]*)(?::(.*))?", re.IGNOREC
 
 @click.command("list")
 @session_option
-@click.option("--project", is_flag=True, help="All sessions of the workspace.")
+@click.option("--project", is_flag=True, help="All sessions of the project.")
 @click.option("--steps", is_flag=True, help="Also the checkpoints around tools and at each turn's end.")
 @click.option("-n", "--limit", type=click.IntRange(1), help="Only the last so many.")
 @click.option("--count-all", is_flag=True, help="Count the files and lines of old and large turns too.")
