@@ -191,6 +191,7 @@ def test_a_file_of_the_reserve_is_fetched_only_when_the_user_asks(project, page)
     page.goto(f"{page.address}#of={turn.id}&path=.env")
     expect(page.locator(".lines")).to_contain_text("may hold secrets")
     expect(entry(page, "work").locator(".names")).to_have_text(".env")
+    expect(page.locator(".head .stat").first).to_have_text("1 file")
     assert asked == []
     button(page, "Show its contents").click()
     expect(added_lines(page)).to_have_text("KEY=dummy")

@@ -53,8 +53,10 @@ function facts({ t, known }, record) {
  * @param {Translator} t
  */
 function totals({ totals, not_compared }, t) {
-  if (totals.files === 0 && not_compared.length > 0) return null;
-  return h("span.stat", {}, t.files(totals.files), lineCounts(totals));
+  // Counted as in the turn's row.
+  const count = totals.files + not_compared.filter(({ reason }) => reason !== "uncertain").length;
+  if (count === 0 && not_compared.length > 0) return null;
+  return h("span.stat", {}, t.files(count), lineCounts(totals));
 }
 
 /**
