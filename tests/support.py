@@ -194,6 +194,7 @@ class Project:
             shutil.copytree(folder, copy, symlinks=True)
 
         def put_back():
+            self.close()
             for folder, copy in copies.items():
                 for inner in (path for path in folder.rglob("*") if path.is_dir() and not path.is_symlink()):
                     inner.chmod(0o755)

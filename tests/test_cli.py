@@ -164,6 +164,7 @@ def test_a_store_of_a_newer_format_is_left_alone(project):
     assert project.state(project.store) == before
 
 
+@pytest.mark.needs("punctuation in names")
 def test_hostile_text_stays_text(project):
     prompt = HOSTILE + "\0" + "long " * 200_000
     project.cli("turn", "begin", "--session", HOSTILE, "--title", HOSTILE, "-F", "-", stdin=prompt.encode())

@@ -299,6 +299,7 @@ def test_what_upkeep_says_has_a_code_in_json(project):
     for name in ("large", "copy"):
         project.write(name, b"the same")
     project.snap()
+    project.close()  # or Windows would keep its packs
     project.set(quota_bytes=10)
     assert [row["code"] for row in project.json("gc")["notice_codes"]] == ["quota-not-met"]
     purged = project.json("purge", "large", "--yes")

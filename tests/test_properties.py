@@ -11,6 +11,7 @@ FORMATS = ["sha1", "sha256"]
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.needs("links", "punctuation in names", "names that are not UTF-8", "exact case")
 def test_random_trees_round_trip_and_git_agrees_on_their_ids(project, seed):
     chance, object_format = random.Random(seed), FORMATS[seed % 2]
     project.set(object_format=object_format)
@@ -36,6 +37,7 @@ def test_random_trees_round_trip_and_git_agrees_on_their_ids(project, seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.needs("links", "punctuation in names", "names that are not UTF-8", "exact case")
 def test_git_applies_the_patch_between_random_trees(project, seed):
     def as_git_sees(state):
         return {
@@ -134,6 +136,7 @@ def random_rules(chance):
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.needs("punctuation in names", "exact case")
 def test_ignore_verdicts_equal_gits(project, seed):
     chance = random.Random(seed)
     project.git("init", "-q")

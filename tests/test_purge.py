@@ -63,7 +63,7 @@ def test_purge_says_which_copies_it_cannot_reach(project):
     project.ws.push(project.tmp / "remote.git")
     output = project.out("purge", "sub/token", "--yes")
     assert all(
-        place in output for place in ("contents at copy", "remote.git", f"workspace {project.root}/sub")
+        place in output for place in ("contents at copy", "remote.git", f"workspace {project.root / 'sub'}")
     )
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from abilities import WINDOWS
 from shell_agent import codes, does, ledger_holds, preview, reserve_git, reserve_of, sh, tool
 from support import notes, wait_for
 
@@ -320,6 +321,7 @@ def test_outside_a_write_tools_new_file_goes_and_a_later_edit_stays(project):
     )
 
 
+@pytest.mark.needs("links")
 def test_a_link_in_place_of_an_outside_folder_is_not_followed(project):
     project.write(project.home / "docs/a", "mine")
     does(project, "rm ~/docs/a")
@@ -407,14 +409,19 @@ def rows(path):
 def in_database(statement, then="os._exit(0)"):
     """By default it ends as in a crash, which leaves the log behind."""
     script = f"import os, sqlite3; db = sqlite3.connect('app.db'); db.executescript('{statement}'); {then}"
-    return f'{sys.executable} -c "{script}"'
+    return [sys.executable, "-c", script]
+
+
+def empties_database(project, then="os._exit(0)"):
+    with project.turn("A", steps=True), tool(project):
+        subprocess.run(in_database("delete from notes", then), cwd=project.root, check=True)
 
 
 @pytest.mark.parametrize("ignored", ["", "app.db*", "*-wal\n*-shm"])
 def test_a_database_goes_back_with_its_log(project, ignored):
     project.write(".gitignore", ignored)
     make_database(project.root / "app.db", "wal")
-    does(project, in_database("delete from notes"), unseen=True)
+    empties_database(project)
     with project.saved() as put_back:
         assert rows(project.root / "app.db") == 0
         put_back()
@@ -426,8 +433,8 @@ def test_a_database_goes_back_with_its_log(project, ignored):
 def test_a_database_that_someone_has_written_since_goes_back_whole_or_not_at_all(project, ignored):
     project.write(".gitignore", ignored)
     make_database(project.root / "app.db", "wal")
-    does(project, in_database("delete from notes", "db.close()"), unseen=True)
-    sh(project, in_database("insert into notes values (1)"))
+    empties_database(project, "db.close()")
+    subprocess.run(in_database("insert into notes values (1)"), cwd=project.root, check=True)
     before = project.state()
     assert not project.undo(skip_conflicts=True).complete
     assert project.state() == before
@@ -439,15 +446,16 @@ def test_a_database_that_someone_has_written_since_goes_back_whole_or_not_at_all
 def test_a_database_in_use_is_a_conflict_that_names_its_program(project, ignored):
     project.write(".gitignore", ignored)
     make_database(project.root / "app.db", "delete")
-    does(project, in_database("delete from notes", "db.close()"), unseen=True)
-    command = "exec " + in_database("select 1 from notes", "print(flush=True); input()")
+    empties_database(project, "db.close()")
+    command = in_database("select 1 from notes", "print(flush=True); input()")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(["sh", "-c", command], cwd=project.root, **pipes) as app:
+    with subprocess.Popen(command, cwd=project.root, **pipes) as app:
         app.stdout.readline()
         with pytest.raises(ConflictError) as refusal:
             project.undo(force=True)
         [conflict] = refusal.value.plan.conflicts
-        assert (conflict.reason, conflict.programs[0][:6]) == ("in-use", "python")
+        assert conflict.reason == "in-use"
+        assert conflict.programs[0].lower().startswith("another program" if WINDOWS else "python")
     project.undo()
     assert rows(project.root / "app.db") == 50
 

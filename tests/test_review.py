@@ -106,6 +106,7 @@ def test_changes_needs_a_turn(project):
         project.ws.changes(project.snap().id)
 
 
+@pytest.mark.needs("permission bits")
 def test_the_plan_as_a_patch_is_one_that_git_applies(edited):
     with edited.turn("A"):
         sh(edited, "mkdir new; echo x > new/file; chmod +x f")

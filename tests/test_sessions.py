@@ -25,8 +25,9 @@ def test_a_merge_keeps_others_lines_modes_and_line_ends(project, ending):
         project.edit("f", "line 2", "by A")
     project.edit("f", "line 30", "by hand")
     (project.root / "f").chmod(0o755)
+    mode, _ = project.state()["f"]
     assert notes(project.undo().changes) == {"f": "merge"}
-    assert project.state()["f"] == ("0o100755", text.replace("line 30", "by hand").encode())
+    assert project.state()["f"] == (mode, text.replace("line 30", "by hand").encode())
 
 
 def test_a_file_saved_with_other_line_ends_still_merges(project):
@@ -316,7 +317,8 @@ def test_a_session_is_named_by_the_start_of_a_long_id_or_by_its_hosts_shell_and_
             project.write(session)
     assert "no session" in project.error("undo", "--yes", "--session", "job-1")
     assert "`rewind redo` reverses" in project.out("undo", "--yes", "--session", "38e9")
-    said = project.out("undo", "--yes", prefix=["env", f"CLAUDE_CODE_SESSION_ID={second}"])
+    project.env["CLAUDE_CODE_SESSION_ID"] = second
+    said = project.out("undo", "--yes")
     assert f"`rewind redo --session {second}`" in said and project.paths() == {"job-12"}
 
 

@@ -175,7 +175,10 @@ def test_a_hook_starts_the_resident_process_and_gc_and_the_pipe_serves_the_rest(
             assert windows_users.owner_of(connection.handle) == windows_users.own_user()
             assert access_rules(connection.handle).count("(A;") == 1
             connection.sendall(b"garbage!" * 20)
+        call = {"prompt_id": "1", "tool_name": "Bash", "tool_use_id": "t", "tool_input": {"command": "make"}}
+        hook(project, "PreToolUse", **call)
         project.write("made")
+        hook(project, "PostToolUse", **call)
         hook(project, "Stop", prompt_id="1", filler="x" * 2**20)
         project.cli("undo", "--yes")
         assert not project.paths()

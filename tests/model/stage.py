@@ -68,7 +68,7 @@ class Stage:
             path = self.root / file
             if text := text_of(self.state, file):
                 path.parent.mkdir(exist_ok=True)
-                path.write_text(text)
+                path.write_bytes(text.encode())
             else:
                 path.unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """Facts about commands, arguments and flags, read from `--help`."""
 
+import os
 import re
 
 from . import DEMAND
@@ -23,6 +24,7 @@ def describe(folder):
 
 
 def command_rows(text):
+    text = text.replace(os.linesep, "\n")
     headings = re.findall(r"^(\w.*):$", text, re.MULTILINE)
     return [row for heading in headings if heading != "Options" for row in rows(text, heading)]
 

@@ -94,7 +94,8 @@ def is_public(name):
 
 
 def load_settings(folder, **variables):
-    return gitless_rewind.Settings.load({"HOME": str(folder), "REWIND_LEDGER": str(folder), **variables})
+    environ = {"HOME": str(folder), "REWIND_LEDGER": str(folder), **variables}
+    return gitless_rewind.Settings.load(environ | {"USERPROFILE": environ["HOME"]})  # Windows' name for it
 
 
 def setting_facts(field, folder):

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from .._debug import debug
 from .._settings import Settings
+from .._system.files import with_slashes
 from .git_config_syntax import Entry, is_true, parse_config
-from .git_files import GitFolder, Sources, user_folder, with_slashes
+from .git_files import GitFolder, Sources, user_folder
 from .git_refs import current_branch
 from .patterns import PatternFile
 

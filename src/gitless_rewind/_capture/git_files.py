@@ -85,10 +85,6 @@ def read_or_empty(path: bytes) -> bytes:
     return b""
 
 
-def with_slashes(path: bytes) -> bytes:
-    return path.replace(os.sep.encode(), b"/")
-
-
 def user_folder(settings: Settings) -> bytes:
     """Where git looks for the user's `config` and `ignore`."""
     config_home = settings.config_home or os.path.join(settings.home, ".config")

@@ -8,6 +8,7 @@ import msgspec
 from .._paths import join
 from .._settings import Settings
 from .._state.listing import RuleTexts
+from .._system.files import with_slashes
 from .git_files import (
     GitFolder,
     Sources,
@@ -15,7 +16,6 @@ from .git_files import (
     git_folder,
     source_stamp,
     user_folder,
-    with_slashes,
 )
 from .git_refs import current_branch, head_commit
 from .rules import RepositoryRules, Rules

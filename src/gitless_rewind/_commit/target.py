@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from .._capture.git_config import GitConfig
 from .._capture.git_config_syntax import parse_config
-from .._capture.git_files import GitFolder, enclosing_git_folder, read_or_empty, with_slashes
+from .._capture.git_files import GitFolder, enclosing_git_folder, read_or_empty
 from .._capture.git_refs import head_commit
 from .._errors import DamagedStoreError, NotFoundError, RefusedError
 from .._message import Message
@@ -17,6 +17,7 @@ from .._repository.history import History, with_alternates
 from .._settings import Settings
 from .._store.objects import Objects
 from .._store.trees import EMPTY_TREES, FOLDER, Row, Rows, parse_rows
+from .._system.files import with_slashes
 
 _KNOWN_EXTENSIONS = {
     b"extensions.objectformat": (b"sha1", b"sha256"),

@@ -12,6 +12,7 @@ from .._message import Message
 from .._model.sessions import SessionInfo
 from .._reserve.danger import SHELLS, Danger, Shell
 from .._sessions.records import LONGEST_COMMAND
+from .._system.files import with_slashes
 from .._system.spelling import as_listed
 from .._text import well_formed
 
@@ -61,7 +62,8 @@ def tool_paths(root: str, paths: Iterable[AnyPath]) -> tuple[list[bytes], list[b
         target = inside(root, path, follow_links=True)
         named.update(as_listed(root, one) for one in {inside(root, path), target} if one)
         if target is None:
-            outside.add(os.fsencode(os.path.realpath(os.path.join(root, os.fsdecode(path)))))
+            full_path = os.path.realpath(os.path.join(root, os.fsdecode(path)))
+            outside.add(with_slashes(os.fsencode(full_path)))
     return sorted(named), sorted(outside)
 
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from .._capture.git_files import git_folder, with_slashes
+from .._capture.git_files import git_folder
 from .._paths import join
+from .._system.files import with_slashes
 
 Tops = dict[bytes, bytes]
 """The prefix of each worktree, by its folder in the workspace."""

@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from .._capture.git_files import Sources, enclosing_git_folder, with_slashes
+from .._capture.git_files import Sources, enclosing_git_folder
 from .._capture.user_git import read_repository
 from .._debug import debug
-from .._system.files import list_folder
+from .._system.files import list_folder, with_slashes
 from .cache import Cache, Seen, are_unchanged
 from .disk import is_past
 from .items import BROKEN, GENERATION, HEAD, Items, algorithm_of, commit_of, local_tips, remote_tips, tops_of

@@ -15,7 +15,7 @@ from .._paths import is_within, join
 from .._sessions.records import Record
 from .._state.entries import is_unknown
 from .._state.view import States
-from .._system.files import full_path_of
+from .._system.files import full_path_of, with_slashes
 from .holds import Hold
 from .inventory import Inventory
 from .reserve import Reserve
@@ -114,4 +114,4 @@ def _is_scratch(reserve: Reserve, path: str, environ: Mapping[str, str], turn_be
 
 
 def _as_recorded(path: str) -> bytes:
-    return os.fsencode(path.replace(os.sep, "/"))
+    return with_slashes(os.fsencode(path))

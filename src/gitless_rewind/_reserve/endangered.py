@@ -17,7 +17,7 @@ from .._paths import is_within, join, parents, split, with_parents
 from .._settings import Settings
 from .._shell.findings import Threat
 from .._state import entries
-from .._system.files import full_path_of
+from .._system.files import full_path_of, with_slashes
 from .._system.own_files import is_system_path
 from .copying import MOST_FILES
 from .inventory import Inventory
@@ -51,7 +51,7 @@ class Endangered:
             full_path = os.path.join(os.path.realpath(folder), name)
             path = inside(os.fsdecode(self.root), full_path)
             if path is None:
-                path = os.fsencode(full_path.replace(os.sep, "/"))
+                path = with_slashes(os.fsencode(full_path))
                 self._add_outside(path, full_path)
             else:
                 self.inner.add(path)

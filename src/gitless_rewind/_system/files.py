@@ -117,6 +117,11 @@ def _patiently(act: Callable[[], T]) -> T:
         pause = min(pause * 1.5, 0.05)
 
 
+def with_slashes(path: bytes) -> bytes:
+    """As git writes a path, and as the ledger does."""
+    return path.replace(os.sep.encode(), b"/")
+
+
 def full_path_of(root: bytes, path: bytes) -> bytes:
     """Where a path of a workspace is, in the form for a system call."""
     return long_path(os.path.join(root, path))
@@ -164,6 +169,20 @@ class OpenFolder:
         self._displace(name, lambda: os.replace(old, new, src_dir_fd=source.fd, dst_dir_fd=self.fd))
 
     def respell(self, old: bytes, new: bytes) -> None:
+        """Change only the case or Unicode form of a name."""
+        self._rename(old, new)
+        if old not in os.listdir(self.path):
+            return
+        # Some systems report success and do nothing. This name is one that no clean-up deletes.
+        between = new + b".renaming-" + os.urandom(4).hex().encode()
+        self._rename(old, between)
+        try:
+            self._rename(between, new)
+        except BaseException:
+            self._rename(between, old)
+            raise
+
+    def _rename(self, old: bytes, new: bytes) -> None:
         _patiently(lambda: os.rename(self.at(old), self.at(new), src_dir_fd=self.fd, dst_dir_fd=self.fd))
 
     def _displace(self, name: bytes, act: Callable[[], None]) -> None:

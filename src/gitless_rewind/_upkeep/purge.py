@@ -106,7 +106,7 @@ def _copies_here(
 def _copies_elsewhere(store: Store, paths: frozenset[bytes]) -> Iterator[Message]:
     for place in pushed_places(store):
         yield Message("copy-in-remote", "the remote {place}, and its clones", place=place)
-    full_paths = [os.path.join(store.root, os.fsdecode(path)) for path in paths]
+    full_paths = [os.path.normpath(os.path.join(store.root, os.fsdecode(path))) for path in paths]
     for other in summaries(store.settings):
         if not other.workspace or other.store == store.path:
             continue

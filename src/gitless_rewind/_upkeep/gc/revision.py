@@ -55,7 +55,8 @@ def revise_store(
         freed = before - sum(pack.size for pack in store.objects.packs)
         if must_erase or sum(gain for _, gain in left) > max(freed, _NOTABLE_BYTES):
             raise no_room_error(max(room for room, _ in left), must_erase=must_erase)
-    return sorted(compaction.stuck)
+    # Windows may list a deleted pack until its last reader has closed it, and that was often this job itself.
+    return sorted(stem for stem in compaction.stuck if os.path.exists(stem + ".pack"))
 
 
 def _commit_revision(engine: Engine, revise: Callable[[View, History], None], compaction: Compaction) -> None:
