@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 from support import FIXTURES
@@ -169,6 +170,15 @@ def test_copilot_a_subagents_tool_belongs_to_the_users_session(project, parent):
     write_transcript(project, "S", [SUBAGENT])
     write_transcript(project, "other", [STARTED])
     [event] = events(COPILOT, "PreToolUse.subagent", project.home, parent_agent_id=parent)
+    assert event.session == "S"
+
+
+def test_copilot_a_subagents_tool_may_be_reported_before_the_transcript_names_its_parent(
+    project, monkeypatch
+):
+    write_transcript(project, "S", [STARTED])
+    monkeypatch.setattr(time, "sleep", lambda _: write_transcript(project, "S", [STARTED, SUBAGENT]))
+    [event] = events(COPILOT, "PreToolUse.subagent", project.home, parent_agent_id="A")
     assert event.session == "S"
 
 

@@ -111,7 +111,7 @@ def test_the_tab_reviews_two_sessions_rewinds_one_and_takes_that_back(project, d
         button(entry(page, "Rewound to before turn 2"), "Undo this rewind").click()
         button(page.locator(".rewind-view dialog"), "Undo this rewind").click()
         expect(page.locator(".rewind-view dialog")).to_have_count(0)
-        expect(page.get_by_role("banner")).not_to_contain_text("fork")
+        expect(page.locator("header[data-window-drag]")).not_to_contain_text("fork")  # dsh's, not the view's
         wait_for(lambda: not dsh.is_archived(session))
     assert project.paths() == {"app.py", "gone", "logo.svg"}
 

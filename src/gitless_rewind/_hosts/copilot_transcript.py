@@ -6,6 +6,7 @@ import glob
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -20,6 +21,8 @@ _GOES_ON = re.compile(
 )
 _HAS_ENDED = re.compile(r"<(?:shellId: ([^\n>]+?) completed[^\n>]*|command with id: ([^\n>]+) stopped)>\s*\Z")
 _MOST_SESSIONS_SEARCHED = 16
+_SECONDS_FOR_TRANSCRIPT = 3
+"""Copilot writes its transcript with a delay, so a quick subagent's hook can come first."""
 
 
 def transcript_of(sessions: str, session: str) -> str:
@@ -55,12 +58,21 @@ def owner_of(sessions: str, agent: str) -> str:
     """The session that the user talks to: `agent` itself or, if that is a subagent, the one in which it runs."""
     if os.path.isdir(os.path.join(sessions, agent)):
         return agent
+    transcripts = glob.glob(transcript_of(glob.escape(sessions), "*"))
+    deadline = time.monotonic() + _SECONDS_FOR_TRANSCRIPT
+    while transcripts and time.monotonic() < deadline:
+        if path := _transcript_naming(agent, transcripts):
+            return os.path.basename(os.path.dirname(path))
+        time.sleep(0.05)
+    return agent
+
+
+def _transcript_naming(agent: str, transcripts: list[str]) -> str | None:
     with suppress(OSError):
-        transcripts = glob.glob(transcript_of(glob.escape(sessions), "*"))
         for path in sorted(transcripts, key=os.path.getmtime, reverse=True)[:_MOST_SESSIONS_SEARCHED]:
             if any(text(row, "agentId") == agent for row in _rows(path, agent.encode())):
-                return os.path.basename(os.path.dirname(path))
-    return agent
+                return path
+    return None
 
 
 def prompt_event_id(transcript: str, sent: str) -> str:
