@@ -212,7 +212,7 @@ def test_the_model_is_told_of_a_restore_once_and_the_user_of_a_costly_turn(proje
     assert r"Deleted: \"mine\"" in talk[talk.index("[T2]") :]
     with chat(dsh) as page:
         expect(page.locator(".rewind-result")).to_contain_text(
-            ["This turn deleted 25 files. The rewind button"]
+            ["This turn deleted 25 files. Press the rewind button on your message to see"]
         )
         expect(page.locator('[data-chat-flow-kind="user"]')).to_have_count(2)
     dsh.start()

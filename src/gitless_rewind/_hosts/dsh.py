@@ -56,7 +56,7 @@ class Dsh(Host):
 
     def output(self, payload: Payload, reply: Reply) -> dict[str, Any] | None:
         # Typed in dsh, `rewind undo` would go to the model.
-        notice = reply.notice.replace("`rewind undo`", "The rewind button on your message")
+        notice = reply.notice.replace("Type `rewind undo`", "Press the rewind button on your message")
         return super().output(payload, reply._replace(notice=notice))
 
     def edits(self, setup: Setup, *, install: bool) -> list[FileEdit]:
