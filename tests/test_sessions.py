@@ -26,6 +26,7 @@ def test_a_merge_keeps_others_lines_modes_and_line_ends(project, ending):
     project.edit("f", "line 30", "by hand")
     (project.root / "f").chmod(0o755)
     mode, _ = project.state()["f"]
+    assert "some lines of f (modified by you" in project.out("undo", "--dry-run")
     assert notes(project.undo().changes) == {"f": "merge"}
     assert project.state()["f"] == (mode, text.replace("line 30", "by hand").encode())
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .._daemon import control
-from .._text import printable
+from .._text import counted, printable
 from .app import App
 from .options import json_option
 
@@ -54,7 +54,7 @@ def summary(facts: dict[str, Any]) -> str:
 
 
 def how_it_follows(row: dict[str, Any]) -> str:
-    mode = f"watching {row['watches']:,} folders" if row["mode"] == "watching" else "scanning"
+    mode = f"watching {counted(row['watches'], 'folder')}" if row["mode"] == "watching" else "scanning"
     return mode + (f": {printable(row['reason'])}" if row["reason"] else "")
 
 

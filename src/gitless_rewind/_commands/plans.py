@@ -199,9 +199,11 @@ def _left_lines(plan: Plan, rest: str) -> list[str]:
     needs_force = any(code_of(warning) == _CHANGED_SINCE for warning in plan.warnings)
     if plan.action in ("undo", "restore") and not needs_force:
         heading += " (--scope workspace reverses those too)"
-    rows = [
-        f"{printable(row.path)} ({row.reason} by {_people(plan, row.by, row.by_user)})" for row in plan.left
-    ]
+    merged = {change.path for change in plan.changes if change.action == "merge"}
+    rows = []
+    for row in plan.left:
+        what = "some lines of " if row.path in merged else ""
+        rows.append(f"{what}{printable(row.path)} ({row.reason} by {_people(plan, row.by, row.by_user)})")
     return [heading + ":", *first_rows(rows, _MOST_LEFT, rest)]
 
 
