@@ -13,7 +13,7 @@ from .._capture.git_config import GitConfig
 from .._capture.git_files import GitFolder
 from .._errors import DamagedStoreError, StalePlanError
 from .._message import Message
-from .._system.files import read_file
+from .._system.files import read_file, with_slashes
 from . import items as names
 from .index_file import read_entries
 from .items import Kind
@@ -196,6 +196,6 @@ def _log_of(name: bytes) -> bytes:
 
 def _check_name(name: bytes) -> None:
     """A ref's name comes from the user's `packed-refs`, which could say anything."""
-    if os.path.isabs(name) or {b"", b".", b".."} & set(name.replace(os.sep.encode(), b"/").split(b"/")):
+    if os.path.isabs(name) or {b"", b".", b".."} & set(with_slashes(name).split(b"/")):
         template = "The recorded name {name} leads out of its folder, so nothing was changed."
         raise DamagedStoreError(Message("git-bad-name", template, name=name))

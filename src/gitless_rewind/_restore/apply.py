@@ -15,7 +15,7 @@ from .._paths import join, split
 from .._state.entries import LINK, Entry, has_content, is_folder
 from .._state.view import Difference
 from .._system import files
-from .._system.files import NEW_FOLDER_MODE, is_disk_fault
+from .._system.files import NEW_FOLDER_MODE, is_disk_fault, with_slashes
 from .._system.links import NO_LINK_ERRORS, make_link
 from .._system.names import UNFIT_NAME_ERRORS
 from .._system.open_files import is_held_open
@@ -155,7 +155,7 @@ class Applier:
             os.close(fd)
 
     def _link(self, path: bytes, target: bytes, folder: files.OpenFolder, name: bytes) -> None:
-        leads_to = os.path.normpath(os.path.join(split(path)[0], target)).replace(os.sep.encode(), b"/")
+        leads_to = with_slashes(os.path.normpath(os.path.join(split(path)[0], target)))
         to_folder = files.WINDOWS and (
             leads_to in self._homes or os.path.isdir(os.path.join(self._guard.root, leads_to))
         )

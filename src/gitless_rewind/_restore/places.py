@@ -19,6 +19,7 @@ from .._queries.sessions import name_with_id
 from .._sessions import visits
 from .._sessions.lineage import Lineage
 from .._sessions.records import MANUAL, RESCUE, WORKSPACE
+from .._system.files import with_slashes
 from .._transactions.view import View
 from .hunks import check_hunks, with_hunks
 from .intent import Intent, readings
@@ -159,7 +160,7 @@ class _Planner:
     def _as_shown(self, root: str, plan: Plan) -> Plan:
         if root == self._shown_from:
             return plan
-        way = os.fsencode(os.path.relpath(root, self._shown_from).replace(os.sep, "/"))
+        way = with_slashes(os.fsencode(os.path.relpath(root, self._shown_from)))
 
         def shown(path: bytes) -> bytes:
             return path if os.path.isabs(path) else join(way, path)
