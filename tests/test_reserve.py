@@ -455,7 +455,7 @@ def test_a_database_in_use_is_a_conflict_that_names_its_program(project, ignored
             project.undo(force=True)
         [conflict] = refusal.value.plan.conflicts
         assert conflict.reason == "in-use"
-        assert conflict.programs[0].lower().startswith("another program" if WINDOWS else "python")
+        assert conflict.programs[0].startswith("another program" if WINDOWS else "python")
     project.undo()
     assert rows(project.root / "app.db") == 50
 

@@ -4,6 +4,7 @@ import os
 import time
 
 import pytest
+from abilities import WINDOWS
 from support import LINES, notes
 
 from gitless_rewind import AmbiguousError, ConflictError, NotFoundError, RefusedError, Restore
@@ -25,9 +26,9 @@ def test_a_merge_keeps_others_lines_modes_and_line_ends(project, ending):
         project.edit("f", "line 2", "by A")
     project.edit("f", "line 30", "by hand")
     (project.root / "f").chmod(0o755)
-    mode, _ = project.state()["f"]
     assert "some lines of f (modified by you" in project.out("undo", "--dry-run")
     assert notes(project.undo().changes) == {"f": "merge"}
+    mode = "0o100666" if WINDOWS else "0o100755"
     assert project.state()["f"] == (mode, text.replace("line 30", "by hand").encode())
 
 

@@ -299,6 +299,7 @@ def test_offers_are_left_unless_taken_and_the_reserves_lines_are_shown_only_on_r
     for path, line in {".env": "TOKEN=old", ".env.local": "TOKEN=local"}.items():
         dialog.node.locator(f'[data-key="reveal {path}"]').click()
         expect(dialog.node.locator(".is-added .text").last).to_have_text(line)
+    expect(dialog.node.locator(".is-added .text")).to_have_text(["TOKEN=old", "TOKEN=local"])
     dialog.check("Also put the git repository back")
     dialog.finish("Rewind", "Partly done")
     dialog.says("outside this project")
