@@ -75,7 +75,10 @@ class Bench:
         *,
         agree: bool = False,
     ) -> dict[str, float]:
-        """Each rival's median in seconds. They take turns, in a changing order, after two rounds to warm up."""
+        """Each rival's median in seconds. They take turns, in a changing order, after two rounds to warm up.
+
+        With `agree`, all must give the same result, apart from those that give None.
+        """
         times: dict[str, list[float]] = {name: [] for name in rivals}
         names = list(rivals)
         for number in range(self.rounds + 2):
@@ -84,7 +87,7 @@ class Bench:
             for name in names[number % len(names) :] + names[: number % len(names)]:
                 seconds, results[name] = timed(rivals[name])
                 times[name].append(seconds)
-            if agree and len(set(results.values())) != 1:
+            if agree and len(set(results.values()) - {None}) != 1:
                 raise AssertionError(f"the tree ids differ: {results}")
         return {name: statistics.median(values[2:]) for name, values in times.items()}
 

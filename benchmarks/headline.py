@@ -3,13 +3,13 @@
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from .harness import Bench, timed
+from .harness import EDITED, Bench, Command, timed
 from .installs import Launchers, install
 from .shadow_git import PACKED, ShadowGit, git_set_ups
 from .snapshots import fingerprint
@@ -63,6 +63,7 @@ def measure_tree(bench: Bench, launchers: Launchers, root: Path) -> None:
             ours[way] = partial(begin, bench, root, environ, program)
             if way != "plain":
                 stack.enter_context(_resident(bench, program, root, environ, is_watching=way != "no watcher"))
+        ours["floor"] = stack.enter_context(_floor(bench, launchers.readme, root))
         times = bench.race(gits | ours, edit, agree=True)
 
     print(f"       git on {root.name}:", ", ".join(f"{name} {times[name] * 1000:.0f} ms" for name in gits))
@@ -70,9 +71,11 @@ def measure_tree(bench: Bench, launchers: Launchers, root: Path) -> None:
         may_watch = way in ("resident", "old launcher")
         fastest = min(times[git] for git in gits if may_watch or "fsmonitor" not in git)
         _report(bench, f"{name} on {root.name}", times[way], fastest, targets.get(way))
+    fastest = min(times[git] for git in gits)
+    _report(bench, f"floor of a resident turn on {root.name}", times["floor"], fastest, None)
     python = launchers.readme.with_name("python")
-    floor = bench.race({"python": lambda: bench.run([python, "-c", "import os; os._exit(0)"])})["python"]
-    print(f"       starting Python alone: {floor * 1000:.1f} ms", flush=True)
+    start = bench.race({"python": lambda: bench.run([python, "-c", "import os; os._exit(0)"])})["python"]
+    print(f"       starting Python alone: {start * 1000:.1f} ms", flush=True)
 
 
 def _first_snapshots(
@@ -98,14 +101,32 @@ def _resident(
     """Makes sure afterwards that it did take the turns, and in the way that was meant."""
     daemon = partial(bench.rewind, root, "daemon", environ=environ, program=program)
     code = ["-m", "gitless_rewind._daemon.server"] if is_watching else ["-c", _WITHOUT_WATCHER]
+    with _serving(program, code, environ):
+        yield
+        [workspace] = daemon("status")["workspaces"]
+        assert workspace["mode"] == ("watching" if is_watching else "scanning")
+
+
+@contextmanager
+def _floor(bench: Bench, program: Path, root: Path) -> Iterator[Callable[[], None]]:
+    """Yields a turn that floor.py answers."""
+    environ = bench.environ(f"{root.name} floor", daemon=1)
+
+    def turn() -> None:
+        assert begin(bench, root, environ, program) is None, "the stand-in did not take the turn"
+
+    with _serving(program, [Path(__file__).with_name("floor.py"), root, *EDITED[root.name]], environ):
+        yield turn
+
+
+@contextmanager
+def _serving(program: Path, code: Command, environ: dict[str, str]) -> Iterator[None]:
     with subprocess.Popen([program.with_name("python"), "-P", *code], env=environ) as server:
         try:
             while not Path(environ["REWIND_LEDGER"], "daemon/socket").exists():
                 assert server.poll() is None, "the resident process did not start"
                 time.sleep(0.05)
             yield
-            [workspace] = daemon("status")["workspaces"]
-            assert workspace["mode"] == ("watching" if is_watching else "scanning")
         finally:
             server.terminate()
 
