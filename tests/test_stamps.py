@@ -1,13 +1,15 @@
 """A later scan finds just what has changed: here, in forks and in helper processes, and from an old cache."""
 
+import contextlib
 import os
 import sys
 
 import pytest
 
+from gitless_rewind import RefusedError
 from gitless_rewind._capture import changes
 from gitless_rewind._capture.cache import Folder
-from gitless_rewind._system import stamps
+from gitless_rewind._system import stamp_sharing
 from gitless_rewind._system.files import stamp
 
 CHANGED = {b"", b"gone", b"edited-1", b"edited-9", b"removed-1", b"removed-9"}
@@ -16,8 +18,9 @@ CHANGED = {b"", b"gone", b"edited-1", b"edited-9", b"removed-1", b"removed-9"}
 @pytest.fixture
 def known(project, monkeypatch):
     """Records from before some changes. Folders with few names and with many are checked in different ways."""
-    monkeypatch.setattr(changes, "_CALLS_PER_WORKER", 1)
-    monkeypatch.setattr(changes, "core_count", lambda: 3)
+    monkeypatch.setattr(stamp_sharing, "_CALLS_PER_WORKER", 1)
+    monkeypatch.setattr(stamp_sharing, "_FEWEST_FOLDERS_IN_STRETCH", 1)
+    monkeypatch.setattr(stamp_sharing, "core_count", lambda: 3)
     for folder in ("same", "edited", "removed"):
         for size in (1, 9):
             for number in range(size):
@@ -42,15 +45,15 @@ def known(project, monkeypatch):
 
 @pytest.mark.parametrize("may_fork", [True, False])
 def test_just_the_changed_folders_are_found(project, known, monkeypatch, may_fork):
-    monkeypatch.setattr(changes, "can_fork", lambda: may_fork)
+    monkeypatch.setattr(stamp_sharing, "can_fork", lambda: may_fork)
     assert changes.changed_folders(os.fsencode(project.root), known) == CHANGED
     assert changes.changed_folders(os.fsencode(project.tmp / "nowhere"), known) == set(known)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows uses threads")
 def test_helpers_are_kept_and_a_killed_one_is_made_up_for(project, known, monkeypatch):
-    monkeypatch.setattr(changes, "can_fork", lambda: False)
-    helpers, seen = stamps.Helpers(), []
+    monkeypatch.setattr(stamp_sharing, "can_fork", lambda: False)
+    helpers, seen = stamp_sharing.Helpers(), []
     for must_kill in (False, False, True, False):
         if must_kill:
             helpers._processes[0].kill()
@@ -62,6 +65,20 @@ def test_helpers_are_kept_and_a_killed_one_is_made_up_for(project, known, monkey
         process.stdin.close()  # as when their parent dies
         assert process.wait() == 0
     helpers.close()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows uses threads")
+def test_helpers_go_by_the_newest_records(project, known, monkeypatch):
+    monkeypatch.setattr(stamp_sharing, "can_fork", lambda: False)
+    monkeypatch.setattr(stamp_sharing, "_check_queued", lambda *_: {})  # here only, so the helpers do it all
+    monkeypatch.setattr(stamp_sharing, "changed_among", pytest.fail)
+    root, helpers = os.fsencode(project.root), stamp_sharing.Helpers()
+    with contextlib.closing(helpers):
+        assert changes.changed_folders(root, known, helpers) == CHANGED
+        known[b"same-9"].stamp = b""
+        assert changes.changed_folders(root, known, helpers) == CHANGED | {b"same-9"}
+        del known[b""], known[b"gone"]
+        assert changes.changed_folders(root, known, helpers) == (CHANGED | {b"same-9"}) - {b"", b"gone"}
 
 
 @pytest.fixture
@@ -119,3 +136,17 @@ def test_folders_on_the_way_to_a_change_come_out_as_in_a_first_scan(project, cha
     later = look()
     (project.store / "rewind/cache").unlink()
     assert later == look()
+
+
+@pytest.mark.usefixtures("nothing_is_too_fresh")
+def test_files_beside_the_way_to_a_change_count_once_towards_the_limit(project):
+    project.set(max_files=5)
+    for name in ("a/b/c/file", "a/b/twin/file", "a/beside", "top"):
+        project.write(name, "old")
+    project.snap()
+    project.write("a/b/c/fifth", "new")
+    os.utime(project.root / "a/b/c", (1, 1))  # so that it shows, however coarse the clock
+    assert project.snap().files == 5
+    project.write("a/b/c/sixth", "new")
+    with pytest.raises(RefusedError, match="more than 5 files"):
+        project.snap()

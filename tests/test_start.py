@@ -1,6 +1,8 @@
 """What a checkpoint loads. With no resident process, loading code is most of its time."""
 
 import json
+import subprocess
+import sys
 import time
 
 import pytest
@@ -49,3 +51,9 @@ def test_a_hooks_worker_loads_only_what_it_needs(project):
     stdin = json.dumps(event).encode()
     assert unneeded_modules(project, "hook", "claude-code", "--reply", stdin=stdin) == set()
     assert project.ws.checkpoint("latest", session="S").label == "go"
+
+
+def test_a_head_start_begins_before_the_slow_libraries_load(project):
+    code = "import sys, gitless_rewind._capture.head_start; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], env=project.env, capture_output=True, check=True)
+    assert {"dataclasses", "json", "msgspec"}.isdisjoint(done.stdout.decode().split())

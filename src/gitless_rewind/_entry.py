@@ -60,12 +60,17 @@ def _run_here(
     import gc
 
     gc.disable()  # modules stay for good, so looking for garbage among them is wasted
+    head_start = None
+    if command in _RECORDING:
+        from ._capture.head_start import begin_head_start
+
+        head_start = begin_head_start(ledger_folder(os.environ), _folder(arguments))
     from ._cli.plain import Run, run_plainly
 
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
-    run = Run(arguments, stdin, token, started, deadline)
+    run = Run(arguments, stdin, token, started, deadline, head_start)
     if command in _RECORDING and not os.isatty(2):  # a terminal may get a progress bar, which is click's
         status = run_plainly(run)
         if status is not None:
@@ -120,6 +125,11 @@ def _command(arguments: list[str]) -> str:
         elif not word.startswith("-"):
             return word
     return ""
+
+
+def _folder(arguments: list[str]) -> str:
+    """Where the command most likely works."""
+    return arguments[1] if arguments[0] == "-C" else os.curdir
 
 
 def _has_message_on_stdin(arguments: list[str]) -> bool:

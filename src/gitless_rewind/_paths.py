@@ -4,15 +4,11 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 # Spellings that macOS or Windows take for one of git's own names.
-_HFS_IGNORED = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
+_HFS_IGNORED = rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf"
 _NTFS_ENDING = rb"[. ]*(?::|\\|\Z)"
-_DOT_GIT = re.compile(rb"(?:\A|\\)(?:\.git|git~1)" + _NTFS_ENDING, re.IGNORECASE)
-_DOT_GITMODULES = re.compile(
-    rb"(?:\A|\\)(?:\.gitmodules|gitmod~[1-4]|gi7eba~[1-9])" + _NTFS_ENDING, re.IGNORECASE
-)
-_DOT_GITATTRIBUTES = re.compile(
-    rb"\A(?:\.gitattributes|gitatt~[1-4]|gi7d29~[1-9])" + _NTFS_ENDING, re.IGNORECASE
-)
+_DOT_GIT = rb"(?:\A|\\)(?:\.git|git~1)" + _NTFS_ENDING
+_DOT_GITMODULES = rb"(?:\A|\\)(?:\.gitmodules|gitmod~[1-4]|gi7eba~[1-9])" + _NTFS_ENDING
+_DOT_GITATTRIBUTES = rb"\A(?:\.gitattributes|gitatt~[1-4]|gi7d29~[1-9])" + _NTFS_ENDING
 
 
 def join(folder: bytes, name: bytes) -> bytes:
@@ -56,6 +52,14 @@ def with_parents(paths: Iterable[bytes]) -> set[bytes]:
     return found
 
 
+def names_by_folder(paths: Iterable[bytes]) -> dict[bytes, set[bytes]]:
+    found: dict[bytes, set[bytes]] = {}
+    for path in paths:
+        folder, name = split(path)
+        found.setdefault(folder, set()).add(name)
+    return found
+
+
 def is_within(path: bytes, tops: Collection[bytes]) -> bool:
     return path in tops or any(parent in tops for parent in parents(path))
 
@@ -63,9 +67,12 @@ def is_within(path: bytes, tops: Collection[bytes]) -> bool:
 def is_forbidden(name: bytes, *, is_link: bool = False, is_folder: bool = False) -> bool:
     """Whether git forbids this entry in a tree, because some file system takes it for git's own."""
     if not name.isascii():
-        name = _HFS_IGNORED.sub(b"", name)
-    if _DOT_GIT.search(name):
+        name = re.sub(_HFS_IGNORED, b"", name)
+    name = name.lower()
+    if b".git" not in name and b"~" not in name:  # so most commands need not compile the patterns
+        return False
+    if re.search(_DOT_GIT, name):
         return True
-    if (is_link or is_folder) and _DOT_GITMODULES.search(name):
+    if (is_link or is_folder) and re.search(_DOT_GITMODULES, name):
         return True
-    return is_folder and _DOT_GITATTRIBUTES.search(name) is not None
+    return is_folder and re.search(_DOT_GITATTRIBUTES, name) is not None

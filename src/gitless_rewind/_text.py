@@ -3,7 +3,7 @@
 import re
 
 # Controls, line separators, marks that reorder text, and bytes that were not UTF-8.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def decode(data: bytes) -> str:
@@ -27,7 +27,8 @@ def printable(text: str | bytes, keep: str = "") -> str:
             return f"\\x{ord(character) - 0xDC00:02x}"
         return ascii(character)[1:-1]
 
-    return _UNSAFE.sub(escape, decode(text) if isinstance(text, bytes) else text)
+    text = decode(text) if isinstance(text, bytes) else text
+    return text if text.isprintable() else re.sub(_UNSAFE, escape, text)
 
 
 def one_line(text: str, width: int = 72) -> str:

@@ -19,7 +19,6 @@ from ._model.listener import Listener
 from ._model.sessions import SessionInfo, SessionName
 from ._places import others_in_project
 from ._project import access
-from ._queries.addresses import find_checkpoint
 from ._queries.presenter import Presenter
 from ._queries.sessions import latest_session, named_session
 from ._recording import inputs, missed
@@ -269,14 +268,12 @@ class Workspace:
 
     def checkpoint(self, checkpoint: str, *, session: str | None = None) -> Checkpoint:
         return self._read_anywhere(
-            lambda view: Presenter(view.log).checkpoint(find_checkpoint(view.log, checkpoint, session))
+            lambda view: Presenter(view.log).checkpoint(_find(view, checkpoint, session))
         )
 
     def prompt(self, checkpoint: str, *, session: str | None = None) -> str:
         """A checkpoint's whole prompt or label."""
-        return self._read_anywhere(
-            lambda view: view.log.prompt_of(find_checkpoint(view.log, checkpoint, session))
-        )
+        return self._read_anywhere(lambda view: view.log.prompt_of(_find(view, checkpoint, session)))
 
     def timeline(
         self,
@@ -334,7 +331,7 @@ class Workspace:
 
         def pieces(view: View) -> Iterator[bytes]:
             [name] = self._paths([path], view)
-            record = find_checkpoint(view.log, checkpoint, session)
+            record = _find(view, checkpoint, session)
             entry = view.states.entry(record.state, name)
             if not entry or not has_content(entry):
                 raise _no_such_file(record, name, entry.reason if entry else "")
@@ -506,7 +503,7 @@ class Workspace:
 
         root = self._root_with(checkpoint, session)
         with closing(self._engine.beside(root)) as engine, access.reading(engine) as view:
-            record = find_checkpoint(view.log, checkpoint, session)
+            record = _find(view, checkpoint, session)
             export(view, record.state, os.fsdecode(folder))
             return Presenter(view.log).checkpoint(record)
 
@@ -611,7 +608,7 @@ class Workspace:
 
         def find(view: View) -> str:
             for address in filter(None, (checkpoint, also)):
-                find_checkpoint(view.log, address, session)
+                _find(view, address, session)
             return view.store.root
 
         return self._read_anywhere(find)
@@ -650,6 +647,12 @@ class Workspace:
             request,
             paths=tuple(os.path.join(root, os.fsencode(path)) if path else b"" for path in request.paths),
         )
+
+
+def _find(view: View, checkpoint: str, session: str | None) -> Record:
+    from ._queries.addresses import find_checkpoint
+
+    return find_checkpoint(view.log, checkpoint, session)
 
 
 def _session(view: View, session: str | None) -> Session | None:

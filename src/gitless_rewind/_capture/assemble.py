@@ -28,27 +28,34 @@ def assemble(
         parent, name = split(job.path)
         _note_outcome(batch, by_path[parent], name, outcome)
     fresh: dict[bytes, Folder] = {}
+    new_children: dict[bytes, dict[bytes, Folder]] = {path: {} for path in by_path}
     already_stored: set[str] = set()
     for draft in reversed(drafts):
+        parent, name = split(draft.path)
         if draft.is_gone:
-            parent, name = split(draft.path)
             _forget_subfolder(by_path[parent].folder, name)
             continue
-        children = {}
-        for name in draft.folder.subfolders:
-            path = join(draft.path, name)
-            children[name] = fresh.get(path) or cached[path]
         if draft.is_listed:
-            _complete(batch, draft, children)
-        elif not _swap_subtrees(batch, draft, children, cached):
+            _complete(batch, draft, _children(draft, fresh, cached))
+        elif not _swap_subtrees(batch, draft, new_children[draft.path], cached):
             draft.files = draft.folder.known_files()
-            _complete(batch, draft, children)
-        fresh[draft.path] = draft.folder
+            _complete(batch, draft, _children(draft, fresh, cached))
+        fresh[draft.path] = new_children[parent][name] = draft.folder
         if draft.path in cached:
             already_stored.update(cached[draft.path].objects)
     for oid in already_stored:
         batch.unsaved.pop(oid, None)
     return fresh
+
+
+def _children(
+    draft: Draft, fresh: Mapping[bytes, Folder], cached: Mapping[bytes, Folder]
+) -> dict[bytes, Folder]:
+    children = {}
+    for name in draft.folder.subfolders:
+        path = join(draft.path, name)
+        children[name] = fresh.get(path) or cached[path]
+    return children
 
 
 def _note_outcome(batch: Batch, draft: Draft, name: bytes, outcome: Outcome) -> None:
@@ -69,7 +76,7 @@ def _forget_subfolder(folder: Folder, name: bytes) -> None:
 
 
 def _swap_subtrees(
-    batch: Batch, draft: Draft, children: dict[bytes, Folder], cached: Mapping[bytes, Folder]
+    batch: Batch, draft: Draft, new_children: dict[bytes, Folder], cached: Mapping[bytes, Folder]
 ) -> bool:
     """The short way for a folder that was not listed: put its subfolders' new ids into its old tree.
 
@@ -83,10 +90,8 @@ def _swap_subtrees(
     except MissingObjectError:
         return False
     files, size = folder.files, folder.size
-    for name, new in children.items():
+    for name, new in new_children.items():
         old = cached.get(join(draft.path, name))
-        if old is new:
-            continue
         if not old or not _differ_only_in_tree(old, new) or tree.count(_row(name, old)) != 1:
             return False
         tree = tree.replace(_row(name, old), _row(name, new))

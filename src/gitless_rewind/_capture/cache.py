@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, MutableMapping
 
 import msgspec
 
@@ -12,10 +12,12 @@ from .._state.listing import RuleTexts
 from .._store.store import Store
 from .._system.compression import fast_zlib
 from .._system.files import STAMP
+from .._system.stamps import KnownFolder
+from .cache_file import CACHE_FILE, stamps_part
 from .user_git import Repository
 
 _MAGIC = b"rewind cache 1\n"
-CACHE_FILE = "cache"
+_HEADER_BYTES = len(_MAGIC) + 4
 
 
 class Folder(msgspec.Struct, array_like=True, gc=False):
@@ -77,7 +79,7 @@ class Cache(msgspec.Struct, array_like=True):
     algorithm: str = ""
     epoch: str = ""
     """The store's epoch in which every object named here was known to be there."""
-    folders: dict[bytes, Folder] = {}
+    folders: MutableMapping[bytes, Folder] = {}
     repositories: dict[bytes, Repository] = {}
     pins: bytes = b""
 
@@ -105,10 +107,51 @@ class Cache(msgspec.Struct, array_like=True):
         """Make the next scan list this folder and read these files again."""
         if folder := self.folders.get(path):
             folder.stamp = b""
-            folder.stamps = b"".join(
-                bytes(STAMP.size) if name in names else stamp
-                for name, (stamp, _) in folder.known_files().items()
-            )
+            stamps = bytearray(folder.stamps)
+            for number, name in enumerate(folder.watched_names()):
+                if name in names:
+                    stamps[number * STAMP.size : (number + 1) * STAMP.size] = bytes(STAMP.size)
+            folder.stamps = bytes(stamps)
+
+
+class _EncodedCache(msgspec.Struct, array_like=True):
+    """A `Cache` whose folders' records are not decoded yet."""
+
+    algorithm: str
+    epoch: str
+    folders: dict[bytes, msgspec.Raw]
+    repositories: dict[bytes, Repository]
+    pins: bytes
+
+
+class _LazyFolders(MutableMapping[bytes, Folder]):
+    """Decodes each record when it is first asked for."""
+
+    def __init__(self, encoded: Mapping[bytes, msgspec.Raw]) -> None:
+        self._records: dict[bytes, Folder | msgspec.Raw] = dict(encoded)
+        self._decoder = msgspec.msgpack.Decoder(Folder)
+
+    def __getitem__(self, path: bytes) -> Folder:
+        record = self._records[path]
+        if isinstance(record, msgspec.Raw):
+            record = self._records[path] = self._decoder.decode(record)
+        return record
+
+    def __setitem__(self, path: bytes, record: Folder) -> None:
+        self._records[path] = record
+
+    def __delitem__(self, path: bytes) -> None:
+        del self._records[path]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._records)
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+
+def known_folders(folders: Mapping[bytes, Folder]) -> list[KnownFolder]:
+    return [(path, known.stamp, known.names, known.stamps) for path, known in folders.items()]
 
 
 def load_cache(store: Store) -> Cache:
@@ -117,15 +160,30 @@ def load_cache(store: Store) -> Cache:
         suppress(OSError, ValueError, msgspec.DecodeError),
         open(os.path.join(store.local, CACHE_FILE), "rb", buffering=0) as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-        memoryview(data)[len(_MAGIC) + 4 :] as body,
+        memoryview(data)[_HEADER_BYTES:] as body,
     ):
-        if data[: len(_MAGIC) + 4] == _header(body):
+        if data[:_HEADER_BYTES] == _header(body):
             return msgspec.msgpack.decode(body, type=Cache)
     return Cache()
 
 
+def lazy_cache(whole_file: memoryview) -> Cache:
+    """For a scan that knows already which few folders have changed. It goes on reading from `whole_file`."""
+    body = whole_file[_HEADER_BYTES:]
+    with suppress(msgspec.DecodeError):
+        if whole_file[:_HEADER_BYTES] == _header(body):
+            found = msgspec.msgpack.decode(body, type=_EncodedCache)
+            return Cache(
+                found.algorithm, found.epoch, _LazyFolders(found.folders), found.repositories, found.pins
+            )
+    return Cache()
+
+
 def save_cache(store: Store, cache: Cache) -> None:
-    body = msgspec.msgpack.encode(cache)
+    folders = dict(cache.folders)
+    fields = msgspec.structs.astuple(msgspec.structs.replace(cache, folders=folders))
+    # Decoding passes over an item that comes after the last field.
+    body = msgspec.msgpack.encode([*fields, stamps_part(known_folders(folders))])
     with suppress(OSError):  # the checkpoint is safe without it
         store.write_local(CACHE_FILE, _header(body) + body)
 

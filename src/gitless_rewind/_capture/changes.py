@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Collection, Mapping, Set
-from itertools import accumulate, pairwise
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from .._system.cores import can_fork, core_count, in_parallel
-from .._system.files import STAMP
-from .._system.stamps import THREADS_SPEED_UP_STAMPS, Helpers, KnownFolder, changed_among
-from .cache import Cache, Folder
+from msgspec import Struct
 
-_CALLS_PER_WORKER = 5_000
-_MOST_HELPERS = 3
+from .._system.stamp_sharing import Helpers, changed_on_all_cores
+from .cache import Cache, Folder, known_folders
 
 
-class Suspects(NamedTuple):
+class Suspects(Struct, frozen=True):
     folders: set[bytes]
     """To list again."""
     files: Collection[bytes] = ()
@@ -59,20 +54,4 @@ class EveryStamp:
 def changed_folders(
     root: bytes, folders: Mapping[bytes, Folder], helpers: Helpers | None = None
 ) -> set[bytes]:
-    """Many are spread over the cores, where that pays."""
-    rows = [(path, known.stamp, known.names, known.stamps) for path, known in folders.items()]
-    if can_fork() or THREADS_SPEED_UP_STAMPS:
-        shares = _shares(rows, core_count())
-        return set().union(*in_parallel(lambda number: changed_among(root, shares[number]), len(shares)))
-    if helpers:
-        return helpers.changed_among(root, _shares(rows, min(core_count(), _MOST_HELPERS + 1)))
-    return changed_among(root, rows)
-
-
-def _shares(rows: list[KnownFolder], most: int) -> list[list[KnownFolder]]:
-    """Stretches that take about as many system calls each. A folder costs about as much as two files."""
-    calls_before = list(accumulate([2 + len(stamps) // STAMP.size for _, _, _, stamps in rows], initial=0))
-    total = calls_before[-1]
-    count = max(1, min(most, total // _CALLS_PER_WORKER))
-    cuts = [bisect_left(calls_before, total * number // count) for number in range(count + 1)]
-    return [rows[start:end] for start, end in pairwise(cuts)]
+    return changed_on_all_cores(root, known_folders(folders), helpers)

@@ -10,6 +10,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from .._cache import ByteCache
 from .._debug import debug
 
@@ -34,7 +36,7 @@ _CLASSES = {
 }
 
 
-class _Pattern(NamedTuple):
+class _Pattern(Struct, frozen=True):
     segments: list[list[str]]
     """Tokens between slashes: `*`, `?`, a bracket as a regex, or a backslash and one literal character."""
     excludes: bool

@@ -6,7 +6,8 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from .._debug import debug, suppress
 from .._state.entries import CHANGING, NO_SPACE, TOO_LARGE, UNREADABLE
@@ -22,7 +23,7 @@ _BYTES_PER_WORKER = 8 * 2**20
 _ATTEMPTS = 3
 
 
-class Job(NamedTuple):
+class Job(Struct, frozen=True):
     path: bytes
     size: int
     is_forced: bool
@@ -33,7 +34,7 @@ class Job(NamedTuple):
     """If not, the file is covered only if the store has these bytes already."""
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True):
     """All empty if the file is gone."""
 
     stamp: bytes = b""

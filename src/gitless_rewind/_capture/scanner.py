@@ -12,15 +12,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .._debug import suppress
-from .._paths import join, split
+from .._paths import join, names_by_folder
 from .._state.entries import GIT, LEDGER, State
 from .._state.listing import with_top_tree
 from .._store.batch import Batch
 from .._store.store import Store
 from .._system.files import full_path_of
 from .assemble import assemble
-from .cache import Cache, Folder, load_cache, save_cache
+from .cache import Cache, Folder, lazy_cache, load_cache, save_cache
 from .changes import ChangeSource, EveryStamp, changed_folders
+from .head_start import HeadStart
 from .pins import Pins
 from .reading import read_files
 from .space import within_free_space
@@ -35,9 +36,10 @@ from .user_git import (
 )
 from .walk import Walk, check_limits
 
-# What listing one name and reading bytes cost, beside what each file adds to saving the cache.
-_FILES_SAVED_PER_NAME = 40
-_BYTES_READ_PER_FILE_SAVED = 75
+# What listing one name, passing one subfolder and reading bytes cost, beside what each file adds to saving the cache.
+_FILES_SAVED_PER_NAME = 25
+_FILES_SAVED_PER_SUBFOLDER = 5
+_BYTES_READ_PER_FILE_SAVED = 125
 
 
 class Request(Struct, frozen=True):
@@ -81,6 +83,8 @@ class Scanner:
         self._changed: set[bytes] = set()
         """The folders whose records in the cache may be out of date."""
         self._is_unsaved = False
+        self.head_start: HeadStart | None = None
+        """For the first scan."""
 
     def scan(self, batch: Batch, request: Request, progress: Callable[[int, int], None]) -> Snapshot:
         snapshot = self._scan_once(batch, request, progress)
@@ -92,8 +96,9 @@ class Scanner:
 
     def _scan_once(self, batch: Batch, request: Request, progress: Callable[[int, int], None]) -> Snapshot:
         settings = self._store.settings
+        has_looked = self._take_head_start()
         cache = self._trusted_cache(batch, request.epoch)
-        if request.look_again:
+        if request.look_again and not has_looked:
             suspects = self._source.find(cache, self._changed)
             self._changed |= suspects.folders
             self.distrust(suspects.files)
@@ -172,7 +177,7 @@ class Scanner:
 
     def folders(self, snapshot: Snapshot) -> dict[bytes, Folder]:
         """The records of the last scan. Those that cannot be reached from the top are of folders that are gone."""
-        return (self._cache or Cache()).folders | snapshot.update.folders
+        return {**(self._cache or Cache()).folders, **snapshot.update.folders}
 
     def reasons_left_out(self, snapshot: Snapshot) -> Iterator[str]:
         """One for each path that the last scan left out."""
@@ -219,14 +224,21 @@ class Scanner:
 
     def distrust(self, paths: Collection[bytes]) -> None:
         """Read these files again next time: their stamps hid a change."""
-        by_folder: dict[bytes, set[bytes]] = {}
-        for path in paths:
-            folder, name = split(path)
-            by_folder.setdefault(folder, set()).add(name)
-        for folder, names in by_folder.items():
+        for folder, names in names_by_folder(paths).items():
             if self._cache:
                 self._cache.distrust(folder, names)
             self._changed.add(folder)
+
+    def _take_head_start(self) -> bool:
+        """Take over its findings, with the cache that they are about. False if it has none to give."""
+        if not self.head_start or self._cache:
+            return False
+        changed = self.head_start.take()
+        if changed is None:
+            return False
+        self._cache = lazy_cache(self.head_start.cache_file)
+        self._changed |= changed
+        return True
 
     def _trusted_cache(self, batch: Batch, epoch: str) -> Cache:
         """The cache, less any objects that the store may have lost since it was written."""
@@ -274,11 +286,11 @@ def _is_quicker_to_repeat(snapshot: Snapshot) -> bool:
 
     That holds for a few edits in a large tree. A cache that is out of date is as safe as any other.
     """
-    folders = snapshot.update.folders.values()
-    names = sum(
-        len(folder.watched_names()) + len(folder.subfolders) + len(folder.unknown) for folder in folders
-    )
-    return names * _FILES_SAVED_PER_NAME + snapshot.bytes_read // _BYTES_READ_PER_FILE_SAVED < snapshot.files
+    cost = snapshot.bytes_read // _BYTES_READ_PER_FILE_SAVED
+    for folder in snapshot.update.folders.values():
+        cost += (len(folder.watched_names()) + len(folder.unknown)) * _FILES_SAVED_PER_NAME
+        cost += len(folder.subfolders) * _FILES_SAVED_PER_SUBFOLDER
+    return cost < snapshot.files
 
 
 def _folders_gone(cache: Cache, update: Cache) -> list[bytes]:
@@ -286,7 +298,7 @@ def _folders_gone(cache: Cache, update: Cache) -> list[bytes]:
     gone: list[bytes] = []
     for path, folder in update.folders.items():
         old = cache.folders.get(path)
-        if old:
+        if old and old.subfolders is not folder.subfolders:
             for name in old.subfolders.keys() - folder.subfolders.keys():
                 gone.extend(cache.subtree(join(path, name)))
     return gone

@@ -5,6 +5,8 @@ from __future__ import annotations
 import errno
 import os
 
+from msgspec.structs import replace
+
 from .._system.disk import disk_space
 from .reading import Job
 
@@ -37,4 +39,4 @@ def within_free_space(jobs: list[Job], ledger: str) -> list[Job]:
         needed -= job.size
     if needed > max(free - spare * _LAST_SHARE, _ALWAYS_TRIED_BYTES):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), ledger)
-    return [job._replace(has_room=job.path not in left_out) for job in jobs]
+    return [replace(job, has_room=job.path not in left_out) for job in jobs]

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from .._debug import debug, suppress
 from .._errors import RefusedError
 from .._message import Message
-from .._paths import is_forbidden, join, with_parents
+from .._paths import is_forbidden, join, names_by_folder, with_parents
 from .._settings import Settings
 from .._state import entries
 from .._state.listing import RuleTexts
@@ -74,6 +74,7 @@ class Walk(Struct):
 
     def run(self, changed: set[bytes]) -> None:
         on_the_way = with_parents(changed)
+        ways_down = names_by_folder(on_the_way - {b""})
         policy = (self.settings.max_file_bytes, sorted(self.purged), sorted(self.protected))
         # The policy goes into the key of the rules, so that a change of it has every folder listed again.
         pending = [(b"", Rules().inside(repr(policy)).inside(""))]
@@ -83,16 +84,23 @@ class Walk(Struct):
             must_reread = path in on_the_way and self._has_purged_rules(path)
             if not old or old.inherited != inherited.key or path in changed or must_reread:
                 draft = self._list(path, inherited, old)
+                to_visit = draft.folder.subfolders
             elif path in on_the_way:
                 draft = Draft(path, msgspec.structs.replace(old), is_listed=False)
+                to_visit = self._pass_through(path, old, ways_down[path])
             else:
                 self._count(old.files, old.size)
                 continue
             self.drafts.append(draft)
             rules = inherited.enter(path, draft.texts or draft.folder.texts)
-            pending += [
-                (join(path, name), rules.inside(why)) for name, why in draft.folder.subfolders.items()
-            ]
+            pending += [(join(path, name), rules.inside(why)) for name, why in to_visit.items()]
+
+    def _pass_through(self, path: bytes, old: Folder, ways_down: set[bytes]) -> dict[bytes, str]:
+        """The subfolders that lead to a change, with their verdicts. All else in the folder is counted as it was."""
+        to_visit = {name: old.subfolders[name] for name in sorted(ways_down) if name in old.subfolders}
+        below = [self.cache.folders[join(path, name)] for name in to_visit]
+        self._count(old.files - sum(one.files for one in below), old.size - sum(one.size for one in below))
+        return to_visit
 
     def _list(self, path: bytes, inherited: Rules, old: Folder | None) -> Draft:
         self.before_listing(path)

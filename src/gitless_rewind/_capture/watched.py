@@ -6,7 +6,7 @@ from collections.abc import Set
 
 from .._debug import debug
 from .._message import Message
-from .._system.stamps import Helpers
+from .._system.stamp_sharing import Helpers
 from .._system.watching import Changes, NoWatcherError, Watcher
 from .cache import Cache
 from .changes import Suspects, changed_folders

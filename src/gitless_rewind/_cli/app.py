@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, BinaryIO
 
 import click
@@ -17,14 +17,16 @@ from .._commands.caller import Caller
 _QUIET_SECONDS = 0.5
 
 
-@dataclass
 class App(Caller):
     """Adds questions, colour and a progress bar."""
 
     _stage: str = ""
     _stage_began: float = 0
     _bar: Any = None
-    _bars: ExitStack = field(default_factory=ExitStack)
+
+    @cached_property
+    def _bars(self) -> ExitStack:
+        return ExitStack()
 
     @property
     def is_interactive(self) -> bool:

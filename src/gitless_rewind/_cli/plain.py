@@ -8,13 +8,17 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import BinaryIO, NamedTuple, TextIO, TypeVar
+from typing import BinaryIO, TextIO, TypeVar
 
+from msgspec import Struct
+
+from .._capture.head_start import HeadStart
 from .._commands.caller import ERROR, Caller, UsageError
 from .._commands.parser import NotUnderstoodError, parse
 from .._commands.record import RecordCommand
 from .._commands.syntax import Command
 from .._debug import suppress
+from .._service.workspace import with_head_start
 
 STOPPED = 130
 """A shell's exit status for Ctrl-C."""
@@ -22,7 +26,7 @@ STOPPED = 130
 AnyCaller = TypeVar("AnyCaller", bound=Caller)
 
 
-class Run(NamedTuple):
+class Run(Struct, frozen=True):
     arguments: list[str]
     stdin: bytes | None
     """Input that was already read."""
@@ -30,6 +34,7 @@ class Run(NamedTuple):
     started: float
     deadline: float | None
     """Set where a resident process failed to finish."""
+    head_start: HeadStart | None = None
 
 
 class _Script(Caller):
@@ -95,6 +100,8 @@ def with_caller(kind: type[AnyCaller], run: Run, work: Callable[[AnyCaller], int
             token=run.token,
             started=run.started,
         )
+        if run.head_start:
+            caller.opener = partial(with_head_start, run.head_start)
         try:
             return work(caller)
         except KeyboardInterrupt:
@@ -103,6 +110,9 @@ def with_caller(kind: type[AnyCaller], run: Run, work: Callable[[AnyCaller], int
         except BrokenPipeError:
             os.dup2(null.fileno(), sys.stdout.fileno())
             return ERROR
+        finally:
+            if run.head_start:
+                run.head_start.close()
 
 
 def _bytes_of(stream: TextIO | None, null: BinaryIO) -> BinaryIO:

@@ -8,7 +8,6 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import BinaryIO, Literal
 
@@ -32,30 +31,40 @@ class UsageError(Exception):
     """The arguments make no sense. Raised before anything is changed; the command line adds the usage."""
 
 
-@dataclass
 class Caller(Listener, ABC):
     """Commands use these in place of the process's own, so that a resident process can run them for a client."""
 
-    environ: Mapping[str, str]
-    cwd: str
-    """Empty if the folder no longer exists."""
-    stdin: BinaryIO
-    stdout: BinaryIO
-    stderr: BinaryIO
-    opener: Opener = ServedWorkspace
-    directory: str | None = None
-    """The value of -C."""
-    wants_json: bool = False
-    token: str = ""
-    """Names this run, so that it records nothing twice even if two processes each carry it out."""
-    started: float = field(default_factory=time.time)
-    finds: Literal["folder", "checkpoint", "turn"] = "checkpoint"
-    """Whether `workspace` is just the folder's, or the project's top where that has the newer checkpoint or turn."""
-    is_gone: Callable[[], bool] = lambda: False
-    """Whether the process that waits for the result has ended, where that is another than this one."""
-    held: ExitStack = field(default_factory=ExitStack)
-    """Gives back the workspace."""
-    _session_names: dict[str, SessionName] = field(default_factory=dict)
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        cwd: str,
+        stdin: BinaryIO,
+        stdout: BinaryIO,
+        stderr: BinaryIO,
+        *,
+        token: str = "",
+        started: float = 0,
+    ) -> None:
+        self.environ = environ
+        self.cwd = cwd
+        """Empty if the folder no longer exists."""
+        self.stdin = stdin
+        self.stdout = stdout
+        self.stderr = stderr
+        self.token = token
+        """Names this run, so that it records nothing twice even if two processes each carry it out."""
+        self.started = started or time.time()
+        self.opener: Opener = ServedWorkspace
+        self.directory: str | None = None
+        """The value of -C."""
+        self.wants_json = False
+        self.finds: Literal["folder", "checkpoint", "turn"] = "checkpoint"
+        """Whether `workspace` is the folder's, or the project's top where that has the newer checkpoint or turn."""
+        self.is_gone: Callable[[], bool] = lambda: False
+        """Whether the process that waits for the result has ended, where that is another than this one."""
+        self.held = ExitStack()
+        """Gives back the workspace."""
+        self._session_names: dict[str, SessionName] = {}
 
     @property
     @abstractmethod

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from . import record
 from .syntax import LARGEST_NUMBER, Command, Option, Syntax
@@ -14,7 +15,7 @@ class NotUnderstoodError(Exception):
     """The arguments may be wrong, or only in a form that this parser does not take, such as `-ny`."""
 
 
-class Parsed(NamedTuple):
+class Parsed(Struct, frozen=True):
     command: Command
     directory: str | None
     wants_json: bool

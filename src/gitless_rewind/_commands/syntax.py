@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
+
+from msgspec import Struct
 
 from .caller import Caller
 
@@ -17,7 +19,7 @@ class Command(Protocol):
         """Carry it out, print the result, and give the exit status."""
 
 
-class Option(NamedTuple):
+class Option(Struct, frozen=True):
     names: str
     """With spaces between them, and the long one last: `-n --dry-run`."""
     help: str
@@ -34,7 +36,7 @@ class Option(NamedTuple):
         return self.names.split()[-1].removeprefix("--").replace("-", "_")
 
 
-class Syntax(NamedTuple):
+class Syntax(Struct, frozen=True):
     """Every command declared like this also takes --json."""
 
     name: str

@@ -29,6 +29,8 @@ class TurnCounts:
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
+    """The workspace at one moment of a session."""
+
     id: str
     session: str
     branch: str

@@ -20,7 +20,7 @@ from .._system.files import move_over, read_file, write_new
 from .._transactions.view import View
 from .._transactions.write import Write
 
-_NAME = re.compile(r"\w+\.(\d+)\.(turn|step|end)\.(tools|whole)\.([a-z-]+)\.([a-z0-9-]+)")
+_NAME = r"\w+\.(\d+)\.(turn|step|end)\.(tools|whole)\.([a-z-]+)\.([a-z0-9-]+)"
 
 
 class _Contents(msgspec.Struct):
@@ -111,7 +111,7 @@ def _note_names(store: Store) -> list[re.Match[str]]:
         names = sorted(name for name in os.listdir(_folder(store)) if name.startswith(store.name))
     except OSError:
         return []
-    return [match for name in names if (match := _NAME.fullmatch(name))]
+    return [match for name in names if (match := re.fullmatch(_NAME, name))]
 
 
 def _make_folder(store: Store) -> None:

@@ -68,7 +68,7 @@ class Copier(Struct):
         try:
             jobs = within_free_space(jobs, self.batch.objects.folder)
         except OSError:
-            jobs = [job._replace(has_room=False) for job in jobs]
+            jobs = [replace(job, has_room=False) for job in jobs]
         limit = self.settings.reserve_file_bytes
         outcomes = read_files(self.root, jobs, self.batch, store=True, limit=limit, progress=lambda *_: None)
         done = {}

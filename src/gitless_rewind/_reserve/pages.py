@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from .._debug import suppress
 from .._errors import DamagedStoreError
@@ -24,7 +24,7 @@ _PAGE = b"page"
 _DECODER = msgspec.msgpack.Decoder(Page)
 
 
-class StoredPage(NamedTuple):
+class StoredPage(Struct, frozen=True):
     commit: str
     parent: str
     page: Page

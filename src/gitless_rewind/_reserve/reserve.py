@@ -117,7 +117,7 @@ class Reserve:
                 is_descendant = True
                 break
             if stored.commit != tip or not is_void(stored.page, log):
-                newer.append(stored._replace(copies=frozenset()))
+                newer.append(msgspec.structs.replace(stored, copies=frozenset()))
         inventory = self._inventory = known if is_descendant else Inventory()
         self._take_in(inventory, newer)
         if is_descendant:

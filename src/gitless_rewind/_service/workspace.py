@@ -6,10 +6,12 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from .._capture.head_start import HeadStart
 from .._debug import suppress
 from .._errors import NotFoundError, RefusedError, RewindError
 from .._failures import log_failure
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
     from .._model.restores import Restore
 
 
-class Whereabouts(NamedTuple):
+class Whereabouts(Struct, frozen=True):
     """What a session is doing in one workspace."""
 
     is_in_turn: bool
@@ -157,7 +159,17 @@ def _tool_event(session: str, message_id: str, info: SessionInfo) -> Event:
 
 
 Opener = Callable[[str, Settings, Listener], AbstractContextManager[ServedWorkspace]]
-"""`ServedWorkspace` itself, or a function that borrows one from the resident process."""
+"""`ServedWorkspace` itself, or a function that makes one or borrows one from the resident process."""
+
+
+def with_head_start(
+    head_start: HeadStart, root: str, settings: Settings, listener: Listener
+) -> ServedWorkspace:
+    """An `Opener`, once it has been given a head start."""
+    workspace = ServedWorkspace(root, settings, listener)
+    if workspace.root == head_start.root:
+        workspace._engine.scanner.head_start = head_start
+    return workspace
 
 
 @contextmanager

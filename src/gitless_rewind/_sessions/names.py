@@ -10,7 +10,7 @@ from .lineage import Lineage
 from .records import Session
 from .session_log import SessionLog
 
-_FORK_MARK = re.compile(r"^fork(?: [0-9]+)?: ")
+_FORK_MARK = r"^fork(?: [0-9]+)?: "
 
 
 def session_name(session: Session) -> SessionName:
@@ -23,8 +23,8 @@ def set_title(log: SessionLog, session: Session, title: str) -> None:
     if not title or title not in inherited:
         session.title = title
         return
-    plain = _FORK_MARK.sub("", title)
-    if session.title not in inherited and _FORK_MARK.sub("", session.title) == plain:
+    plain = re.sub(_FORK_MARK, "", title)
+    if session.title not in inherited and re.sub(_FORK_MARK, "", session.title) == plain:
         return
     taken = {other.title for key in log.session_keys() if (other := log.readable_session(key))}
     # The mark goes first, where a listing cannot cut it off.

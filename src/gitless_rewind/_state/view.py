@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from .._cache import ByteCache
 from .._paths import join, split, way_down, with_parents
 from .._store.batch import Batch
@@ -26,7 +28,7 @@ class Difference(NamedTuple):
     after: Entry | None
 
 
-class _Place(NamedTuple):
+class _Place(Struct, frozen=True):
     """What one state has at a path, seen as a folder. The state is empty if no folder is there."""
 
     state: State

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import re
-import shlex
 
 from .._errors import RefusedError
 from .._message import Message
@@ -72,10 +71,16 @@ def _extensions(path: str, config: bytes) -> dict[str, str]:
 
 def _how_to_copy(path: str) -> str:
     return (
-        f"With a git that reads it, make a plain copy: `git clone --mirror --no-local {shlex.quote(path)} COPY`. "
+        f"With a git that reads it, make a plain copy: `git clone --mirror --no-local {_quoted(path)} COPY`. "
         "If it is a workspace's store, move it out of the ledger. Then run `rewind adopt COPY`."
     )
 
 
 def _git(path: str) -> str:
-    return f"git --git-dir {shlex.quote(path)}"
+    return f"git --git-dir {_quoted(path)}"
+
+
+def _quoted(path: str) -> str:
+    import shlex  # only a refusal needs it
+
+    return shlex.quote(path)

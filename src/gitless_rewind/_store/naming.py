@@ -1,4 +1,4 @@
-"""Which of the ledger's stores is a workspace's."""
+"""Which of the ledger's stores is a workspace's, and where things are in it."""
 
 from __future__ import annotations
 
@@ -9,9 +9,16 @@ from .._debug import suppress
 from .._system import spelling
 from .._system.files import read_file
 
+LOG_REF = "refs/rewind/ledger"
+
 
 def store_path(ledger: str, name: str) -> str:
     return os.path.join(ledger, "stores", name + ".git")
+
+
+def local_folder(store: str) -> str:
+    """Where a store keeps files for this machine alone."""
+    return os.path.join(store, "rewind")
 
 
 def store_name(ledger: str, root: str) -> str:
@@ -41,5 +48,7 @@ def path_digest(path: str) -> str:
 
 def _owner(ledger: str, name: str) -> str:
     with suppress(OSError, UnicodeError):
-        return os.fsdecode(read_file(os.path.join(store_path(ledger, name), "rewind", "workspace")) or b"")
+        return os.fsdecode(
+            read_file(os.path.join(local_folder(store_path(ledger, name)), "workspace")) or b""
+        )
     return ""

@@ -10,7 +10,9 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple, cast
+from typing import cast
+
+from msgspec import Struct
 
 from .._debug import debug, suppress
 from .._system.compression import fast_zlib
@@ -39,7 +41,7 @@ _BASE_CACHE_BYTES = 16 * 2**20
 _BYTES_PER_CACHE_ENTRY = 200
 
 
-class PackEntry(NamedTuple):
+class PackEntry(Struct, frozen=True):
     kind: int
     size: int
     start: int

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 
 from .._debug import suppress
 from .._system.files import flush_folder, move_over, read_file, write_new
+from .naming import LOG_REF as LOG_REF
 from .packing import temporary_path
 
-LOG_REF = "refs/rewind/ledger"
 FIRST_BRANCH = b"main"
 """Where HEAD points until a checkpoint has been taken."""
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")

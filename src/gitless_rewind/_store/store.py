@@ -16,7 +16,7 @@ from .._system.lock import exclusive
 from .by_kind import ids_of_kind
 from .commits import commit_parent
 from .layout import readable_algorithm
-from .naming import store_name, store_path
+from .naming import local_folder, store_name, store_path
 from .objects import Objects
 from .pack import Pack
 from .packing import COMMIT, TEMPORARY_PREFIX, temporary_path
@@ -37,7 +37,7 @@ def lock_path(ledger: str, name: str, purpose: str) -> str:
 
 
 def refs_at(path: str) -> Refs:
-    return Refs(path, os.path.join(path, "rewind"))
+    return Refs(path, local_folder(path))
 
 
 def refs_beside(objects: Objects) -> Refs:
@@ -46,7 +46,7 @@ def refs_beside(objects: Objects) -> Refs:
 
 def abandoned_commits(objects: Objects) -> set[str]:
     """Commits that are no sign of a lost history: left by a killed first snapshot or adopt, or replaced by an adopt."""
-    data = read_file(os.path.join(os.path.dirname(objects.folder), "rewind", _ABANDONED)) or b""
+    data = read_file(os.path.join(local_folder(os.path.dirname(objects.folder)), _ABANDONED)) or b""
     return set(data.decode("latin-1").split())
 
 
@@ -56,7 +56,7 @@ class Store:
         self.root = root
         self.name = store_name(settings.ledger, root)
         self.path = path or store_path(settings.ledger, self.name)
-        self.local = os.path.join(self.path, "rewind")
+        self.local = local_folder(self.path)
         """Files for this machine alone. All can be deleted."""
         self.quarantine = os.path.join(self.path, "quarantine")
         """What a repair took out of the store and could not prove to be worthless."""

@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable
-from typing import BinaryIO, NoReturn, TypeVar
 
-T = TypeVar("T")
+TYPE_CHECKING = False  # a head start begins before `typing` has loaded
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+    from typing import BinaryIO, NoReturn, TypeVar
+
+    T = TypeVar("T")
 
 _MOST_WORKERS = 16
 
@@ -21,6 +24,19 @@ def core_count() -> int:
 def can_fork() -> bool:
     """A fork escapes the interpreter lock and starts in a millisecond, but is unsafe beside threads."""
     return sys.platform != "win32" and threading.active_count() == 1
+
+
+def close_all_but(kept: Collection[int]) -> None:
+    """For a forked child, which has all of its parent's descriptors."""
+    try:
+        highest = max(map(int, os.listdir("/dev/fd")))
+    except OSError:
+        highest = 1023
+    start = 0
+    for fd in [*sorted(kept), highest + 1]:
+        if start < fd:
+            os.closerange(start, fd)
+        start = fd + 1
 
 
 def in_parallel(work: Callable[[int], T], shares: int) -> list[T]:

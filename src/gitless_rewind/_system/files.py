@@ -8,10 +8,13 @@ import stat
 import struct
 import sys
 import time
-from collections.abc import Callable
-from typing import AnyStr, TypeVar
 
-T = TypeVar("T")
+TYPE_CHECKING = False  # a head start begins before `typing` has loaded
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import AnyStr, TypeVar
+
+    T = TypeVar("T")
 
 WINDOWS = sys.platform == "win32"
 HAS_FOLDER_HANDLES = os.open in os.supports_dir_fd
@@ -27,6 +30,7 @@ NEW_FOLDER_MODE = 0o777 if WINDOWS else 0o700
 """For a folder that gets its own mode later. On Windows 0o700 sets an ACL that no chmod takes away."""
 
 STAMP = struct.Struct("<IQQdq")
+_JUNCTION = getattr(stat, "IO_REPARSE_TAG_MOUNT_POINT", -1)
 _INODE_MASK = 2**64 - 1
 _CLOCK_TICK_NS = 25_000_000
 _COARSE_TICK_NS = 3_000_000_000
@@ -72,8 +76,7 @@ def is_same_version(first: os.stat_result, second: os.stat_result) -> bool:
 
 def is_real_folder(status: os.stat_result) -> bool:
     """False for a Windows junction, which leads elsewhere as a link does."""
-    junction = getattr(stat, "IO_REPARSE_TAG_MOUNT_POINT", -1)
-    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != junction
+    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
 
 
 def is_portable_name(name: bytes) -> bool:

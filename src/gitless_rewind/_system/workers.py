@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import IO, NamedTuple
 
 from .._debug import suppress
+from .cores import close_all_but
 
 
 class Worker(NamedTuple):
@@ -71,15 +72,8 @@ else:
             null = os.open(os.devnull, os.O_RDWR)
             os.dup2(null, 0)
             os.dup2(null, 2)
-            _close_all_but_streams()
+            close_all_but([0, 1, 2])
             os.environ.update(worker.variables)
             worker.function()
         finally:
             os._exit(0)
-
-    def _close_all_but_streams() -> None:
-        try:
-            highest = max(map(int, os.listdir("/dev/fd")))
-        except OSError:
-            highest = 1023
-        os.closerange(3, highest + 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from .._capture.cache import CACHE_FILE
+from .._capture.cache_file import CACHE_FILE
 from .._debug import suppress
 from .._engine import Engine
 from .._errors import InvalidInputError, NotFoundError

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from .._debug import suppress
 from .._engine import Engine
@@ -27,7 +28,7 @@ _USUAL_GROWTH_BYTES = 128 * 2**20
 _MOST_GROWTH_BYTES = 512 * 2**20
 
 
-class _Mark(NamedTuple):
+class _Mark(Struct, frozen=True):
     """The store as it was when gc last began or ended."""
 
     seconds: int

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ..._capture.cache import CACHE_FILE, load_cache
+from ..._capture.cache import load_cache
+from ..._capture.cache_file import CACHE_FILE
 from ..._debug import suppress
 from ..._engine import Engine
 from ..._errors import NotFoundError

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import closing
 
-from ..._capture.cache import CACHE_FILE
+from ..._capture.cache_file import CACHE_FILE
 from ..._capture.scanner import Scanner
 from ..._debug import suppress
 from ..._engine import Engine, new_epoch
