@@ -22,10 +22,12 @@ from gitless_rewind._system.local_socket import Listener
 def store_files(store: Store, files: list[Path], turn: int) -> None:
     batch = Batch(store.objects)
     ids = [batch.put(BLOB, file.read_bytes()) for file in files]
-    batch.publish()
-    for ref in (LOG_REF, f"refs/turns/bench/{turn}", "refs/heads/bench"):
-        store.refs.write(ref, ids[0])
-        store.refs.flush(ref)
+    refs = dict.fromkeys((LOG_REF, f"refs/turns/bench/{turn}", "refs/heads/bench"), ids[0])
+    with store.refs.drafted(refs):
+        batch.publish()
+        for name, oid in refs.items():
+            store.refs.write(name, oid)
+            store.refs.flush(name)
 
 
 def serve(root: str, names: list[str]) -> None:

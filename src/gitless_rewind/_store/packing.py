@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from .._debug import suppress
 from .._system.compression import fast_zlib
-from .._system.files import CREATE_FLAGS, move_over, write_all, write_new
+from .._system.files import CREATE_FLAGS, move_over, write_all
+from .._system.flushing import UnflushedFile
 from .pack_index import index_bytes
 
 COMMIT, TREE, BLOB = 1, 2, 3
@@ -177,10 +178,15 @@ class PackWriter:
         while chunk := os.read(fd, min(self._flushed, CHUNK_BYTES)):
             digest.update(chunk)
         write_all(fd, digest.digest())
-        os.fsync(fd)
-        self._close()
         rows = ((bytes.fromhex(oid), offset, crc) for oid, (offset, crc) in self.entries.items())
-        write_new(self._path + "_index", index_bytes(rows, digest.digest()))
+        index = UnflushedFile(self._path + "_index", index_bytes(rows, digest.digest()))
+        try:
+            os.fsync(fd)
+        except BaseException:
+            index.discard()
+            raise
+        index.flush()
+        self._close()
         return FinishedPack(self._path, os.path.join(self._folder, f"pack-{digest.hexdigest()}"))
 
     def discard(self) -> None:

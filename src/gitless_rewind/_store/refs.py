@@ -5,15 +5,19 @@ from __future__ import annotations
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
 
 from .._debug import suppress
-from .._system.files import flush_folder, move_over, read_file, write_new
+from .._system.files import flush_folder, move_over, read_file
+from .._system.flushing import UnflushedFile
 from .naming import LOG_REF as LOG_REF
 from .packing import temporary_path
 
 FIRST_BRANCH = b"main"
 """Where HEAD points until a checkpoint has been taken."""
+_MOST_DRAFTS = 8
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 
 
@@ -21,6 +25,8 @@ class Refs:
     def __init__(self, store: str, scratch: str) -> None:
         self._store = store
         self._scratch = scratch
+        self._drafts: dict[tuple[str, bytes], UnflushedFile] = {}
+        """By the ref's name and contents."""
 
     def read(self, name: str) -> str | None:
         """The id that a ref names: None if there is no such ref, and empty if it is garbled."""
@@ -71,7 +77,19 @@ class Refs:
                 os.unlink(os.path.join(self._store, name))
 
     def write(self, name: str, oid: str) -> None:
-        self._replace(name, oid.encode() + b"\n")
+        self._replace(name, _contents(oid))
+
+    @contextmanager
+    def drafted(self, refs: Mapping[str, str]) -> Iterator[None]:
+        """Send these values to the disk ahead of their `write`, which is then quicker. No ref changes by this."""
+        try:
+            with suppress(OSError):  # `write` will try again
+                for name, oid in islice(refs.items(), _MOST_DRAFTS):
+                    self._drafts[name, _contents(oid)] = self._draft(_contents(oid))
+            yield
+        finally:
+            while self._drafts:
+                self._drafts.popitem()[1].discard()
 
     def flush(self, name: str) -> None:
         flush_folder(os.path.dirname(os.path.join(self._store, name)))
@@ -121,9 +139,13 @@ class Refs:
             if not name.endswith(".lock")
         ]
 
+    def _draft(self, content: bytes) -> UnflushedFile:
+        return UnflushedFile(temporary_path(self._scratch), content)
+
     def _replace(self, name: str, content: bytes) -> None:
-        temporary, path = temporary_path(self._scratch), os.path.join(self._store, name)
-        write_new(temporary, content)
+        draft = self._drafts.pop((name, content), None) or self._draft(content)
+        draft.flush()
+        temporary, path = draft.path, os.path.join(self._store, name)
         try:
             move_over(temporary, path)
         except FileNotFoundError:
@@ -133,6 +155,10 @@ class Refs:
             above = os.path.dirname(name)
             while above := os.path.dirname(above):
                 flush_folder(os.path.join(self._store, above))
+
+
+def _contents(oid: str) -> bytes:
+    return oid.encode() + b"\n"
 
 
 def _as_id(data: bytes) -> str:

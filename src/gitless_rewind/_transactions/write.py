@@ -71,16 +71,17 @@ class Write(View):
         refs = self._write_commits()
         self.log.head.format = FORMAT
         root = self.log.write()
-        self.batch.publish()
-        self.store.refs.write(LOG_REF, root)
-        self.store.refs.flush(LOG_REF)
-        # The change has happened. The rest is derived, and the next writer makes up for a failure in it.
-        try:
-            self._write_refs(refs)
-            merge_small_packs(self.store.objects)
-        except OSError as error:
-            debug("left for the next writer: %r", error)
-            self.leave_unsealed()
+        with self.store.refs.drafted({LOG_REF: root} | refs):
+            self.batch.publish()
+            self.store.refs.write(LOG_REF, root)
+            self.store.refs.flush(LOG_REF)
+            # The change has happened. The rest is derived, and the next writer makes up for a failure in it.
+            try:
+                self._write_refs(refs)
+                merge_small_packs(self.store.objects)
+            except OSError as error:
+                debug("left for the next writer: %r", error)
+                self.leave_unsealed()
         if snapshot and not self.is_folder_gone():
             self.scanner.keep(snapshot)
 
