@@ -92,6 +92,27 @@ def test_a_second_stash_does_not_revive_what_was_undone_since_the_first(project)
     assert "by A" not in project.read("f")
 
 
+@pytest.mark.parametrize("is_still_stashed", [True, False])
+def test_undone_work_that_comes_back_is_the_sessions_only_if_a_stash_still_held_it(project, is_still_stashed):
+    ours = LINES.replace("line 10", "by A")
+    project.write("f", LINES)
+    with project.turn("A") as first:
+        project.write("f", ours)
+    with project.turn("B"):
+        project.write("f", LINES)
+    if is_still_stashed:
+        project.undo("B")
+    else:
+        project.write("f", ours)
+    project.undo("A")
+    assert project.read("f") == LINES
+    with project.turn("B"):
+        project.write("f", ours)
+    assert project.ws.blame("f")[10].session == ("A" if is_still_stashed else "B")
+    project.restore(first, action="revert")
+    assert project.read("f") == (LINES if is_still_stashed else ours)
+
+
 @pytest.mark.parametrize("is_new", [False, True])
 def test_stashed_work_that_comes_back_partly_overwritten_is_a_conflict(project, is_new):
     ours = LINES.replace("line 10", "by A").replace("line 30", "also by A")

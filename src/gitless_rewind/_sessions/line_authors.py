@@ -47,6 +47,10 @@ class LineAuthors(Generic[Author]):
         memory = self._for_restores if is_restore else self._for_anyone
         known = memory.versions.get(version)
         self.authors = known or self._carried_over(lines, hunks, author, memory)
+        if not is_restore:  # what has come back is in no stash any more
+            self._for_anyone.versions.pop(version, None)
+            for _, _, start, end in hunks:
+                self._for_anyone.blocks.pop(_block(lines, start, end), None)
         self._version = version
         self._lines = lines
 

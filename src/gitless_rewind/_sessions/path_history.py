@@ -184,7 +184,7 @@ class _StandingWithRoundTrips(_Standing):
             self._note_undone(number, {other for other in self._standing - standing if other >= first})
         if change.is_reset:
             return standing
-        own = self._own_after(change, standing)
+        own = self._own_after(number, standing)
         self._put_aside((standing & self._claimed) - own)
         return (standing - self._claimed) | own
 
@@ -210,20 +210,36 @@ class _StandingWithRoundTrips(_Standing):
         self._set_aside = [group for group in self._set_aside if not self._brings_back(change, group)]
         return self._standing | {number}
 
-    def _own_after(self, change: PathChange, standing: set[int]) -> set[int]:
+    def _own_after(self, number: int, standing: set[int]) -> set[int]:
         """The claimed changes that someone else's change leaves in the path, or brings back."""
-        # Whoever makes an undone change again is its new owner.
+        change = self._history[number]
+        # Whoever makes an undone change again is its new owner, unless it comes out of a stash.
         undone = set[int]().union(*(gone for restore, gone in self._undone_by.items() if restore in standing))
+        may_bring_back = change.after in self._last_left or self._set_aside
+        if may_bring_back and self._is_pop_of(number, (undone & self._claimed) - standing):
+            undone -= self._claimed
         if change.after in self._last_left and not is_unknown(change.after):
             as_it_was = self._before(self._last_left[change.after]) & self._claimed
             return as_it_was if as_it_was.isdisjoint(undone - standing) else standing & self._claimed
         if restoration := change.restoration:  # it brings back none of the work that it is meant to reverse
             aside = set[int]().union(*self._set_aside)
-            undone |= {number for number in aside if self._history[number].is_claimed_by(restoration.claim)}
+            undone |= {other for other in aside if self._history[other].is_claimed_by(restoration.claim)}
         groups = (group - undone for group in self._set_aside)
         return (standing & self._claimed).union(
             *(group for group in groups if self._brings_back(change, group))
         )
+
+    def _is_pop_of(self, number: int, group: set[int]) -> bool:
+        """Whether this edit brings back what an earlier edit took away. A stash outlasts any restore in between."""
+        change = self._history[number]
+        if not group or change.restoration or not self._brings_back(change, group):
+            return False
+        for earlier in reversed(self._history[min(group) + 1 : number]):
+            if not earlier.restoration:
+                held_before = self._holds(earlier.before, group)
+                if held_before != self._holds(earlier.after, group):
+                    return held_before
+        return False
 
     def _put_aside(self, group: set[int]) -> None:
         if group and group not in self._set_aside:
