@@ -37,8 +37,8 @@ def project(project, monkeypatch):
     return project
 
 
-def begin(project, folder=None):
-    return head_start.begin_head_start(str(project.ledger), str(folder or project.root))
+def begin(project):
+    return head_start.begin_head_start(project.env, str(project.root))
 
 
 def finished(project):

@@ -57,3 +57,12 @@ def test_a_head_start_begins_before_the_slow_libraries_load(project):
     code = "import sys, gitless_rewind._capture.head_start; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], env=project.env, capture_output=True, check=True)
     assert {"dataclasses", "json", "msgspec"}.isdisjoint(done.stdout.decode().split())
+
+
+@pytest.mark.needs("a POSIX shell and its tools")
+@pytest.mark.parametrize("daemon", [0, 1])
+def test_a_relative_ledger_in_a_folder_that_is_gone_is_an_error_and_stops_no_agent(project, daemon):
+    project.set(ledger="relative", daemon=daemon)
+    in_deleted_folder = ["sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh"]
+    assert "No such file or directory" in project.error("snap", prefix=in_deleted_folder)
+    assert project.out("hook", "claude-code", prefix=in_deleted_folder, stdin=b"{}") == ""

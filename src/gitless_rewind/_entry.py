@@ -64,7 +64,7 @@ def _run_here(
     if command in _RECORDING:
         from ._capture.head_start import begin_head_start
 
-        head_start = begin_head_start(ledger_folder(os.environ), _folder(arguments))
+        head_start = begin_head_start(os.environ, _folder(arguments))
     from ._cli.plain import Run, run_plainly
 
     gc.freeze()
@@ -101,7 +101,11 @@ def _exit_if_done_by_resident(
 
     is_hook = command == "hook"
     try:
-        result = hand_over(ledger_folder(os.environ), arguments, stdin, token, started, is_hook=is_hook)
+        ledger = ledger_folder(os.environ)
+    except OSError:  # it is relative to a folder that is gone, which the command will report
+        return None
+    try:
+        result = hand_over(ledger, arguments, stdin, token, started, is_hook=is_hook)
     except KeyboardInterrupt:
         sys.exit(0 if is_hook else "rewind: Stopped. Work that had begun is finished: see `rewind status`.")
     except LostError as error:

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Mapping
 
 from .._debug import debug, suppress
 from .._store.naming import LOG_REF, local_folder, store_name, store_path
 from .._system.cores import can_fork, core_count
 from .._system.files import read_file
+from .._system.places import ledger_folder
 from .._system.sharing import mapped
 from .._system.stamp_sharing import Forks, call_count, worker_count
 from .._system.stamps import KnownFolder
@@ -57,12 +59,12 @@ class HeadStart:
         return ""
 
 
-def begin_head_start(ledger: str, folder: str) -> HeadStart | None:
+def begin_head_start(environ: Mapping[str, str], folder: str) -> HeadStart | None:
     """For the nearest workspace at or above `folder`. None where there is nothing to gain."""
     if not can_fork() or core_count() == 1:
         return None
     with suppress(OSError, ValueError):  # if it matters, the command will say what is wrong
-        root = os.path.realpath(folder)
+        ledger, root = ledger_folder(environ), os.path.realpath(folder)
         while not os.path.isdir(store := store_path(ledger, store_name(ledger, root))):
             if os.path.dirname(root) == root:
                 return None
