@@ -19,6 +19,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot 
 needs_two_cores = pytest.mark.skipif(core_count() == 1, reason="there is no head start on one core")
 
 FOLDERS = 400
+USUAL_WAITING = head_start._MOST_SECONDS_OF_WAITING
 TAKEN = "taking the stamps that were checked ahead"
 
 
@@ -33,7 +34,8 @@ def project(project, monkeypatch):
         project.snap()
     monkeypatch.setattr(head_start, "can_fork", lambda: True)
     monkeypatch.setattr(head_start, "core_count", lambda: 2)
-    monkeypatch.setattr(head_start, "_MOST_SECONDS_AHEAD", 3600)
+    for limit in ("_MOST_SECONDS_AHEAD", "_MOST_SECONDS_OF_WAITING"):  # or a busy machine would pass them
+        monkeypatch.setattr(head_start, limit, 3600)
     return project
 
 
@@ -124,8 +126,16 @@ def test_a_checkpoint_never_shows_an_older_disk_than_the_one_before(project):
 def test_findings_from_long_ago_are_dropped(project, seconds):
     ahead = finished(project)
     ahead._began = time.time() - seconds
-    project.write("0/0/file", "while it waited for the lock")
-    assert text_in(project, snap_with(project, ahead)) == b"while it waited for the lock"
+    project.write("0/0/file", "saved since")
+    assert text_in(project, snap_with(project, ahead)) == b"saved since"
+
+
+def test_a_save_while_the_command_waited_is_in_its_checkpoint(project, monkeypatch):
+    monkeypatch.setattr(head_start, "_MOST_SECONDS_OF_WAITING", USUAL_WAITING)
+    ahead = finished(project)
+    time.sleep(USUAL_WAITING * 2)  # as for the lock, or for a message from a pipe
+    project.write("0/0/file", "saved meanwhile")
+    assert text_in(project, snap_with(project, ahead)) == b"saved meanwhile"
 
 
 def test_another_workspace_does_not_take_the_findings(project):

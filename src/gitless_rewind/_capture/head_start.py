@@ -1,6 +1,6 @@
 """Checking stamps on the other cores while this process loads its code. It imports little, so that it begins early.
 
-Which workspace the command is about is a guess. A wrong guess, or findings that are out of date, cost only time.
+Which workspace the command is about is a guess. A wrong guess costs only time.
 """
 
 from __future__ import annotations
@@ -19,7 +19,8 @@ from .._system.stamp_sharing import Forks, call_count, worker_count
 from .._system.stamps import KnownFolder
 from .cache_file import CACHE_FILE, read_stamps
 
-_MOST_SECONDS_AHEAD = 1.0
+_MOST_SECONDS_AHEAD = 0.5
+_MOST_SECONDS_OF_WAITING = 0.05
 _CALLS_WORTH_A_FORK = 1_000
 
 
@@ -30,6 +31,7 @@ class HeadStart:
         """The contents of the stat cache against which the stamps are checked."""
         self._store = store
         self._began = time.time()
+        self._began_cpu = time.process_time()
         self._log_ref = _log_ref(store)
         self._forks: Forks | None = Forks(os.fsencode(root), folders, max(worker_count(folders) - 1, 1))
 
@@ -54,7 +56,10 @@ class HeadStart:
         # They were checked without the lock, and a checkpoint must never show an older disk than the one before it.
         if not self._log_ref or _log_ref(self._store) != self._log_ref:
             return "the log may have moved on"
-        if not 0 <= time.time() - self._began <= _MOST_SECONDS_AHEAD:
+        # A file that the user has saved since would be missed, and could later pass for an agent's work.
+        seconds = time.time() - self._began
+        waited = seconds - (time.process_time() - self._began_cpu)
+        if not 0 <= seconds <= _MOST_SECONDS_AHEAD or waited > _MOST_SECONDS_OF_WAITING:
             return "it was too long ago"
         return ""
 

@@ -98,7 +98,7 @@ class Walk(Struct):
     def _pass_through(self, path: bytes, old: Folder, ways_down: set[bytes]) -> dict[bytes, str]:
         """The subfolders that lead to a change, with their verdicts. All else in the folder is counted as it was."""
         to_visit = {name: old.subfolders[name] for name in sorted(ways_down) if name in old.subfolders}
-        below = [self.cache.folders[join(path, name)] for name in to_visit]
+        below = [known for name in to_visit if (known := self.cache.folders.get(join(path, name)))]
         self._count(old.files - sum(one.files for one in below), old.size - sum(one.size for one in below))
         return to_visit
 
