@@ -11,7 +11,7 @@ import pytest
 from model import stories
 
 QUICK_SEEDS, FULL_SEEDS = range(4), range(4, 160)
-RARE_SEEDS = (2351, 2625, 2844, 2864, 3333, 3362, 3412, 3720, 4866, 5016, 5097)
+RARE_SEEDS = (2351, 2625, 2844, 2864, 3333, 3362, 3412, 3720, 4866, 5016, 5097, 5278)
 """Stories with a turn of events that the others lack, such as a restore on top of a stash or of another restore."""
 MIX = {
     *("edit by A", "edit by B", "edit by C", "edit by user", "parallel tools", "stash", "pop", "snapshot"),

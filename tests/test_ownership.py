@@ -49,6 +49,23 @@ def test_work_that_was_redone_after_anothers_restore_can_be_undone_again(project
     assert project.read("f") == LINES
 
 
+def test_a_sessions_restore_can_be_taken_back_after_anothers_revert_in_the_same_file(project):
+    project.write("f", LINES)
+    with project.turn("A") as first:
+        pass
+    with project.turn("B") as theirs:
+        project.edit("f", "line 30", "by B")
+    with project.turn("A"):
+        project.edit("f", "line 10", "by A")
+    with project.turn("A") as last:
+        pass
+    project.restore(first, "f", scope="session")
+    project.restore(theirs, action="revert")
+    assert project.read("f") == LINES
+    project.restore(last, scope="session")
+    assert project.read("f") == LINES.replace("line 10", "by A")
+
+
 def test_stashed_work_that_a_restore_brings_back_in_part_is_the_sessions(project):
     project.write("f", "first")
     for text in ("one", "two"):

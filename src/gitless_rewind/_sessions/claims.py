@@ -74,6 +74,16 @@ class Restoration:
     def target(self) -> Record:
         return self.claim.target
 
+    @property
+    def took_only_own_work(self) -> bool:
+        restored = self.rescue.restored
+        return (
+            self.is_sessions_own
+            and restored is not None
+            and restored.scope == SESSION
+            and not restored.forced
+        )
+
 
 def restoration_after(log: SessionLog, rescue: Record) -> Restoration:
     restored = rescue.restored

@@ -142,6 +142,8 @@ class _Standing:
             return False
         if change.restoration.target.n >= reset.target.n:
             return True
+        if number in self._claimed and reset.took_only_own_work and not change.is_claimed_by(reset.claim):
+            return True  # the file equals the reset's target only thanks to this restore
         removed = self._effects[number].removed
         return bool(removed) and removed.isdisjoint(at_target)
 
