@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -56,7 +57,7 @@ def opened(project, ahead):
 
 
 def snap_with(project, ahead):
-    with opened(project, ahead) as workspace:
+    with closing(ahead), opened(project, ahead) as workspace:
         return workspace.snap()
 
 
@@ -107,7 +108,7 @@ def test_the_findings_serve_one_scan_and_the_cache_stays_whole(project, monkeypa
     ahead = finished(project)
     wanted = tree_by_git(project)
     project.write("9/190/file", "after the look")
-    with opened(project, ahead) as workspace:
+    with closing(ahead), opened(project, ahead) as workspace:
         assert workspace.snap().tree == wanted
         assert workspace.snap().tree == tree_by_git(project) != wanted
     project.write("11/230/file", "later still")
@@ -144,6 +145,7 @@ def test_another_workspace_does_not_take_the_findings(project):
     with with_head_start(ahead, str(inner), Settings.load(project.env), Listener()) as workspace:
         assert workspace.snap().files == 20
     assert ahead.take() == set()
+    ahead.close()
 
 
 def test_what_a_killed_child_had_taken_on_is_checked_again(project, monkeypatch):

@@ -7,7 +7,9 @@ import time
 
 import pytest
 
-SLOW_LIBRARIES = "click dulwich logging pathspec shutil socket subprocess tempfile tomllib tree_sitter"
+SLOW_LIBRARIES = (
+    "click dulwich logging pathspec pickle shlex shutil socket subprocess tempfile tomllib tree_sitter"
+)
 NOT_FOR_RECORDING = (
     "_cli.main _commands.chat _commands.restore _commit _diff _restore _review _upkeep.gc _web "
     "_model.diffs _model.history _model.plans _model.restores _model.status _model.timelines"

@@ -65,6 +65,7 @@ def _run_here(
         from ._capture.head_start import begin_head_start
 
         head_start = begin_head_start(os.environ, _folder(arguments))
+    _load_msgspec_lightly()
     from ._cli.plain import Run, run_plainly
 
     gc.freeze()
@@ -80,6 +81,19 @@ def _run_here(
     status = run_in_terminal(run)
     gc.freeze()  # spares the search for garbage when Python shuts down
     sys.exit(status)
+
+
+def _load_msgspec_lightly() -> None:
+    """It loads typing_extensions if that happens to be installed. That takes 3% of a turn, and we need none of it."""
+    if "typing_extensions" in sys.modules:
+        return
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    try:
+        import msgspec  # noqa: F401
+    except ImportError:
+        pass  # a version that cannot do without is loaded in the usual way
+    finally:
+        del sys.modules["typing_extensions"]
 
 
 def _read_input(is_hook: bool) -> bytes:

@@ -7,7 +7,6 @@ import re
 
 from .._debug import suppress
 from .git_files import GitFolder, read_or_empty
-from .git_reftable import read_reftable_ref
 
 _SYMBOLIC = b"ref:"
 _BRANCHES = b"refs/heads/"
@@ -38,6 +37,8 @@ def _follow_head(git: GitFolder) -> tuple[bytes, bytes]:
     value = _loose_ref(git.own, name)
     read_ref = _loose_ref
     if value == _HEAD_FILE_WITH_REFTABLE:
+        from .git_reftable import read_reftable_ref  # few repositories need it
+
         read_ref = read_reftable_ref
         value = read_ref(git.own, name)
     for _ in range(_LONGEST_CHAIN):

@@ -33,24 +33,25 @@ class HeadStart:
         self._began = time.time()
         self._began_cpu = time.process_time()
         self._log_ref = _log_ref(store)
-        self._forks: Forks | None = Forks(os.fsencode(root), folders, max(worker_count(folders) - 1, 1))
+        self._forks = Forks(os.fsencode(root), folders, max(worker_count(folders) - 1, 1))
+        self._is_spent = False
 
     def take(self) -> set[bytes] | None:
         """The folders that have changed. None if that must be found out afresh, as it must after the first call."""
-        if not self._forks:
+        if self._is_spent:
             return None
+        self._is_spent = True
         if reason := self._why_out_of_date():
             debug("dropping the stamps that were checked ahead: %s", reason)
             self.close()
             return None
         debug("taking the stamps that were checked ahead")
-        forks, self._forks = self._forks, None
-        return forks.finish()
+        return self._forks.finish()
 
     def close(self) -> None:
-        if self._forks:
-            self._forks.close()
-            self._forks = None
+        """Best called last: a child takes some milliseconds to end, and this waits for it."""
+        self._is_spent = True
+        self._forks.close()
 
     def _why_out_of_date(self) -> str:
         # They were checked without the lock, and a checkpoint must never show an older disk than the one before it.

@@ -8,7 +8,6 @@ from functools import cached_property
 from .._cache import ByteCache
 from .._paths import join, with_parents
 from .._state.entries import REWINDIGNORE
-from .git_index import tracked_paths
 from .user_git import Repository
 
 _BYTES_PER_PATH = 50
@@ -69,6 +68,8 @@ def _tracked_in(repository: Repository, index_stamp: bytes) -> list[bytes]:
     known = _indexes.get(key)
     if known and known[0] == index_stamp:
         return known[1]
+    from .git_index import tracked_paths  # most checkpoints find the result in the stat cache
+
     paths = tracked_paths(repository.index, repository.id_bytes)
     if repository.fold_case:
         paths = sorted(path.lower() for path in paths)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from .._debug import suppress
 from .._system.compression import fast_zlib
@@ -72,7 +73,7 @@ def delta_header(size: int, distance: int) -> bytes:
     return entry_header(OFS_DELTA, size) + bytes(reversed(backwards))
 
 
-class FinishedPack(NamedTuple):
+class FinishedPack(Struct, frozen=True):
     """A durable pack and its index, still under temporary names."""
 
     temporary: str

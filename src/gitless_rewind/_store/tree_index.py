@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 
 from .trees import PARSED_ROW_BYTES, Row, Rows, malformed_tree, parse_rows
 
@@ -21,12 +22,20 @@ class TreeIndex:
     def __init__(self, data: bytes, id_bytes: int) -> None:
         self._data = data
         self._id_bytes = id_bytes
-        self._row = re.compile(rb"([0-7]+) ([^\0]*)\0.{%d}" % id_bytes, re.DOTALL)
         self._bounds = [0]
         """Block `n` runs from `_bounds[n]` to `_bounds[n + 1]`."""
         self._first_keys: list[bytes] = []
         self._last_parsed: tuple[int, Rows] = (-1, {})
-        block = re.compile(rb"(?:[0-7]+ [^\0]*\0.{%d}){1,%d}" % (id_bytes, _ROWS_PER_BLOCK), re.DOTALL)
+        if data:
+            self._find_blocks()
+
+    @cached_property
+    def _row(self) -> re.Pattern[bytes]:
+        return re.compile(rb"([0-7]+) ([^\0]*)\0.{%d}" % self._id_bytes, re.DOTALL)
+
+    def _find_blocks(self) -> None:
+        data = self._data
+        block = re.compile(rb"(?:[0-7]+ [^\0]*\0.{%d}){1,%d}" % (self._id_bytes, _ROWS_PER_BLOCK), re.DOTALL)
         while self._bounds[-1] < len(data):
             start = self._bounds[-1]
             first_row = self._row.match(data, start)

@@ -39,7 +39,11 @@ def changed_on_all_cores(
     if count > 1 and _THREADS_SPEED_UP_STAMPS:
         return set().union(*in_parallel(lambda number: changed_among(root, folders[number::count]), count))
     if count > 1 and can_fork():
-        return Forks(root, folders, count - 1).finish()
+        forks = Forks(root, folders, count - 1)
+        try:
+            return forks.finish()
+        finally:
+            forks.close()
     if count > 1 and helpers:
         return helpers.changed_among(root, folders, min(count - 1, _MOST_HELPERS))
     return changed_among(root, folders)
@@ -70,14 +74,11 @@ class Forks:
                 self._start_one()
 
     def finish(self) -> set[bytes]:
-        """Join in, and give the folders that changed."""
-        try:
-            findings = _check_queued(self._root, self._stretches, self._queue.reader)
-            for _, reports in self._children:
-                with suppress(EOFError):  # it was killed
-                    findings |= _receive(reports)
-        finally:
-            self.close()
+        """Join in, and give the folders that changed. Call it once at most, and `close` in any case."""
+        findings = _check_queued(self._root, self._stretches, self._queue.reader)
+        for _, reports in self._children:
+            with suppress(EOFError):  # it was killed
+                findings |= _receive(reports)
         return _all_changed(self._root, self._stretches, findings)
 
     def close(self) -> None:

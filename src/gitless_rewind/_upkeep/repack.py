@@ -96,7 +96,7 @@ class Repacker:
 
 def publish_into(folder: str, pack: FinishedPack) -> str:
     stem = os.path.join(folder, os.path.basename(pack.final))
-    pack._replace(final=stem).publish()
+    FinishedPack(pack.temporary, stem).publish()
     return stem
 
 
