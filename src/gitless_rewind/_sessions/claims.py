@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .lineage import Lineage
 from .ownership import Interval
-from .records import RESCUE, SESSION, Record, Session, Work
+from .records import RESCUE, SESSION, Record, Restored, Session, Work
 from .session_log import SessionLog
 
 
@@ -54,7 +54,7 @@ class Claim:
     def covers_partial_restore(self, restoration: Restoration) -> bool:
         """Reversed along with the work that it was a part of, it leaves the rest of that work to be reversed."""
         rescue, restored = restoration.rescue, restoration.rescue.restored
-        if self.is_one_restore or not restored or restored.scope != SESSION or restored.forced:
+        if self.is_one_restore or not restored or _may_take_others_work(restored):
             return False
         if self.action == "revert":
             return restoration.target.id == self.target.id
@@ -77,12 +77,7 @@ class Restoration:
     @property
     def took_only_own_work(self) -> bool:
         restored = self.rescue.restored
-        return (
-            self.is_sessions_own
-            and restored is not None
-            and restored.scope == SESSION
-            and not restored.forced
-        )
+        return self.is_sessions_own and restored is not None and not _may_take_others_work(restored)
 
 
 def restoration_after(log: SessionLog, rescue: Record) -> Restoration:
@@ -102,8 +97,12 @@ def reached_others(log: SessionLog, rescue: Record) -> bool:
     """Whether this restore, or one that it reversed in turn, may have taken other people's changes."""
     record: Record | None = rescue
     while record and record.restored:
-        if record.restored.scope != SESSION or record.restored.forced:
+        if _may_take_others_work(record.restored):
             return True
         earlier = log.find(record.restored.target)
         record = earlier if earlier and earlier.n < record.n else None
     return False
+
+
+def _may_take_others_work(restored: Restored) -> bool:
+    return restored.scope != SESSION or restored.forced
