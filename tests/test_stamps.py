@@ -19,7 +19,6 @@ CHANGED = {b"", b"gone", b"edited-1", b"edited-9", b"removed-1", b"removed-9"}
 def known(project, monkeypatch):
     """Records from before some changes. Folders with few names and with many are checked in different ways."""
     monkeypatch.setattr(stamp_sharing, "_CALLS_PER_WORKER", 1)
-    monkeypatch.setattr(stamp_sharing, "_FEWEST_FOLDERS_IN_STRETCH", 1)
     monkeypatch.setattr(stamp_sharing, "core_count", lambda: 3)
     for folder in ("same", "edited", "removed"):
         for size in (1, 9):

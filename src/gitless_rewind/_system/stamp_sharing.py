@@ -29,7 +29,6 @@ _THREADS_SPEED_UP_STAMPS = sys.platform == "win32"
 _CALLS_PER_WORKER = 5_000
 _MOST_HELPERS = 3
 _MOST_STRETCHES = 256  # a number is one byte, so no two readers can each get part of one
-_FEWEST_FOLDERS_IN_STRETCH = 16
 
 
 def changed_on_all_cores(
@@ -195,7 +194,7 @@ class _Queue:
 
 
 def _in_stretches(folders: list[KnownFolder]) -> _Stretches:
-    length = max(len(folders) // _MOST_STRETCHES + 1, _FEWEST_FOLDERS_IN_STRETCH)
+    length = len(folders) // _MOST_STRETCHES + 1
     starts = range(0, len(folders), length)
     return {number: folders[start : start + length] for number, start in enumerate(starts)}
 
