@@ -74,10 +74,11 @@ class Bench:
         between: Callable[[], object] = lambda: None,
         *,
         agree: bool = False,
+        stand_in: str = "",
     ) -> dict[str, float]:
         """Each rival's median in seconds. They take turns, in a changing order, after two rounds to warm up.
 
-        With `agree`, all must give the same result, apart from those that give None.
+        With `agree`, all must give the same result, apart from the rival that `stand_in` names.
         """
         times: dict[str, list[float]] = {name: [] for name in rivals}
         names = list(rivals)
@@ -87,7 +88,8 @@ class Bench:
             for name in names[number % len(names) :] + names[: number % len(names)]:
                 seconds, results[name] = timed(rivals[name])
                 times[name].append(seconds)
-            if agree and len(set(results.values()) - {None}) != 1:
+            results.pop(stand_in, None)
+            if agree and len(set(results.values())) != 1:
                 raise AssertionError(f"the tree ids differ: {results}")
         return {name: statistics.median(values[2:]) for name, values in times.items()}
 

@@ -64,7 +64,7 @@ def measure_tree(bench: Bench, launchers: Launchers, root: Path) -> None:
             if way != "plain":
                 stack.enter_context(_resident(bench, program, root, environ, is_watching=way != "no watcher"))
         ours["floor"] = stack.enter_context(_floor(bench, launchers.readme, root))
-        times = bench.race(gits | ours, edit, agree=True)
+        times = bench.race(gits | ours, edit, agree=True, stand_in="floor")
 
     print(f"       git on {root.name}:", ", ".join(f"{name} {times[name] * 1000:.0f} ms" for name in gits))
     for way, name in _NAMES.items():
